@@ -1,0 +1,79 @@
+/* IP addresses and endpoints, in one form for both families. */
+#pragma once
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* In network order. An IPv4 address is mapped, as in ::ffff:192.0.2.1. */
+struct ip {
+	uint8_t bytes[16];
+};
+
+#define IP_V4_OFFSET 12
+
+struct endpoint {
+	struct ip ip;
+	uint16_t port; /* in host order */
+};
+
+union socket_address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+struct address_text {
+	char text[INET6_ADDRSTRLEN + sizeof("[]:65535")];
+};
+
+static inline struct ip ip_from_v4(const void *four_bytes)
+{
+	struct ip ip = { .bytes = { [10] = 0xff, [11] = 0xff } };
+
+	memcpy(ip.bytes + IP_V4_OFFSET, four_bytes, 4);
+	return ip;
+}
+
+static inline struct ip ip_from_v6(const void *sixteen_bytes)
+{
+	struct ip ip;
+
+	memcpy(ip.bytes, sixteen_bytes, sizeof(ip.bytes));
+	return ip;
+}
+
+static inline bool ip_is_v4(const struct ip *ip)
+{
+	static const uint8_t prefix[IP_V4_OFFSET] = { [10] = 0xff, [11] = 0xff };
+
+	return memcmp(ip->bytes, prefix, sizeof(prefix)) == 0;
+}
+
+static inline bool ip_equal(const struct ip *a, const struct ip *b)
+{
+	return memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
+}
+
+static inline bool endpoint_equal(const struct endpoint *a, const struct endpoint *b)
+{
+	return a->port == b->port && ip_equal(&a->ip, &b->ip);
+}
+
+/* 0.0.0.0 or :: */
+bool ip_is_wildcard(const struct ip *ip);
+bool ip_is_loopback(const struct ip *ip);
+/* Neither a wildcard, a multicast group nor 255.255.255.255. */
+bool ip_is_unicast(const struct ip *ip);
+
+/* Reads a numeric address of either family, without brackets. Returns 0 or -EINVAL. */
+int ip_parse(const char *text, struct ip *ip);
+
+/* As in printf("%s", ip_text(ip).text). */
+struct address_text ip_text(const struct ip *ip);
+struct address_text endpoint_text(const struct endpoint *endpoint);
+
+/* `address` is AF_INET or AF_INET6. */
+struct endpoint endpoint_from_socket(const union socket_address *address);
+/* Gives AF_INET for an IPv4 endpoint, else AF_INET6, and returns the length. */
+socklen_t endpoint_to_socket(const struct endpoint *endpoint, union socket_address *address);

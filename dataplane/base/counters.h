@@ -1,0 +1,46 @@
+/* What a worker counts. A counter is one line in a list under counters/; its name is a field of
+ * `yodelctl stats`, so it never changes.
+ *
+ * Threading: each worker writes its own set, and any thread may read it.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/counters/bypass.h"
+#include "base/counters/core.h"
+#include "base/counters/datagram_chat.h"
+#include "base/counters/sockets.h"
+#include "base/macros.h"
+
+#define COUNTER_LIST(X) \
+	CORE_COUNTERS(X) SOCKET_COUNTERS(X) BYPASS_COUNTERS(X) DATAGRAM_CHAT_COUNTERS(X)
+
+enum counter {
+#define X(name, help) COUNTER_##name,
+	COUNTER_LIST(X)
+#undef X
+	COUNTER_COUNT
+};
+
+struct counters {
+	_Atomic uint64_t value[COUNTER_COUNT];
+};
+
+struct counter_info {
+	const char *name, *help;
+};
+
+extern const struct counter_info counter_info[COUNTER_COUNT];
+
+static inline uint64_t counter_read(const struct counters *counters, enum counter counter)
+{
+	return atomic_load_explicit(&counters->value[counter], memory_order_relaxed);
+}
+
+/* With a single writer, a relaxed load and store avoids a locked instruction. */
+static inline void counter_add(struct counters *counters, enum counter counter, uint64_t amount)
+{
+	atomic_store_explicit(&counters->value[counter], counter_read(counters, counter) + amount,
+			      memory_order_relaxed);
+}

@@ -1,0 +1,4 @@
+/* Counters of chat on datagrams. */
+#pragma once
+
+#define DATAGRAM_CHAT_COUNTERS(X)

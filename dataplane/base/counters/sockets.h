@@ -1,0 +1,4 @@
+/* Counters of the socket engines. */
+#pragma once
+
+#define SOCKET_COUNTERS(X)

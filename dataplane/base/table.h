@@ -1,0 +1,42 @@
+/* An intrusive hash table. The caller hashes and compares keys; the table finds the candidates.
+ *
+ * A zeroed table is empty and ready, an empty one owns no memory, and inserting cannot fail: a
+ * table that cannot grow just gets slower. Where clients choose the keys, hash them with a secret.
+ */
+#pragma once
+
+#include "base/heap.h"
+
+struct table_node {
+	struct table_node *next;
+	uint64_t hash;
+};
+
+struct table {
+	struct table_node **buckets; /* NULL while one chain is enough */
+	struct table_node *only_bucket;
+	uint32_t mask;
+	uint32_t count;
+};
+
+/* `heap` is the calling thread's own. */
+void table_insert(struct table *table, struct heap *heap, struct table_node *node, uint64_t hash);
+void table_remove(struct table *table, struct heap *heap, struct table_node *node);
+
+/* The first node of a chain that has this hash, or NULL. */
+static inline struct table_node *table_match(struct table_node *node, uint64_t hash)
+{
+	while (node && node->hash != hash)
+		node = node->next;
+	return node;
+}
+
+static inline struct table_node *table_chain(const struct table *table, uint64_t hash)
+{
+	return table->buckets ? table->buckets[hash & table->mask] : table->only_bucket;
+}
+
+/* Declares `node` and walks it over the nodes that were inserted with `hash`. */
+#define table_for_each(node, table, hash) \
+	for (struct table_node * (node) = table_match(table_chain(table, hash), hash); (node); \
+	     (node) = table_match((node)->next, hash))

@@ -1,0 +1,58 @@
+/* The hub: all that the workers share. Each worker's own part of the core is a shard. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/bytes.h"
+#include "core/listener.h"
+#include "core/settings.h"
+
+/* Random bytes from whoever makes the hub, since the core makes no system calls. */
+struct hub_secrets {
+	uint8_t hash_key[192];
+	uint8_t cookie_key[32];
+	uint64_t first_epoch;
+};
+
+/* What the pointers lead to must outlive the hub. */
+struct hub_setup {
+	const struct settings *settings;
+	const struct listener *listeners;
+	unsigned listener_count;
+	unsigned shard_count;
+	struct hub_secrets secrets;
+	uint64_t now_ns;
+};
+
+/* How much is in use of what the settings limit. Any thread may read these. */
+struct hub_usage {
+	_Alignas(CACHE_LINE) _Atomic uint64_t sessions;
+	_Atomic uint64_t rooms;
+	_Atomic uint64_t patterns;
+	_Atomic uint64_t last_value_bytes;
+	_Alignas(CACHE_LINE) _Atomic uint64_t history_bytes;
+	_Alignas(CACHE_LINE) _Atomic uint64_t memory_bytes; /* as of each worker's last report */
+};
+
+struct hub {
+	const struct settings *settings;
+	const struct listener *listeners;
+	unsigned listener_count;
+	unsigned shard_count;
+	struct shard *shards[WORKERS_MAX];
+	struct directory *directory;
+	struct interests *interests;
+	struct hub_secrets secrets;
+	struct hub_usage usage;
+};
+
+/* Makes the shards too. NULL when out of memory. */
+struct hub *hub_new(const struct hub_setup *setup);
+/* Once every worker has stopped. */
+void hub_free(struct hub *hub);
+
+/* A hash that clients cannot predict. */
+uint64_t hub_hash(const struct hub *hub, struct bytes bytes);
+
+/* Adds `amount` to a part of the usage, unless that would take it past `limit`. */
+bool hub_reserve(_Atomic uint64_t *used, uint64_t amount, uint64_t limit);

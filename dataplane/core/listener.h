@@ -1,0 +1,49 @@
+/* Where clients arrive, and the service that they get there. */
+#pragma once
+
+#include "base/address.h"
+#include "base/error.h"
+
+#define LISTENERS_MAX 64
+#define SERVICES_MAX 8
+
+struct codec;
+struct datagram;
+struct shard;
+
+struct service {
+	const char *name; /* its key in [listen] */
+	unsigned id; /* below SERVICES_MAX */
+	const struct codec *stream_codec; /* NULL if it is not offered on streams */
+	/* NULL if it is not offered on datagrams. The datagram is borrowed for the call. */
+	void (*receive)(struct shard *shard, const struct datagram *datagram);
+	/* Optional: make and release shard->service_state[id]. Stopping ends its sessions. */
+	int (*start)(struct shard *shard, struct error *error);
+	void (*stop)(struct shard *shard);
+};
+
+enum listener_kind {
+	LISTENER_TCP,
+	LISTENER_UDP,
+	LISTENER_UNIX,
+};
+
+/* Who may use rooms without a token. */
+enum anonymous {
+	ANONYMOUS_NONE,
+	ANONYMOUS_LOCAL,
+	ANONYMOUS_ALL,
+};
+
+/* Never changes, and outlives every worker. */
+struct listener {
+	unsigned index; /* among all listeners, below LISTENERS_MAX */
+	const char *url; /* as configured, for messages */
+	const struct service *service;
+	enum listener_kind kind;
+	enum anonymous anonymous;
+	struct endpoint endpoint; /* TCP and UDP */
+	bool address_is_foreign; /* only a DPDK device has it, so the kernel does not know it */
+	const char *path; /* Unix: a file, or @name */
+	int file_mode, file_group; /* Unix: for the file; -1 leaves it as created */
+};

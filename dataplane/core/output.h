@@ -1,0 +1,47 @@
+/* A session's unsent bytes: a list of spans in arrival order, each over a block that is either
+ * shared with other members or the session's own. A span always ends where a frame ends. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "base/bytes.h"
+
+struct session;
+struct shard;
+
+/* Bytes on one worker, counted against limits.memory once however many sessions hold them. */
+struct block {
+	uint32_t references;
+	uint32_t len;
+	uint32_t size; /* all the memory it takes, this header included */
+	bool shared;
+	uint8_t data[];
+};
+
+struct span;
+
+struct output {
+	struct span *first, *last;
+	uint32_t unsent; /* bytes */
+	uint32_t lent; /* bytes at the front that the kernel may be reading */
+};
+
+/* An empty block with one reference and room for at least `capacity` bytes, or NULL. */
+struct block *block_new(struct shard *shard, size_t capacity);
+void block_release(struct shard *shard, struct block *block);
+
+/* These return false when out of memory. Codecs use session_write(), which enforces the limits. */
+bool output_copy(struct session *session, struct bytes bytes);
+bool output_share(struct session *session, struct block *block);
+
+/* The whole frames at the front that lie together in memory; empty if nothing is unsent. */
+struct bytes output_front(const struct output *output);
+/* Describes the front in at most `max` vectors, and returns how many it used. The bytes stay
+ * where they are until the next output_consume(), even if the session closes. */
+unsigned output_lend(struct output *output, struct iovec *vectors, unsigned max);
+/* Drops `count` bytes from the front, and ends any loan. */
+void output_consume(struct session *session, size_t count);
+
+/* Drops all but what is lent and the rest of the first span, so the stream ends on a whole frame.
+ */
+void output_cut(struct session *session);

@@ -1,0 +1,25 @@
+/* Looking at rooms without joining them. Each call first orders what the session has published. */
+#pragma once
+
+#include "core/session.h"
+
+/* Runs under a room's lock: it must be quick, and must not call the core. */
+typedef void query_visitor(void *context, struct bytes name, uint32_t members);
+
+/* Visits the names of at most `max` members, earliest first, and gives how many there are. */
+enum refusal query_members(struct session *session, struct bytes room, uint32_t max,
+			   query_visitor *visit, void *context, uint32_t *total);
+
+/* Visits at most `max` rooms that have members, in no order. */
+enum refusal query_rooms(struct session *session, uint32_t max, query_visitor *visit,
+			 void *context);
+
+/* Queues the room's newest messages for the session, at most `count` and no more than its backlog
+ * holds, and gives how many. */
+enum refusal query_history(struct session *session, struct bytes room, uint64_t count,
+			   uint64_t *queued);
+
+/* Gives a batch whose one message is the room's last value, for the caller to release, or NULL. */
+enum refusal query_last_value(struct session *session, struct bytes room, struct batch **value);
+/* Forgets the room's last value, and tells whether it had one. */
+enum refusal query_clear_last_value(struct session *session, struct bytes room, bool *had_one);

@@ -1,0 +1,39 @@
+/* Why the core turns a request down, and why it ends a session. Each codec puts these in its own
+ * protocol's terms. */
+#pragma once
+
+#include <stdbool.h>
+
+struct shard;
+
+enum refusal {
+	REFUSAL_NONE,
+	REFUSAL_DENIED,
+	REFUSAL_BAD_ROOM,
+	REFUSAL_BAD_NAME,
+	REFUSAL_ALREADY_MEMBER,
+	REFUSAL_NOT_MEMBER,
+	REFUSAL_TOO_LARGE,
+	REFUSAL_TOO_MANY_ROOMS,
+	REFUSAL_TOO_MANY_PATTERNS,
+	REFUSAL_TOO_MANY_JOINS,
+	REFUSAL_WORKER_FULL,
+	REFUSAL_LAST_VALUES_FULL,
+	REFUSAL_NO_MEMORY,
+};
+
+enum close_reason {
+	CLOSE_REQUESTED, /* by the client */
+	CLOSE_IDLE,
+	CLOSE_SLOW,
+	CLOSE_MEMORY,
+	CLOSE_PROTOCOL,
+	CLOSE_SHUTDOWN,
+};
+
+/* Counts a refusal and returns it. The core counts its own; REFUSAL_NONE counts nothing. */
+enum refusal refuse(struct shard *shard, enum refusal refusal);
+
+/* A sentence for the client, which names the setting that decides, if one does. */
+const char *refusal_text(enum refusal refusal);
+const char *close_reason_text(enum close_reason reason);

@@ -1,0 +1,86 @@
+/* A session: one client, whatever its protocol and however its bytes travel.
+ *
+ * Threading: a session belongs to one worker for life.
+ * Ownership: its transport embeds it in an object from a pool, and ends it with session_destroy().
+ * The core never frees one, and keeps pointers to it that it checks against `id`, so the memory
+ * must come from a `struct pool` that lasts as long as the worker runs.
+ */
+#pragma once
+
+#include "core/codec.h"
+#include "core/listener.h"
+#include "core/output.h"
+#include "core/timer.h"
+
+/* What the core asks of whatever carries a session's bytes. Neither is ever called from inside a
+ * call that a codec made. */
+struct transport {
+	/* Act on the session's output and state. Called at the end of a turn in which either
+	 * changed, once. It may destroy the session. */
+	void (*flush)(struct session *session);
+	/* Input that waited, for credit or for session_resume_later(), may go on. */
+	void (*resume)(struct session *session);
+};
+
+enum session_state {
+	SESSION_OPEN,
+	SESSION_CLOSING, /* takes no more input; what is in its output should still be sent */
+	SESSION_ABORTED, /* send nothing more: destroy it as soon as the kernel lets go */
+};
+
+struct name {
+	uint8_t len;
+	uint8_t text[];
+};
+
+struct session {
+	/* What a delivery touches comes first. */
+	struct output output;
+	struct list in_dirty;
+	const struct codec *codec;
+	uint32_t pinned; /* the memory that it keeps in use, in bytes */
+	uint8_t state; /* enum session_state */
+	bool may_use_rooms;
+
+	uint64_t id; /* never reused; 0 once destroyed */
+	struct shard *shard;
+	const struct transport *transport;
+	struct name *name; /* NULL until it picks one */
+	struct list members; /* of struct member, the last joined last */
+	struct list latest; /* of struct latest: what is unsent for delivery = latest */
+	struct list in_shard, in_waiting;
+	uint32_t member_count;
+	uint32_t in_flight; /* bytes published that some worker has yet to take */
+};
+
+/* `is_local`: the client is on loopback or a Unix socket. Returns false, and counts it, at
+ * limits.connections. */
+bool session_open(struct session *session, struct shard *shard, const struct transport *transport,
+		  const struct codec *codec, const struct listener *listener, bool is_local);
+
+/* Starts to close: the codec says its farewell, and the transport sees the new state at the end
+ * of the turn. Safe at any time, and harmless on a session that is not open. */
+void session_close(struct session *session, enum close_reason reason);
+/* The same with no farewell, for when nothing more can be sent. */
+void session_abort(struct session *session);
+
+/* Leaves its rooms and releases all that the core holds for it. For its transport to call, from
+ * flush() or a timer, once no output is lent and every session_alloc() is freed. */
+void session_destroy(struct session *session);
+
+/* Queues a copy of whole frames. Past limits.backlog, or out of memory, it closes the session. */
+void session_write(struct session *session, struct bytes frames);
+
+/* Has the transport's flush() called at the end of this turn. */
+void session_mark_dirty(struct session *session);
+/* Has the transport's resume() called later in this turn, or in the next. */
+void session_resume_later(struct session *session);
+
+/* Memory that counts against limits.memory, with this session as its holder. NULL when out. */
+void *session_alloc(struct session *session, size_t size);
+void session_free(struct session *session, void *memory);
+
+/* The name that it picked, or else one made from its id in `spare`. */
+struct bytes session_name(const struct session *session, uint8_t spare[MEMBER_NAME_MAX]);
+/* A name is 1 to MEMBER_NAME_MAX bytes of printable UTF-8 with no space. */
+enum refusal session_rename(struct session *session, struct bytes name);

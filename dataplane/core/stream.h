@@ -1,0 +1,57 @@
+/* A session on a byte stream, as the socket engines see it.
+ *
+ * An engine moves bytes only through stream_received(), stream_gather() and stream_sent(), so a
+ * layer that transforms them has one place to stand. It follows the stream's state in its
+ * transport's flush(), whose resume() is stream_resume():
+ *
+ *   open      send what is unsent; read while stream_wants_input()
+ *   closing   send what is unsent, shut the socket for writing, and read on until the peer's end,
+ *             since closing with input unread would reset the connection and lose the last bytes
+ *   finished  close the socket and stream_destroy()
+ */
+#pragma once
+
+#include "core/session.h"
+
+struct stream {
+	struct session session;
+	struct timer timer; /* idleness, and then patience with a close */
+	uint64_t active_ns;
+	struct block *input; /* what the codec has not consumed yet, or NULL */
+	uint32_t input_start;
+	bool input_ended; /* the peer has sent all it will */
+	bool awaits_output; /* input is paused until the peer has read some output */
+	uint64_t codec_state; /* the codec's own, zero at first */
+};
+
+/* Returns false at limits.connections. */
+bool stream_open(struct stream *stream, struct shard *shard, const struct transport *transport,
+		 const struct listener *listener, bool is_local);
+/* Under the conditions of session_destroy(), or at any time between two events. */
+void stream_destroy(struct stream *stream);
+
+/* `bytes` is borrowed for the call. Bytes that arrive while input is paused are kept. */
+void stream_received(struct stream *stream, struct bytes bytes);
+/* The peer shut its side. On an error, call session_abort() instead. */
+void stream_ended(struct stream *stream);
+
+/* Lends the front of the output for one send, and returns how many vectors it filled. Every call
+ * that returns more than 0 needs one stream_sent(), with 0 if nothing went, before the next. If
+ * the engine can send what then remains, it calls session_mark_dirty(). */
+unsigned stream_gather(struct stream *stream, struct iovec *vectors, unsigned max);
+void stream_sent(struct stream *stream, size_t count);
+
+bool stream_has_output(const struct stream *stream);
+bool stream_wants_input(const struct stream *stream);
+/* Aborted, or closing with everything sent and the peer's end seen. */
+bool stream_is_finished(const struct stream *stream);
+
+void stream_resume(struct session *session);
+
+/* For a codec: pauses input until half of what is unsent now has gone. */
+void stream_await_output(struct stream *stream);
+
+static inline struct stream *stream_of(struct session *session)
+{
+	return container_of(session, struct stream, session);
+}

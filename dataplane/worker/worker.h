@@ -1,0 +1,40 @@
+/* The workers: a pinned thread for each of a hub's shards, running every message to completion.
+ *
+ * Threading: the control thread makes these calls, one at a time. Each returns once the workers
+ * have done what it asks, which they do between two turns.
+ */
+#pragma once
+
+#include "worker/engine.h"
+#include "worker/port.h"
+
+enum poll_mode {
+	POLL_ADAPTIVE, /* spin for a while after work, then block */
+	POLL_BUSY,
+	POLL_SLEEP,
+};
+
+/* What the pointers lead to must outlive the workers. */
+struct workers_setup {
+	struct hub *hub;
+	const struct engine_ops *engine;
+	const struct engine_options *engine_options;
+	const int *listener_fds[WORKERS_MAX]; /* each worker's socket for each listener */
+	int cpus[WORKERS_MAX];
+	enum poll_mode poll;
+	uint64_t spin_ns;
+};
+
+struct workers;
+
+/* No worker serves until all have opened their engines, so after a failure the same hub and
+ * sockets can be tried with another engine. */
+int workers_start(const struct workers_setup *setup, struct workers **workers, struct error *error);
+/* Stops accepting, closes every session with a reason, gives them a moment to hear it, and frees
+ * the workers. Detach the ports first. */
+void workers_stop(struct workers *workers);
+
+/* Has a worker that has no port serve this one too. The port is borrowed. */
+int worker_attach(struct workers *workers, unsigned index, struct port *port, struct error *error);
+/* Has a worker serve what is already in its port's rings, if it has a port, and let go of it. */
+void worker_detach(struct workers *workers, unsigned index);
