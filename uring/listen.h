@@ -1,0 +1,40 @@
+/* Listening sockets. All are non-blocking and close on exec.
+ *
+ * Threading: the control thread opens them before the workers start, and closes them afterwards.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "core/listener.h"
+#include "core/settings.h"
+
+struct unix_listener {
+	int fd;
+	const char *path; /* borrowed */
+	dev_t device; /* with `inode`, tells our file from one that has since taken its name */
+	ino_t inode;
+};
+
+/* Listens on a file, or on an abstract @name. A socket file that nobody answers on is replaced;
+ * any other file is left alone. `mode` and `group` are the file's before any client can connect,
+ * and -1 leaves one as created. An error starts with the path; -EADDRINUSE means it is served. */
+int unix_listener_open(struct unix_listener *listener, const char *path, int mode, int group,
+		       struct error *error);
+/* Removes the file too, if it is still ours. */
+void unix_listener_close(struct unix_listener *listener);
+
+/* One listener's sockets. */
+struct listen_sockets {
+	int fds[WORKERS_MAX]; /* for each worker; on a Unix listener they are all the same */
+	unsigned count;
+	struct unix_listener shared; /* its path is NULL for TCP and UDP */
+};
+
+/* Never shares the address with another process: it waits a moment for one that has just ended,
+ * and then fails with -EADDRINUSE. An error starts with the listener's URL or path, and leaves
+ * nothing open. */
+int listen_open(struct listen_sockets *sockets, const struct listener *listener, unsigned workers,
+		struct error *error);
+/* Harmless on zeroed sockets, and after a failed listen_open(). */
+void listen_close(struct listen_sockets *sockets);
