@@ -1,0 +1,67 @@
+/* The bypass: which path carries datagrams, and the live switch between paths.
+ *
+ * The socket path always serves. A bypass path takes the datagrams of one device before the kernel
+ * sees them, and leaves it the rest.
+ *
+ * Threading: the control thread makes these calls, one at a time.
+ */
+#pragma once
+
+#include "worker/worker.h"
+
+/* As configured: each is empty when unset, and never NULL. */
+struct bypass_options {
+	const char *interface; /* bypass.interface */
+	const char *dpdk_device; /* dpdk.device */
+	const char *dpdk_addresses; /* dpdk.address */
+	const char *dpdk_eal; /* dpdk.eal */
+};
+
+enum bypass_path {
+	BYPASS_SOCKETS,
+	BYPASS_XDP,
+	BYPASS_DPDK,
+};
+
+struct bypass_status {
+	/* How our XDP program is attached: "native", "generic", or NULL if it is not. */
+	const char *xdp_attachment;
+	/* Datagrams for our listeners that the program has seen while a bypass path served: those
+	 * that it gave to the bypass, and those that it had to leave to the kernel. */
+	uint64_t steered, missed;
+
+	/* The rest describes the path that serves, and is zero on BYPASS_SOCKETS. */
+	const char *device; /* valid until the next switch */
+	unsigned queues;
+	bool zero_copy; /* of AF_XDP sockets, ours or DPDK's */
+	uint64_t device_drops; /* frames lost to a full receive ring since the path opened */
+};
+
+struct bypass;
+
+/* Checks that the options are well formed, and that `path` could serve one of the listeners. It
+ * needs no privilege and looks at no device. */
+int bypass_check(const struct bypass_options *options, enum bypass_path path,
+		 const struct listener *listeners, unsigned listener_count, struct error *error);
+
+/* Whether `ip` is one of dpdk.address, which the kernel does not know. */
+bool bypass_address_is_foreign(const struct bypass_options *options, const struct ip *ip);
+
+/* Starts on BYPASS_SOCKETS, with the XDP program attached if there is an interface. Where that
+ * cannot be done it still succeeds: a switch that needs the program tries again, and says why not.
+ * The arguments must outlive the bypass. Each listener's port must be final. */
+int bypass_open(const struct bypass_options *options, struct hub *hub, struct workers *workers,
+		struct bypass **bypass, struct error *error);
+/* Leaves the path that serves, and detaches the program. Call it before workers_stop(). */
+void bypass_close(struct bypass *bypass);
+
+/* Blocks until `path` serves. After a failure the earlier path serves again; if even that cannot
+ * be reopened, the error says so and the sockets serve.
+ *
+ * `paused_ns` is how long a device went unserved, which only one with no kernel interface can.
+ * The caller prints the error, and warns that the host's firewall does not see a bypass. */
+int bypass_switch(struct bypass *bypass, enum bypass_path path, uint64_t *paused_ns,
+		  struct error *error);
+
+enum bypass_path bypass_current_path(const struct bypass *bypass);
+struct bypass_status bypass_status(const struct bypass *bypass);
