@@ -1,0 +1,40 @@
+# A unit program is tests/unit/test_NAME.c, or the C files of a folder tests/unit/test_NAME/.
+# A part outside $(ARCHIVE) adds its objects as further prerequisites of $(BUILD)/tests/test_NAME.
+
+UNIT_NAMES := $(sort $(basename $(notdir $(wildcard tests/unit/test_*))))
+UNIT_SUPPORT := $(BUILD)/obj/unit-support.a
+# See tests/unit/support/cases.c.
+UNIT_LIBS := -Wl,--wrap=_cmocka_run_group_tests -lcmocka -lm
+
+$(UNIT_SUPPORT): $(call objects,tests/unit/support)
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+define unit_program
+$(BUILD)/tests/$(1): $(call objects,tests/unit/$(1)) \
+	$(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/unit/$(1).c)) $(UNIT_SUPPORT) $(ARCHIVE)
+	$$(call link,$$(UNIT_LIBS) $$(LIBS))
+endef
+$(foreach name,$(UNIT_NAMES),$(eval $(call unit_program,$(name))))
+
+.PHONY: unit-programs system-programs test test-all test-unit test-system test-suites
+unit-programs: $(addprefix $(BUILD)/tests/,$(UNIT_NAMES))
+system-programs: all
+
+# $(call run_suites,NAMES). The + hands make's job slots to the builds that the script starts.
+run_suites = +$(Q)BUILD=$(BUILD) /usr/bin/python3 tests/suites.py $(1)
+
+test: ## Install what is missing, then run the unit and system tests; PICK='echo and xdp' picks
+	$(call run_suites,unit unit-asan system)
+
+test-all: ## The same, then the slow tests and the system tests under the sanitizers
+	$(call run_suites,unit unit-asan system slow system-asan system-tsan)
+
+test-unit: ## Run the unit tests
+	$(call run_suites,unit)
+
+test-system: ## Run the system tests, the slow ones aside
+	$(call run_suites,system)
+
+test-suites: ## Run the SUITES named, from those in tests/suites.py
+	$(call run_suites,$(SUITES))

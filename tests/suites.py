@@ -1,0 +1,87 @@
+"""Builds and runs the suites named on the command line, and ends with one total for them all.
+
+`make test` and its kin call this. BUILD names the build folder, and PICK is pytest's -k.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+SANITIZERS = {"asan": "address,undefined", "tsan": "thread"}
+
+
+@dataclass(frozen=True)
+class Suite:
+    folder: str
+    markers: str = ""
+    sanitizer: str = ""
+
+    def variables(self) -> dict[str, str]:
+        if not self.sanitizer:
+            return {}
+        return {"BUILD": f"{os.environ['BUILD']}/{self.sanitizer}",
+                "SANITIZE": SANITIZERS[self.sanitizer]}
+
+
+SUITES = {
+    "unit": Suite("unit"),
+    "unit-asan": Suite("unit", sanitizer="asan"),
+    "system": Suite("system", "not slow"),
+    "slow": Suite("system", "slow"),
+    "system-asan": Suite("system", "not slow and not unsanitized", "asan"),
+    "system-tsan": Suite("system", "threads and not slow and not unsanitized and not dpdk", "tsan"),
+}
+
+
+def build(suite: Suite) -> bool:
+    settings = [f"{name}={value}" for name, value in suite.variables().items()]
+    # The descriptors left open are make's job slots.
+    make = subprocess.run(["make", f"{suite.folder}-programs", *settings], close_fds=False)
+    return make.returncode == 0
+
+
+def count_outcomes(report: Path) -> Counter[str]:
+    outcomes: Counter[str] = Counter()
+    for case in ElementTree.parse(report).iter("testcase"):
+        tags = {child.tag for child in case}
+        outcomes["failed" if tags & {"failure", "error"} else
+                 "skipped" if "skipped" in tags else "passed"] += 1
+    return outcomes
+
+
+def run(suite: Suite) -> Counter[str]:
+    """A suite that cannot be built, or that breaks off, counts as a failure."""
+    if not build(suite):
+        return Counter(failed=1)
+    with tempfile.NamedTemporaryFile() as report:
+        pytest = subprocess.run(
+            [sys.executable, "-m", "pytest", f"tests/{suite.folder}", "--quiet",
+             f"--junitxml={report.name}", f"--numprocesses={len(os.sched_getaffinity(0))}",
+             "-m", suite.markers, "-k", os.environ.get("PICK", "")],
+            env=os.environ | suite.variables())
+        outcomes = count_outcomes(Path(report.name)) if report.read(1) else Counter()
+    nothing_picked = 5
+    if pytest.returncode not in (0, nothing_picked):
+        outcomes["failed"] = max(outcomes["failed"], 1)
+    return outcomes
+
+
+def main(names: list[str]) -> int:
+    if not names or not SUITES.keys() >= set(names):
+        print(f"name one or more of these suites: {' '.join(SUITES)}", file=sys.stderr)
+        return 2
+    total: Counter[str] = Counter()
+    for name in names:
+        print(f"== {name}", flush=True)
+        total += run(SUITES[name])
+    print(f"{total['passed']} passed, {total['failed']} failed, {total['skipped']} skipped")
+    return 1 if total["failed"] or not total else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,79 @@
+"""The system tests' fixtures. harness/ has the parts that they are made of."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import pytest
+
+from harness import MODES, Daemon, Lab, Unavailable, loopback_lab, veth_lab
+from harness.daemon import Options
+from marks import needs
+
+MODES_AND_WORKERS = [
+    pytest.param((mode, workers), id=f"{mode}-{workers}w", marks=needs(mode, workers))
+    for mode in MODES for workers in (1, 2)
+]
+
+
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_runtest_makereport(item: pytest.Item,
+                              call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+    """A test that meets Unavailable is skipped, with that as the reason."""
+    report = (yield).get_result()
+    if call.excinfo and call.excinfo.errisinstance(Unavailable):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), 0, str(call.excinfo.value))
+
+
+@pytest.fixture
+def loopback() -> Iterator[Lab]:
+    with loopback_lab() as lab:
+        yield lab
+
+
+@pytest.fixture
+def veth() -> Iterator[Lab]:
+    with veth_lab(queues=2) as lab:
+        yield lab
+
+
+@pytest.fixture
+def start_daemon(loopback: Lab) -> Iterator[Callable[..., Daemon]]:
+    """Starts daemons on `loopback` from Daemon's other arguments, and stops them afterwards."""
+    with ExitStack() as daemons:
+        yield lambda *args, **kwargs: daemons.enter_context(Daemon(loopback, *args, **kwargs))
+
+
+def serve(mode: str, workers: int, options: Options) -> Iterator[Daemon]:
+    with veth_lab(queues=workers) as lab, Daemon(lab, mode, workers, options) as daemon:
+        assert daemon.status()["workers"] == workers
+        yield daemon
+
+
+@pytest.fixture(params=MODES_AND_WORKERS)
+def unproven_daemon(request: pytest.FixtureRequest) -> Iterator[Daemon]:
+    """Like `daemon`, for datagrams that a bypass rightly leaves to the kernel."""
+    marker = request.node.get_closest_marker("options")
+    mode, workers = request.param
+    yield from serve(mode, workers, marker.args[0] if marker else {})
+
+
+@pytest.fixture
+def daemon(unproven_daemon: Daemon) -> Iterator[Daemon]:
+    """A new daemon on a veth pair, in each mode with one worker and with two."""
+    with unproven_daemon.proving_mode():
+        yield unproven_daemon
+
+
+@pytest.fixture(scope="module", params=MODES_AND_WORKERS)
+def module_daemon(request: pytest.FixtureRequest) -> Iterator[Daemon]:
+    mode, workers = request.param
+    yield from serve(mode, workers, {})
+
+
+@pytest.fixture
+def shared_daemon(module_daemon: Daemon) -> Iterator[Daemon]:
+    """Like `daemon`, but quicker: it has served other tests, and keeps their rooms and counts."""
+    with module_daemon.proving_mode():
+        yield module_daemon
