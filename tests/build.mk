@@ -1,6 +1,8 @@
 # A unit program is tests/unit/test_NAME.c, or the C files of a folder tests/unit/test_NAME/.
 # A part outside $(ARCHIVE) adds its objects as further prerequisites of $(BUILD)/tests/test_NAME.
 
+PYTHON := /usr/bin/python3
+
 UNIT_NAMES := $(sort $(basename $(notdir $(wildcard tests/unit/test_*))))
 UNIT_SUPPORT := $(BUILD)/obj/unit-support.a
 # See tests/unit/support/cases.c.
@@ -18,16 +20,21 @@ endef
 $(foreach name,$(UNIT_NAMES),$(eval $(call unit_program,$(name))))
 
 .PHONY: unit-programs system-programs test test-all test-unit test-system test-suites
+.PHONY: test-set-up
 unit-programs: $(addprefix $(BUILD)/tests/,$(UNIT_NAMES))
 system-programs: all
 
 # $(call run_suites,NAMES). The + hands make's job slots to the builds that the script starts.
-run_suites = +$(Q)BUILD=$(BUILD) /usr/bin/python3 tests/suites.py $(1)
+run_suites = +$(Q)BUILD=$(BUILD) $(PYTHON) tests/suites.py $(1)
 
-test: ## Install what is missing, then run the unit and system tests; PICK='echo and xdp' picks
+test-set-up:
+	$(Q)$(INSTALL_DEPS) build run test
+	$(Q)$(INSTALL_DEPS) dpdk || echo 'Going on without DPDK: its tests will be skipped.'
+
+test: test-set-up ## Install what is missing, then run the tests; PICK='echo and xdp' picks some
 	$(call run_suites,unit unit-asan system)
 
-test-all: ## The same, then the slow tests and the system tests under the sanitizers
+test-all: test-set-up ## Like test, then the slow tests and the system tests under the sanitizers
 	$(call run_suites,unit unit-asan system slow system-asan system-tsan)
 
 test-unit: ## Run the unit tests

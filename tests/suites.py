@@ -17,6 +17,7 @@ SANITIZERS = {"asan": "address,undefined", "tsan": "thread"}
 
 @dataclass(frozen=True)
 class Suite:
+    target: str  # what make must do first
     folder: str
     markers: str = ""
     sanitizer: str = ""
@@ -24,24 +25,26 @@ class Suite:
     def variables(self) -> dict[str, str]:
         if not self.sanitizer:
             return {}
-        return {"BUILD": f"{os.environ['BUILD']}/{self.sanitizer}",
+        return {"BUILD": f"{os.environ.get('BUILD', 'build')}/{self.sanitizer}",
                 "SANITIZE": SANITIZERS[self.sanitizer]}
 
 
 SUITES = {
-    "unit": Suite("unit"),
-    "unit-asan": Suite("unit", sanitizer="asan"),
-    "system": Suite("system", "not slow"),
-    "slow": Suite("system", "slow"),
-    "system-asan": Suite("system", "not slow and not unsanitized", "asan"),
-    "system-tsan": Suite("system", "threads and not slow and not unsanitized and not dpdk", "tsan"),
+    "lint": Suite("lint", "lint"),
+    "unit": Suite("unit-programs", "unit"),
+    "unit-asan": Suite("unit-programs", "unit", sanitizer="asan"),
+    "system": Suite("system-programs", "system", "not slow"),
+    "slow": Suite("system-programs", "system", "slow"),
+    "system-asan": Suite("system-programs", "system", "not slow and not unsanitized", "asan"),
+    "system-tsan": Suite("system-programs", "system",
+                         "threads and not slow and not unsanitized and not dpdk", "tsan"),
 }
 
 
 def build(suite: Suite) -> bool:
     settings = [f"{name}={value}" for name, value in suite.variables().items()]
     # The descriptors left open are make's job slots.
-    make = subprocess.run(["make", f"{suite.folder}-programs", *settings], close_fds=False)
+    make = subprocess.run(["make", suite.target, *settings], close_fds=False)
     return make.returncode == 0
 
 

@@ -1,0 +1,35 @@
+# Setting up, running and installing.
+
+PREFIX ?= /usr/local
+INSTALL_DEPS := deploy/install-deps.sh
+
+# These goals install what they need, and then start a second make, which finds it.
+SET_UP_GOALS := run test test-all lint format
+
+# Any other goal that compiles says what is missing, which a compiler's error would not.
+ifneq ($(filter-out $(SET_UP_GOALS) clean help,$(or $(MAKECMDGOALS),all)),)
+MISSING := $(shell $(INSTALL_DEPS) --list build)
+ifneq ($(MISSING),)
+$(error These Debian packages are missing: $(MISSING). `make run` or `$(INSTALL_DEPS) build` \
+	installs them)
+endif
+endif
+
+define HOW_TO_TALK
+
+Starting yodeld; Ctrl-C stops it. With the default listeners, in other terminals:
+  nc 127.0.0.1 9002    chat: type /join lobby in two of them, then talk
+  nc 127.0.0.1 9000    echo
+  $(BUILD)/yodelctl       status; --help lists the other commands
+
+endef
+
+.PHONY: run install
+run: export HOW_TO_TALK := $(HOW_TO_TALK)
+run: ## Install what is missing, DPDK aside, then build and start yodeld with ARGS
+	$(Q)$(INSTALL_DEPS) build run
+	$(Q)pkg-config --exists libdpdk || \
+		echo 'Building without DPDK. For dpdk mode, run `$(INSTALL_DEPS) dpdk` first.'
+	$(Q)$(MAKE) all
+	$(Q)echo "$$HOW_TO_TALK"
+	$(Q)exec $(BUILD)/yodeld $(ARGS)

@@ -1,0 +1,98 @@
+#!/bin/sh
+# Installs what Yodel needs and this machine lacks, from Debian 12 or 13.
+set -eu
+
+# Each row is a group, a package, and how to tell that it is there: a command, a pkg-config
+# library or a Python module. So what came from elsewhere than apt counts too.
+REQUIREMENTS='
+build  gcc                     command gcc
+build  libc6-dev               header  stdio.h
+build  pkg-config              command pkg-config
+build  clang                   command clang
+build  bpftool                 command bpftool
+build  liburing-dev            library liburing
+build  libbpf-dev              library libbpf
+build  libxdp-dev              library libxdp
+build  libssl-dev              library libcrypto
+build  libjansson-dev          library jansson
+build  libinih-dev             library inih
+build  libxxhash-dev           library libxxhash
+build  libmnl-dev              library libmnl
+run    netcat-openbsd          command nc
+dpdk   libdpdk-dev             library libdpdk
+test   libcmocka-dev           library cmocka
+test   python3-pytest          module  pytest
+test   python3-pytest-timeout  module  pytest_timeout
+test   python3-pytest-xdist    module  xdist
+test   python3-seccomp         module  seccomp
+test   iproute2                command ip
+test   nftables                command nft
+test   ethtool                 command ethtool
+test   socat                   command socat
+lint   clang-format            command clang-format
+lint   clang-tidy              command clang-tidy
+lint   shellcheck              command shellcheck
+lint   python3-flake8          module  flake8
+lint   python3-mypy            module  mypy
+'
+PATH=$PATH:/usr/sbin:/sbin
+
+usage() {
+	cat <<-END
+		Usage: $0 [--list] GROUP...
+		Installs the missing packages of each GROUP: build, run, dpdk, test or lint.
+		  --list  print their names and install nothing
+	END
+}
+
+is_present() {
+	case $1 in
+	command) command -v "$2" ;;
+	header) echo "#include <$2>" | cpp ;;
+	library) pkg-config --exists "$2" ;;
+	module) /usr/bin/python3 -c "import importlib.util as u; assert u.find_spec('$2')" ;;
+	esac >/dev/null 2>&1
+}
+
+list_missing() {
+	for group; do
+		echo "$REQUIREMENTS" | grep "^$group " | while read -r _ package kind name; do
+			is_present "$kind" "$name" || echo "$package"
+		done
+	done | xargs
+}
+
+as_root() {
+	if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+	is_present command apt-get || return
+	[ "$(id -u)" -eq 0 ] || is_present command sudo || return
+	echo "Installing $*"
+	as_root apt-get -qq update &&
+		as_root env DEBIAN_FRONTEND=noninteractive \
+			apt-get -qq install --no-install-recommends "$@"
+}
+
+list_only=false
+case ${1-} in
+--help) usage && exit ;;
+--list) list_only=true && shift ;;
+esac
+for group in "${@:-}"; do
+	echo "$REQUIREMENTS" | grep -q "^$group " || { usage >&2 && exit 2; }
+done
+
+missing=$(list_missing "$@")
+[ -n "$missing" ] || exit 0
+if $list_only; then
+	echo "$missing"
+	exit
+fi
+# shellcheck disable=SC2086 # one argument for each package
+if ! install_packages $missing; then
+	echo "Cannot install what is missing. As root, install these Debian packages or their like:" >&2
+	echo "  $missing" >&2
+	exit 1
+fi
