@@ -15,7 +15,7 @@ CARRIER = [*BASE, "worker/engine.h", "worker/port.h", "core/datagram.h", "core/h
            "core/timer.h"]
 
 # What each part may include from the others.
-MAY_INCLUDE = {
+MAY_INCLUDE: dict[str, list[str]] = {
     "base": [],
     "core": BASE,
     "proto": CORE,

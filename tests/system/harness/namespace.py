@@ -98,7 +98,7 @@ class Namespace:
         stdout, stderr = process.communicate(input, timeout_s)
         assert not check or process.returncode == 0, (
             f"{shlex.join(map(str, command))} exited with {process.returncode}:\n{stdout}{stderr}")
-        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def ip(self, *commands: str) -> str:
         """Runs commands of ip(8), such as "link set eth0 up"."""
