@@ -25,6 +25,8 @@ void congestion_on_sent(struct congestion *congestion, uint64_t now_ns);
 /* `in_flight` is how many packets there were before the acknowledgement came. */
 void congestion_on_acked(struct congestion *congestion, uint64_t sent_ns, unsigned in_flight);
 void congestion_on_lost(struct congestion *congestion, uint64_t sent_ns, uint64_t now_ns);
+/* Probe after probe has gone unanswered. */
+void congestion_on_silence(struct congestion *congestion);
 
 /* How long a packet may be outstanding once a later one has been acknowledged. */
 uint64_t congestion_loss_delay_ns(const struct congestion *congestion);
