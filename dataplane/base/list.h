@@ -61,6 +61,6 @@ static inline void list_take_all(struct list *to, struct list *from)
 	(list_is_empty(list) ? NULL : container_of((list)->prev, type, field))
 
 /* Declares `node` and walks it over the list. The body may remove that node, and no other. */
-#define list_for_each(node, list) \
-	for (struct list * (node) = (list)->next, *node##_next = (node)->next; (node) != (list); \
+#define list_for_each(node, head) \
+	for (struct list * (node) = (head)->next, *node##_next = (node)->next; (node) != (head); \
 	     (node) = node##_next, node##_next = (node)->next)
