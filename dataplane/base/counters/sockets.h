@@ -1,4 +1,19 @@
 /* Counters of the socket engines. */
 #pragma once
 
-#define SOCKET_COUNTERS(X)
+#define SOCKET_COUNTERS(X) \
+	X(refused_descriptors, "Connections refused because few file descriptors were left") \
+	X(accept_pauses, "Times a listener rested because the kernel could not accept") \
+	X(closed_error, "Connections ended by a reset or another socket error") \
+	X(stream_short_sends, "Sends on a connection that the kernel did not take whole") \
+	X(udp_coalesced, "Datagrams that shared a send with the one before them") \
+	X(drop_udp_receive, "Datagrams that a UDP socket dropped, mostly for a full buffer") \
+	X(drop_udp_send_full, "Datagrams not sent because the socket's buffer was full") \
+	X(drop_udp_too_large, "Datagrams not sent because of their size") \
+	X(drop_udp_no_route, "Datagrams not sent for lack of a route between their addresses") \
+	X(drop_udp_denied, "Datagrams not sent because the firewall or the kernel forbade it") \
+	X(drop_udp_error, "Datagrams not sent for any other reason") \
+	X(uring_buffers_empty, "Receives on a connection that found no free buffer") \
+	X(uring_overflows, "Times completions had to wait for room in their queue") \
+	X(uring_stale_completions, "Completions that arrived after their connection had closed") \
+	X(uring_throttles, "Times a flooding or paused connection was limited to a buffer a turn")

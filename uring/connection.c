@@ -1,0 +1,100 @@
+#include "uring/connection.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <netinet/tcp.h>
+
+#include "core/shard.h"
+
+void connection_fail(struct connection *connection)
+{
+	struct session *session = &connection->stream.session;
+
+	if (session->state == SESSION_OPEN)
+		shard_count(session->shard, closed_error, 1);
+	session_abort(session);
+}
+
+bool connection_wants_input(const struct connection *connection)
+{
+	const struct stream *stream = &connection->stream;
+
+	if (stream->session.state == SESSION_CLOSING)
+		return !stream->input_ended;
+	return stream_wants_input(stream);
+}
+
+void connection_received(struct connection *connection, const void *data, ssize_t result)
+{
+	if (result > 0)
+		stream_received(&connection->stream, bytes_of(data, (size_t)result));
+	else if (result == 0)
+		stream_ended(&connection->stream);
+	else if (result != -EAGAIN)
+		connection_fail(connection);
+	if (!connection_wants_input(connection))
+		connection_mark_dirty(connection);
+}
+
+unsigned connection_gather(struct connection *connection, struct iovec *vectors)
+{
+	unsigned count;
+
+	if (connection->offered || connection->blocked ||
+	    connection->stream.session.state == SESSION_ABORTED)
+		return 0;
+	count = stream_gather(&connection->stream, vectors, SEND_VECTORS_MAX);
+	for (unsigned i = 0; i < count; i++)
+		connection->offered += (uint32_t)vectors[i].iov_len;
+	return count;
+}
+
+void connection_sent(struct connection *connection, ssize_t result)
+{
+	struct stream *stream = &connection->stream;
+	/* A client that writes and leaves without reading is still heard out, so what it can no
+	 * longer take is thrown away. Its end is already on the way to us. */
+	size_t taken = result == -EPIPE ? connection->offered : (size_t)MAX(result, 0);
+
+	connection->blocked = taken < connection->offered;
+	connection->offered = 0;
+	stream_sent(stream, taken);
+	if (result < 0 && result != -EAGAIN && result != -EPIPE)
+		connection_fail(connection);
+	else if (connection->blocked)
+		shard_count(stream->session.shard, stream_short_sends, 1);
+}
+
+void connection_unblock(struct connection *connection)
+{
+	connection->blocked = false;
+	connection_mark_dirty(connection);
+}
+
+/* A slow member that is cut off has the rest of a frame and the reason still to get. The kernel
+ * can keep those for it long after we have gone. A Unix socket has no such cap to lift. */
+static void lift_unsent_cap(struct connection *connection)
+{
+	int no_cap = INT_MAX;
+
+	if (!setsockopt(connection->fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &no_cap, sizeof(no_cap)))
+		connection_unblock(connection);
+}
+
+bool connection_follow_close(struct connection *connection)
+{
+	struct stream *stream = &connection->stream;
+
+	if (stream->session.state == SESSION_OPEN || connection->offered)
+		return false;
+	if (stream_is_finished(stream))
+		return true;
+	if (connection->closing != CLOSING_SHUT && !stream_has_output(stream)) {
+		connection->closing = CLOSING_SHUT;
+		shutdown(connection->fd, SHUT_WR);
+	} else if (connection->closing == CLOSING_NOT_BEGUN && connection->blocked) {
+		connection->closing = CLOSING_SENDING;
+		lift_unsent_cap(connection);
+	}
+	return false;
+}

@@ -1,0 +1,67 @@
+/* A stream on a socket: what both engines do with the results of their receives and sends.
+ *
+ * Threading: a connection belongs to one worker for life.
+ * Ownership: it lives in its engine's pool, and owns its descriptor.
+ */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "core/stream.h"
+
+/* A send never waits, so the kernel never holds our blocks for a stalled peer. */
+#define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
+#define SEND_VECTORS_MAX 256
+/* What one connection may bring in a turn. */
+#define RECEIVE_BUDGET_BYTES (128 * KIB)
+
+enum closing_step {
+	CLOSING_NOT_BEGUN,
+	CLOSING_SENDING,
+	CLOSING_SHUT,
+};
+
+/* An idle member costs little more than this, which is why it is packed so tightly. */
+struct connection {
+	struct stream stream;
+	int fd;
+	uint32_t offered; /* the bytes of the send in flight; 0 if there is none */
+	unsigned closing : 2; /* enum closing_step */
+	bool blocked : 1; /* the last send was short: wait until the socket is writable */
+	bool awaits_readable : 1; /* the engine has asked the kernel for input */
+	bool awaits_writable : 1;
+
+	/* The rest is for io_uring alone. */
+	bool multishot : 1; /* the pending receive is multishot, and not yet cancelled */
+	bool throttled : 1; /* receive one buffer a turn */
+	uint8_t turn;
+	uint16_t generation; /* counts the lives of this slot */
+	uint32_t turn_bytes; /* received in `turn` */
+	struct list in_starved;
+};
+
+static inline struct connection *connection_of(struct session *session)
+{
+	return container_of(session, struct connection, stream.session);
+}
+
+static inline void connection_mark_dirty(struct connection *connection)
+{
+	session_mark_dirty(&connection->stream.session);
+}
+
+/* Aborts it after an error on its socket. */
+void connection_fail(struct connection *connection);
+
+bool connection_wants_input(const struct connection *connection);
+/* `result` is a count of bytes at `data`, 0 for the peer's end, or -errno. */
+void connection_received(struct connection *connection, const void *data, ssize_t result);
+
+/* Fills at most SEND_VECTORS_MAX vectors if a send can start now, and returns how many. */
+unsigned connection_gather(struct connection *connection, struct iovec *vectors);
+/* Ends the send that connection_gather() began, with a count of bytes or -errno. */
+void connection_sent(struct connection *connection, ssize_t result);
+void connection_unblock(struct connection *connection);
+
+/* Takes the next step of a close, if one is due. Returns whether it is time to release it. */
+bool connection_follow_close(struct connection *connection);

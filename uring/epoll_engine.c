@@ -1,0 +1,262 @@
+/* The socket engine for hosts that forbid io_uring. It is level-triggered, and gives each ready
+ * socket one read in a turn, so a flooder waits for its next share like everybody else. */
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "uring/engines.h"
+#include "uring/sockets.h"
+
+#define EVENT_BURST 256
+
+/* An event's key is the index of a listener, or this plus the index of a connection. */
+#define FIRST_CONNECTION_KEY LISTENERS_MAX
+
+struct datagram_slot {
+	union socket_address remote;
+	struct iovec vector;
+	_Alignas(struct cmsghdr) uint8_t control[UDP_CONTROL_BYTES];
+	uint8_t payload[UDP_PAYLOAD_MAX];
+};
+
+/* Most of it is buffers, which are touched on use. */
+struct poller {
+	struct sockets sockets;
+	int fd;
+	struct mmsghdr messages[UDP_BURST];
+	struct datagram_slot slots[UDP_BURST];
+	uint8_t input[RECEIVE_BUDGET_BYTES];
+};
+
+static struct poller *poller_of(struct engine *engine)
+{
+	return container_of(engine, struct poller, sockets.engine);
+}
+
+static struct poller *owner_of(const struct connection *connection)
+{
+	return container_of(connection->stream.session.transport, struct poller, sockets.transport);
+}
+
+static uint32_t event_mask(bool readable, bool writable)
+{
+	return (readable ? EPOLLIN : 0) | (writable ? EPOLLOUT : 0);
+}
+
+/* A socket that we want nothing from leaves the set, where it would still report a hang-up. */
+static bool change_events(struct poller *poller, int fd, uint64_t key, uint32_t from, uint32_t to)
+{
+	struct epoll_event event = { .events = to, .data.u64 = key };
+	int operation = to ? EPOLL_CTL_MOD : EPOLL_CTL_DEL;
+
+	return from == to || !epoll_ctl(poller->fd, from ? operation : EPOLL_CTL_ADD, fd, &event);
+}
+
+static bool watch_connection(struct connection *connection, bool readable, bool writable)
+{
+	struct poller *poller = owner_of(connection);
+	uint32_t from = event_mask(connection->awaits_readable, connection->awaits_writable);
+	uint64_t key = FIRST_CONNECTION_KEY + pool_index(&poller->sockets.connections, connection);
+
+	if (!change_events(poller, connection->fd, key, from, event_mask(readable, writable)))
+		return false;
+	connection->awaits_readable = readable;
+	connection->awaits_writable = writable;
+	return true;
+}
+
+static void watch_listeners(struct poller *poller)
+{
+	struct sockets *sockets = &poller->sockets;
+
+	listeners_for_each (index, sockets->wanted ^ sockets->watched) {
+		bool wanted = sockets->wanted & listener_bit(index);
+
+		if (change_events(poller, sockets->listener_fds[index], index,
+				  event_mask(!wanted, false), event_mask(wanted, false)))
+			sockets->watched ^= listener_bit(index);
+	}
+}
+
+static void release(struct connection *connection)
+{
+	watch_connection(connection, false, false);
+	close(connection->fd);
+	sockets_release(&owner_of(connection)->sockets, connection);
+}
+
+static void send_output(struct connection *connection)
+{
+	struct iovec vectors[SEND_VECTORS_MAX];
+	struct msghdr header = { .msg_iov = vectors };
+	ssize_t sent;
+
+	header.msg_iovlen = connection_gather(connection, vectors);
+	if (header.msg_iovlen == 0)
+		return;
+	if (header.msg_iovlen == 1)
+		sent = send(connection->fd, vectors->iov_base, vectors->iov_len, SEND_FLAGS);
+	else
+		sent = sendmsg(connection->fd, &header, SEND_FLAGS);
+	connection_sent(connection, sent < 0 ? -errno : sent);
+	if (!connection->blocked && stream_has_output(&connection->stream))
+		connection_mark_dirty(connection);
+}
+
+static void flush(struct session *session)
+{
+	struct connection *connection = connection_of(session);
+
+	send_output(connection);
+	if (connection_follow_close(connection))
+		release(connection);
+	else if (!watch_connection(connection, connection_wants_input(connection),
+				   connection->blocked))
+		connection_fail(connection);
+}
+
+static void serve_connection(struct poller *poller, struct connection *connection, uint32_t events)
+{
+	ssize_t received;
+
+	if (connection->blocked && events & ~EPOLLIN)
+		connection_unblock(connection);
+	if (!(events & ~EPOLLOUT))
+		return;
+	if (!connection_wants_input(connection)) {
+		connection_mark_dirty(connection);
+		return;
+	}
+	received = recv(connection->fd, poller->input, sizeof(poller->input), 0);
+	connection_received(connection, poller->input, received < 0 ? -errno : received);
+}
+
+static void prepare_slot(struct poller *poller, unsigned index)
+{
+	struct datagram_slot *slot = &poller->slots[index];
+
+	slot->vector = (struct iovec){ slot->payload, sizeof(slot->payload) };
+	poller->messages[index].msg_hdr = (struct msghdr){
+		.msg_name = &slot->remote,
+		.msg_namelen = sizeof(slot->remote),
+		.msg_iov = &slot->vector,
+		.msg_iovlen = 1,
+		.msg_control = slot->control,
+		.msg_controllen = sizeof(slot->control),
+	};
+}
+
+static void receive_datagrams(struct poller *poller, unsigned listener)
+{
+	struct sockets *sockets = &poller->sockets;
+	int count = recvmmsg(sockets->listener_fds[listener], poller->messages, UDP_BURST, 0, NULL);
+
+	for (int i = 0; i < count; i++) {
+		udp_received(&sockets->receivers[listener], &poller->messages[i].msg_hdr,
+			     bytes_of(poller->slots[i].payload, poller->messages[i].msg_len));
+		prepare_slot(poller, (unsigned)i);
+	}
+}
+
+static void serve(struct poller *poller, const struct epoll_event *event)
+{
+	struct sockets *sockets = &poller->sockets;
+	uint32_t key = (uint32_t)event->data.u64;
+
+	if (key >= FIRST_CONNECTION_KEY)
+		serve_connection(poller, pool_at(&sockets->connections, key - FIRST_CONNECTION_KEY),
+				 event->events);
+	else if (sockets_listener(sockets, key)->kind == LISTENER_UDP)
+		receive_datagrams(poller, key);
+	else
+		sockets_accept(sockets, key);
+}
+
+/* No event can be stale, since connections are released only after a burst, in flush(). */
+static bool poller_poll(struct engine *engine)
+{
+	struct poller *poller = poller_of(engine);
+	struct epoll_event events[EVENT_BURST];
+	int count = epoll_wait(poller->fd, events, EVENT_BURST, 0);
+
+	for (int i = 0; i < count; i++)
+		serve(poller, &events[i]);
+	return count > 0;
+}
+
+static void poller_submit(struct engine *engine)
+{
+	struct poller *poller = poller_of(engine);
+
+	udp_flush(&poller->sockets.sender);
+	watch_listeners(poller);
+}
+
+/* epoll_wait() counts in milliseconds, and the sandboxes that need this engine often forbid
+ * epoll_pwait2() too. */
+static void poller_wait(struct engine *engine, uint64_t timeout_ns)
+{
+	struct poller *poller = poller_of(engine);
+	struct timespec timeout = clock_timespec(timeout_ns);
+	struct pollfd fds[] = {
+		{ .fd = poller->fd, .events = POLLIN },
+		{ .fd = poller->sockets.wake_fd, .events = POLLIN },
+	};
+
+	ppoll(fds, ARRAY_SIZE(fds), timeout_ns == NEVER ? NULL : &timeout, NULL);
+}
+
+static void poller_close(struct engine *engine)
+{
+	struct poller *poller = poller_of(engine);
+
+	sockets_release_all(&poller->sockets, release);
+	sockets_destroy(&poller->sockets);
+	close(poller->fd);
+	free(poller);
+}
+
+static int start(struct poller *poller, const struct engine_setup *setup, struct error *error)
+{
+	int rc;
+
+	poller->fd = epoll_create1(EPOLL_CLOEXEC);
+	if (poller->fd < 0)
+		return error_set(error, -errno, "epoll: %s; check 'ulimit -n'", strerror(errno));
+	rc = sockets_init(&poller->sockets, setup, &epoll_engine, flush, error);
+	if (rc) {
+		close(poller->fd);
+		return rc;
+	}
+	for (unsigned i = 0; i < UDP_BURST; i++)
+		prepare_slot(poller, i);
+	return 0;
+}
+
+static int poller_open(const struct engine_setup *setup, struct engine **engine,
+		       struct error *error)
+{
+	struct poller *poller = calloc(1, sizeof(*poller));
+	int rc = poller ? start(poller, setup, error)
+			: error_set(error, -ENOMEM, "epoll: out of memory");
+
+	if (rc)
+		free(poller);
+	else
+		*engine = &poller->sockets.engine;
+	return rc;
+}
+
+const struct engine_ops epoll_engine = {
+	.name = "epoll",
+	.open = poller_open,
+	.poll = poller_poll,
+	.send = sockets_send,
+	.submit = poller_submit,
+	.wait = poller_wait,
+	.stop_accepting = sockets_stop_accepting,
+	.close = poller_close,
+};

@@ -1,0 +1,186 @@
+#include "uring/listen.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#include "uring/patience.h"
+
+/* The kernel doubles this, and then holds some 10,000 small datagrams: enough for a switch. */
+#define UDP_BUFFER_BYTES (4 << 20)
+/* Without a cap the kernel takes megabytes for a stalled reader, outside limits.memory. */
+#define TCP_UNSENT_BYTES (128 << 10)
+
+struct socket_option {
+	int level, name, value;
+};
+
+/* Accepted connections inherit these. A peer that vanished is noticed within two minutes. */
+static const struct socket_option tcp_options[] = {
+	{ SOL_SOCKET, SO_REUSEADDR, 1 },
+	{ IPPROTO_TCP, TCP_NODELAY, 1 },
+	{ IPPROTO_TCP, TCP_NOTSENT_LOWAT, TCP_UNSENT_BYTES },
+	{ SOL_SOCKET, SO_KEEPALIVE, 1 },
+	{ IPPROTO_TCP, TCP_KEEPIDLE, 60 },
+	{ IPPROTO_TCP, TCP_KEEPINTVL, 10 },
+	{ IPPROTO_TCP, TCP_KEEPCNT, 6 },
+};
+
+static int set_option(int fd, int level, int name, int value)
+{
+	return setsockopt(fd, level, name, &value, sizeof(value)) ? -errno : 0;
+}
+
+static int configure_tcp(int fd)
+{
+	int rc = 0;
+
+	for (size_t i = 0; !rc && i < ARRAY_SIZE(tcp_options); i++)
+		rc = set_option(fd, tcp_options[i].level, tcp_options[i].name,
+				tcp_options[i].value);
+	return rc;
+}
+
+/* Only CAP_NET_ADMIN may pass the system's ceiling; others get as much as it allows. */
+static void grow_buffer(int fd, int forced_option, int option)
+{
+	if (set_option(fd, SOL_SOCKET, forced_option, UDP_BUFFER_BYTES))
+		set_option(fd, SOL_SOCKET, option, UDP_BUFFER_BYTES);
+}
+
+static int configure_udp(int fd, const struct ip *ip)
+{
+	int rc = set_option(fd, SOL_SOCKET, SO_RXQ_OVFL, 1);
+
+	grow_buffer(fd, SO_RCVBUFFORCE, SO_RCVBUF);
+	grow_buffer(fd, SO_SNDBUFFORCE, SO_SNDBUF);
+	if (rc || !ip_is_wildcard(ip))
+		return rc;
+	if (ip_is_v4(ip))
+		return set_option(fd, IPPROTO_IP, IP_PKTINFO, 1);
+	return set_option(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
+}
+
+static int configure(int fd, const struct listener *listener)
+{
+	const struct ip *ip = &listener->endpoint.ip;
+	int rc = listener->kind == LISTENER_TCP ? configure_tcp(fd) : configure_udp(fd, ip);
+
+	if (!rc && !ip_is_v4(ip))
+		rc = set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1);
+	if (!rc && listener->address_is_foreign)
+		rc = set_option(fd, IPPROTO_IP, IP_FREEBIND, 1);
+	return rc;
+}
+
+/* Returns a descriptor or -errno. */
+static int open_socket(const struct listener *listener, bool shares_port)
+{
+	union socket_address address;
+	socklen_t len = endpoint_to_socket(&listener->endpoint, &address);
+	int type = listener->kind == LISTENER_TCP ? SOCK_STREAM : SOCK_DGRAM;
+	int fd = socket(address.any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int rc;
+
+	if (fd < 0)
+		return -errno;
+	rc = configure(fd, listener);
+	if (!rc && shares_port)
+		rc = set_option(fd, SOL_SOCKET, SO_REUSEPORT, 1);
+	if (!rc && (bind(fd, &address.any, len) || (type == SOCK_STREAM && listen(fd, INT_MAX))))
+		rc = -errno;
+	if (rc)
+		close(fd);
+	return rc ? rc : fd;
+}
+
+/* The first socket takes the port without SO_REUSEPORT, which fails if anybody else has it. Only
+ * then is the port opened to the other workers' sockets. */
+static int open_sockets(struct listen_sockets *sockets, const struct listener *listener,
+			unsigned workers)
+{
+	unsigned tries = 0;
+	int fd;
+
+	do
+		fd = open_socket(listener, false);
+	while (fd == -EADDRINUSE && patience_wait(&tries));
+
+	while (fd >= 0) {
+		sockets->fds[sockets->count++] = fd;
+		if (sockets->count == workers)
+			return 0;
+		if (set_option(fd, SOL_SOCKET, SO_REUSEPORT, 1))
+			return -errno;
+		fd = open_socket(listener, true);
+	}
+	return fd;
+}
+
+static int explain(const struct listener *listener, int rc, struct error *error)
+{
+	const char *url = listener->url;
+
+	switch (-rc) {
+	case EADDRINUSE:
+		return error_set(error, rc,
+				 "%s: the port is already in use; stop the program that has it "
+				 "('ss -%clnp sport = %u' names it), or change listen.%s",
+				 url, listener->kind == LISTENER_TCP ? 't' : 'u',
+				 listener->endpoint.port, listener->service->name);
+	case EADDRNOTAVAIL:
+		return error_set(error, rc,
+				 "%s: no interface has this address; give listen.%s one that "
+				 "'ip address' shows",
+				 url, listener->service->name);
+	case EACCES:
+		return error_set(error, rc,
+				 "%s: permission denied; use a port above 1023, or grant "
+				 "CAP_NET_BIND_SERVICE",
+				 url);
+	case EAFNOSUPPORT:
+		return error_set(error, rc, "%s: this kernel has no IPv6; use an IPv4 address",
+				 url);
+	case EMFILE:
+		return error_set(error, rc, "%s: out of file descriptors; raise 'ulimit -n'", url);
+	default:
+		return error_set(error, rc, "%s: cannot listen: %s", url, strerror(-rc));
+	}
+}
+
+static int open_shared(struct listen_sockets *sockets, const struct listener *listener,
+		       unsigned workers, struct error *error)
+{
+	int rc = unix_listener_open(&sockets->shared, listener->path, listener->file_mode,
+				    listener->file_group, error);
+
+	while (!rc && sockets->count < workers)
+		sockets->fds[sockets->count++] = sockets->shared.fd;
+	return rc;
+}
+
+int listen_open(struct listen_sockets *sockets, const struct listener *listener, unsigned workers,
+		struct error *error)
+{
+	int rc;
+
+	*sockets = (struct listen_sockets){ 0 };
+	if (listener->kind == LISTENER_UNIX)
+		return open_shared(sockets, listener, workers, error);
+	rc = open_sockets(sockets, listener, workers);
+	if (!rc)
+		return 0;
+	listen_close(sockets);
+	return explain(listener, rc, error);
+}
+
+void listen_close(struct listen_sockets *sockets)
+{
+	if (sockets->shared.path)
+		unix_listener_close(&sockets->shared);
+	else
+		for (unsigned i = 0; i < sockets->count; i++)
+			close(sockets->fds[i]);
+	sockets->count = 0;
+}

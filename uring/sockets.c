@@ -1,0 +1,174 @@
+#include "uring/sockets.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define ACCEPT_BURST 64
+#define ACCEPT_REST_NS (50 * NS_PER_MS)
+/* Clients leave an eighth of the descriptors, up to this many, for the control socket, for a
+ * switch of mode, and for accepting other clients in order to refuse them. */
+#define RESERVED_DESCRIPTORS_MAX 64
+
+static void end_rest(struct timer *timer)
+{
+	struct sockets *sockets = container_of(timer, struct sockets, rest);
+
+	sockets->wanted |= sockets->resting;
+	sockets->resting = 0;
+}
+
+/* The listener stays readable, so trying again at once would spin. */
+static void begin_rest(struct sockets *sockets, unsigned listener)
+{
+	struct shard *shard = sockets->shard;
+
+	if (!sockets->resting)
+		wheel_arm(&shard->wheel, &sockets->rest, shard->now_ns + ACCEPT_REST_NS);
+	sockets->wanted &= ~listener_bit(listener);
+	sockets->resting |= listener_bit(listener);
+	shard_count(shard, accept_pauses, 1);
+}
+
+int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
+		 const struct engine_ops *ops, void (*flush)(struct session *session),
+		 struct error *error)
+{
+	struct shard *shard = setup->shard;
+	uint64_t limit = shard->settings->connections;
+
+	sockets->engine.ops = ops;
+	sockets->transport = (struct transport){ .flush = flush, .resume = stream_resume };
+	sockets->shard = shard;
+	sockets->wake_fd = setup->wake_fd;
+	sockets->sender.shard = shard;
+	sockets->sender.listener_fds = sockets->listener_fds;
+	timer_init(&sockets->rest, end_rest);
+	for (unsigned i = 0; i < shard->hub->listener_count; i++) {
+		sockets->wanted |= listener_bit(i);
+		sockets->listener_fds[i] = setup->listener_fds[i];
+		sockets->receivers[i].shard = shard;
+		sockets->receivers[i].listener = sockets_listener(sockets, i);
+	}
+	if (pool_init(&sockets->connections, sizeof(struct connection), (uint32_t)limit))
+		return error_set(error, -ENOMEM,
+				 "no memory for %" PRIu64 " connections; lower limits.connections",
+				 limit);
+	return 0;
+}
+
+void sockets_destroy(struct sockets *sockets)
+{
+	timer_cancel(&sockets->rest);
+	pool_destroy(&sockets->connections);
+}
+
+/* The kernel gives out the lowest free descriptor, so a high one means that few are left. The
+ * limit is read each time since an operator can change it while we run. */
+static bool is_reserved(int fd)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return (rlim_t)fd >= limit.rlim_cur - MIN(limit.rlim_cur / 8, RESERVED_DESCRIPTORS_MAX);
+}
+
+static bool peer_is_local(const struct listener *listener, int fd)
+{
+	union socket_address address;
+	socklen_t len = sizeof(address);
+	struct endpoint peer;
+
+	if (listener->kind == LISTENER_UNIX)
+		return true;
+	/* Unlike getpeername(), this also names a peer that has already reset the connection. It
+	 * wants the exact size of the address. */
+	if (ip_is_v4(&listener->endpoint.ip))
+		len = sizeof(address.v4);
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &len))
+		return false;
+	peer = endpoint_from_socket(&address);
+	return ip_is_loopback(&peer.ip);
+}
+
+static bool open_connection(struct sockets *sockets, const struct listener *listener, int fd)
+{
+	struct connection *connection = pool_take(&sockets->connections);
+
+	if (!connection) {
+		shard_count(sockets->shard, sessions_refused, 1);
+		return false;
+	}
+	*connection = (struct connection){ .fd = fd, .generation = connection->generation };
+	list_init(&connection->in_starved);
+	if (!stream_open(&connection->stream, sockets->shard, &sockets->transport, listener,
+			 peer_is_local(listener, fd))) {
+		pool_give(&sockets->connections, connection);
+		return false;
+	}
+	connection_mark_dirty(connection);
+	return true;
+}
+
+void sockets_admit(struct sockets *sockets, unsigned listener, int fd)
+{
+	bool is_accepting = sockets->wanted & listener_bit(listener);
+
+	if (is_reserved(fd))
+		shard_count(sockets->shard, refused_descriptors, 1);
+	else if (is_accepting && open_connection(sockets, sockets_listener(sockets, listener), fd))
+		return;
+	close(fd);
+}
+
+void sockets_accept(struct sockets *sockets, unsigned listener)
+{
+	for (unsigned i = 0; i < ACCEPT_BURST && sockets->wanted & listener_bit(listener); i++) {
+		int fd = accept4(sockets->listener_fds[listener], NULL, NULL, ACCEPT_FLAGS);
+
+		if (fd >= 0)
+			sockets_admit(sockets, listener, fd);
+		else if (errno == EAGAIN)
+			return;
+		else if (errno != ECONNABORTED)
+			begin_rest(sockets, listener);
+	}
+}
+
+void sockets_release(struct sockets *sockets, struct connection *connection)
+{
+	list_remove(&connection->in_starved);
+	connection->generation++;
+	stream_destroy(&connection->stream);
+	pool_give(&sockets->connections, connection);
+}
+
+void sockets_release_all(struct sockets *sockets, void (*release)(struct connection *connection))
+{
+	for (uint32_t i = 0; i < sockets->connections.touched; i++) {
+		struct connection *connection = pool_at(&sockets->connections, i);
+
+		if (!connection->stream.session.id)
+			continue;
+		if (connection->offered)
+			stream_sent(&connection->stream, 0);
+		release(connection);
+	}
+}
+
+void sockets_send(struct engine *engine, const struct flow *flow, struct bytes head,
+		  struct bytes body)
+{
+	udp_queue(&container_of(engine, struct sockets, engine)->sender, flow, head, body);
+}
+
+void sockets_stop_accepting(struct engine *engine)
+{
+	struct sockets *sockets = container_of(engine, struct sockets, engine);
+
+	sockets->resting = 0;
+	listeners_for_each (index, sockets->wanted)
+		if (sockets_listener(sockets, index)->kind != LISTENER_UDP)
+			sockets->wanted &= ~listener_bit(index);
+}

@@ -1,0 +1,70 @@
+/* What both engines are built on: a worker's listeners, its connections and its UDP sender.
+ *
+ * Threading: it belongs to one worker.
+ * Ownership: an engine embeds it, and borrows the listeners' descriptors through it.
+ */
+#pragma once
+
+#include "uring/connection.h"
+#include "uring/udp_receive.h"
+#include "uring/udp_send.h"
+#include "worker/engine.h"
+
+#define ACCEPT_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+struct sockets {
+	struct engine engine;
+	struct transport transport; /* embedded, so that a session leads to its engine */
+	struct shard *shard;
+	int wake_fd;
+	struct pool connections;
+
+	/* These have a bit for each listener. The engine makes `watched` follow `wanted`. */
+	uint64_t wanted;
+	uint64_t watched;
+	uint64_t resting; /* not wanted until `rest` fires */
+	struct timer rest;
+
+	int listener_fds[LISTENERS_MAX];
+	struct udp_receiver receivers[LISTENERS_MAX];
+	struct udp_sender sender;
+};
+
+/* `sockets` starts zeroed. `flush` is the transport's, and first sees a connection in the turn
+ * that accepted it. */
+int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
+		 const struct engine_ops *ops, void (*flush)(struct session *session),
+		 struct error *error);
+/* Once every connection has been released. */
+void sockets_destroy(struct sockets *sockets);
+
+/* Takes over a descriptor that a listener gave, and serves or refuses its client. */
+void sockets_admit(struct sockets *sockets, unsigned listener, int fd);
+/* Accepts a burst of clients. If the kernel cannot, the listener rests for a moment. */
+void sockets_accept(struct sockets *sockets, unsigned listener);
+
+/* Ends the stream and frees its slot. Closing the descriptor is left to the engine. */
+void sockets_release(struct sockets *sockets, struct connection *connection);
+/* Calls `release` on each connection that remains. No send may be in the kernel's hands. */
+void sockets_release_all(struct sockets *sockets, void (*release)(struct connection *connection));
+
+/* For struct engine_ops. */
+void sockets_send(struct engine *engine, const struct flow *flow, struct bytes head,
+		  struct bytes body);
+void sockets_stop_accepting(struct engine *engine);
+
+static inline const struct listener *sockets_listener(const struct sockets *sockets, unsigned index)
+{
+	return &sockets->shard->hub->listeners[index];
+}
+
+static inline uint64_t listener_bit(unsigned index)
+{
+	return UINT64_C(1) << index;
+}
+
+/* Declares `index` and walks it over the listeners whose bits were set in `bits` at the start. */
+#define listeners_for_each(index, bits) \
+	for (uint64_t index##_left = (bits), (index); \
+	     index##_left && ((index) = (uint64_t)__builtin_ctzll(index##_left), true); \
+	     index##_left &= index##_left - 1)

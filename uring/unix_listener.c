@@ -1,0 +1,181 @@
+/* Listening on a Unix socket: a file, or an abstract name. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "uring/listen.h"
+#include "uring/patience.h"
+
+#define UNIX_STREAM (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+struct unix_address {
+	struct sockaddr_un un;
+	socklen_t len;
+};
+
+static bool is_abstract(const char *path)
+{
+	return path[0] == '@';
+}
+
+static int make_address(struct unix_address *address, const char *path)
+{
+	size_t len = strlen(path);
+
+	if (len >= sizeof(address->un.sun_path))
+		return -ENAMETOOLONG;
+	address->un = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	address->len = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + len);
+	memcpy(address->un.sun_path, path, len);
+	if (is_abstract(path))
+		address->un.sun_path[0] = '\0';
+	return 0;
+}
+
+/* Returns 0 if nobody listens at the address. */
+static int check_abandoned(const struct unix_address *address)
+{
+	int fd = socket(AF_UNIX, UNIX_STREAM, 0);
+	int cause;
+
+	if (fd < 0)
+		return -errno;
+	cause = connect(fd, (const struct sockaddr *)&address->un, address->len) ? errno : 0;
+	close(fd);
+	if (cause == ECONNREFUSED)
+		return 0;
+	return cause == EACCES ? -EACCES : -EADDRINUSE;
+}
+
+static int remove_stale_file(const struct unix_address *address, const char *path)
+{
+	struct stat file;
+	int rc;
+
+	if (is_abstract(path) || lstat(path, &file))
+		return 0;
+	if (!S_ISSOCK(file.st_mode))
+		return -ENOTSOCK;
+	rc = check_abandoned(address);
+	if (rc)
+		return rc;
+	return unlink(path) ? -errno : 0;
+}
+
+static int bind_path(int fd, const char *path)
+{
+	struct unix_address address;
+	unsigned tries = 0;
+	int rc = make_address(&address, path);
+
+	if (rc)
+		return rc;
+	do {
+		rc = remove_stale_file(&address, path);
+		if (!rc && bind(fd, (const struct sockaddr *)&address.un, address.len))
+			rc = -errno;
+	} while (rc == -EADDRINUSE && patience_wait(&tries));
+	return rc;
+}
+
+static int explain(const char *path, int rc, struct error *error)
+{
+	switch (-rc) {
+	case EADDRINUSE:
+		return error_set(error, rc,
+				 "%s: already in use; stop the program that serves it, or choose "
+				 "another name",
+				 path);
+	case ENOTSOCK:
+		return error_set(error, rc,
+				 "%s: exists and is not a socket; move it, or choose another path",
+				 path);
+	case ENAMETOOLONG:
+		return error_set(
+			error, rc,
+			"%s: a socket's name holds at most %zu bytes; choose a shorter one", path,
+			sizeof((struct sockaddr_un){ 0 }.sun_path) - 1);
+	case ENOENT:
+		return error_set(error, rc,
+				 "%s: its folder does not exist; create it, or choose another path",
+				 path);
+	case EACCES:
+	case EPERM:
+	case EROFS:
+		return error_set(error, rc, "%s: %s; choose a path that this user may write to",
+				 path, strerror(-rc));
+	default:
+		return error_set(error, rc, "%s: cannot listen: %s", path, strerror(-rc));
+	}
+}
+
+static int adopt_file(struct unix_listener *listener, int mode, int group, struct error *error)
+{
+	const char *path = listener->path;
+	struct stat file;
+
+	if (lstat(path, &file))
+		return explain(path, -errno, error);
+	listener->device = file.st_dev;
+	listener->inode = file.st_ino;
+	if (group != -1 && lchown(path, (uid_t)-1, (gid_t)group))
+		return error_set(error, -errno,
+				 "%s: cannot give it to group %d: %s; choose a group that this "
+				 "user is in",
+				 path, group, strerror(errno));
+	if (mode != -1 && fchmodat(AT_FDCWD, path, (mode_t)mode, AT_SYMLINK_NOFOLLOW))
+		return error_set(error, -errno, "%s: cannot set mode %04o: %s", path,
+				 (unsigned)mode, strerror(errno));
+	return 0;
+}
+
+static int start_listening(struct unix_listener *listener, int mode, int group, struct error *error)
+{
+	int rc = bind_path(listener->fd, listener->path);
+
+	if (rc)
+		return explain(listener->path, rc, error);
+	if (!is_abstract(listener->path))
+		rc = adopt_file(listener, mode, group, error);
+	/* Nobody can connect before listen(), so the mode that bind() gave lets nobody in. */
+	if (!rc && listen(listener->fd, INT_MAX))
+		return explain(listener->path, -errno, error);
+	return rc;
+}
+
+int unix_listener_open(struct unix_listener *listener, const char *path, int mode, int group,
+		       struct error *error)
+{
+	int rc;
+
+	*listener = (struct unix_listener){ .fd = socket(AF_UNIX, UNIX_STREAM, 0) };
+	if (listener->fd < 0)
+		return explain(path, -errno, error);
+	listener->path = path;
+	rc = start_listening(listener, mode, group, error);
+	if (rc)
+		unix_listener_close(listener);
+	return rc;
+}
+
+static bool owns_file(const struct unix_listener *listener)
+{
+	struct stat file;
+
+	return listener->inode && lstat(listener->path, &file) == 0 &&
+	       file.st_dev == listener->device && file.st_ino == listener->inode;
+}
+
+void unix_listener_close(struct unix_listener *listener)
+{
+	if (!listener->path)
+		return;
+	if (owns_file(listener))
+		unlink(listener->path);
+	close(listener->fd);
+	*listener = (struct unix_listener){ .fd = -1 };
+}

@@ -1,0 +1,43 @@
+/* The io_uring engine's state, and the parts that drive its listeners and its connections.
+ *
+ * Threading: it belongs to one worker.
+ */
+#pragma once
+
+#include "uring/buffers.h"
+#include "uring/sockets.h"
+
+#define STAGED_SENDS 1024
+#define STAGED_VECTORS 8192
+
+/* What queued sends of several vectors point at, until the kernel has read them. */
+struct staging {
+	unsigned header_count, vector_count;
+	struct msghdr headers[STAGED_SENDS];
+	struct iovec vectors[STAGED_VECTORS];
+};
+
+struct uring {
+	struct ring ring;
+	bool awaits_wake;
+	uint8_t turn; /* wraps; it only tells one turn from the next */
+	struct list starved; /* connections that found no buffer, the longest waiting first */
+	struct buffers stream_buffers;
+	/* A group for each UDP listener, so that a flood on one cannot starve another. */
+	struct buffers datagram_buffers[LISTENERS_MAX];
+	uint64_t cancelled; /* a bit for each watched listener whose request is being ended */
+	struct sockets sockets;
+	struct staging staging;
+};
+
+/* Makes the UDP listeners' buffers. Returns 0 or -errno. */
+int uring_listeners_open(struct uring *uring);
+/* Queues the requests that make the watched listeners the wanted ones. */
+void uring_listeners_watch(struct uring *uring);
+void uring_listener_complete(struct uring *uring, const struct completion *completion);
+
+void uring_stream_flush(struct session *session);
+void uring_stream_complete(struct uring *uring, const struct completion *completion);
+void uring_stream_release(struct connection *connection);
+/* Lets as many starved connections receive as there are buffers. */
+void uring_streams_feed(struct uring *uring);

@@ -1,0 +1,192 @@
+/* The socket engine on io_uring: its turn, and its start and end. */
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "uring/engines.h"
+#include "uring/uring.h"
+
+/* Recent kernels serve only 20 ready sockets in one call. A turn asks again, up to this many
+ * completions, since what arrives in one turn shares one send for each member. */
+#define COMPLETION_BURST 256
+
+static const union tag wake_tag = { .operation = OPERATION_WAKE };
+
+static struct uring *uring_of(struct engine *engine)
+{
+	return container_of(engine, struct uring, sockets.engine);
+}
+
+/* Returns whether it was traffic. */
+static bool complete(struct uring *uring, const struct completion *completion)
+{
+	switch (completion->tag.operation) {
+	case OPERATION_NONE:
+		return false;
+	case OPERATION_WAKE:
+		uring->awaits_wake = false;
+		return false;
+	case OPERATION_ACCEPT:
+	case OPERATION_DATAGRAMS:
+		uring_listener_complete(uring, completion);
+		return true;
+	default:
+		uring_stream_complete(uring, completion);
+		return true;
+	}
+}
+
+static unsigned complete_ready(struct uring *uring)
+{
+	unsigned traffic = 0;
+
+	if (io_uring_cq_has_overflow(&uring->ring.io))
+		shard_count(uring->sockets.shard, uring_overflows, 1);
+	for (unsigned left = io_uring_cq_ready(&uring->ring.io); left; left--) {
+		struct completion completion = ring_take(&uring->ring);
+
+		traffic += complete(uring, &completion);
+	}
+	return traffic;
+}
+
+/* The last turn's submission also collected completions, so a busy turn often needs no call. */
+static bool uring_poll(struct engine *engine)
+{
+	struct uring *uring = uring_of(engine);
+	unsigned traffic;
+
+	uring->turn++;
+	traffic = complete_ready(uring);
+	while (traffic < COMPLETION_BURST && ring_has_deferred(&uring->ring)) {
+		unsigned more;
+
+		ring_submit(&uring->ring);
+		more = complete_ready(uring);
+		if (!more)
+			break;
+		traffic += more;
+	}
+	return traffic > 0;
+}
+
+static void uring_submit(struct engine *engine)
+{
+	struct uring *uring = uring_of(engine);
+
+	udp_flush(&uring->sockets.sender);
+	uring_listeners_watch(uring);
+	uring_streams_feed(uring);
+	ring_submit(&uring->ring);
+}
+
+static void uring_wait(struct engine *engine, uint64_t timeout_ns)
+{
+	struct uring *uring = uring_of(engine);
+
+	if (!list_is_empty(&uring->starved))
+		return;
+	/* One shot at a time: that is level-triggered, and costs nothing while we are busy. */
+	if (!uring->awaits_wake) {
+		struct io_uring_sqe *entry = ring_entry(&uring->ring);
+
+		io_uring_prep_poll_add(entry, uring->sockets.wake_fd, POLLIN);
+		ring_queue(&uring->ring, entry, wake_tag);
+		uring->awaits_wake = true;
+	}
+	ring_wait(&uring->ring, timeout_ns);
+}
+
+/* Closing a ring ends its requests only some time later, and until then they hold the listeners
+ * and may write to our buffers. */
+static void await_last_completions(struct ring *ring)
+{
+	ring_submit_fully(ring);
+	while (ring->pending) {
+		ring_wait(ring, NEVER);
+		while (io_uring_cq_ready(&ring->io)) {
+			struct completion completion = ring_take(ring);
+
+			if (completion.tag.operation == OPERATION_ACCEPT && completion.result >= 0)
+				close(completion.result);
+		}
+	}
+}
+
+static void close_ring(struct uring *uring)
+{
+	ring_close(&uring->ring);
+	buffers_close(&uring->stream_buffers);
+	for (unsigned i = 0; i < LISTENERS_MAX; i++)
+		buffers_close(&uring->datagram_buffers[i]);
+}
+
+static void uring_close(struct engine *engine)
+{
+	struct uring *uring = uring_of(engine);
+
+	ring_submit_fully(&uring->ring); /* which also finishes every send */
+	sockets_release_all(&uring->sockets, uring_stream_release);
+	uring->sockets.wanted = 0;
+	uring_listeners_watch(uring);
+	if (uring->awaits_wake)
+		ring_cancel(&uring->ring, wake_tag);
+	await_last_completions(&uring->ring);
+	close_ring(uring);
+	sockets_destroy(&uring->sockets);
+	free(uring);
+}
+
+static int open_ring(struct uring *uring, const struct engine_setup *setup, struct error *error)
+{
+	int rc = ring_open(&uring->ring, setup, error);
+
+	if (rc)
+		return rc;
+	rc = buffers_open(&uring->stream_buffers, &uring->ring, 0,
+			  (uint32_t)setup->options->buffers,
+			  (uint32_t)setup->options->buffer_bytes);
+	if (!rc)
+		rc = uring_listeners_open(uring);
+	if (!rc)
+		return 0;
+	close_ring(uring);
+	return ring_explain(rc, error);
+}
+
+static int start(struct uring *uring, const struct engine_setup *setup, struct error *error)
+{
+	int rc = sockets_init(&uring->sockets, setup, &uring_engine, uring_stream_flush, error);
+
+	if (rc)
+		return rc;
+	list_init(&uring->starved);
+	rc = open_ring(uring, setup, error);
+	if (rc)
+		sockets_destroy(&uring->sockets);
+	return rc;
+}
+
+static int uring_open(const struct engine_setup *setup, struct engine **engine, struct error *error)
+{
+	struct uring *uring = calloc(1, sizeof(*uring));
+	int rc = uring ? start(uring, setup, error) : ring_explain(-ENOMEM, error);
+
+	if (rc)
+		free(uring);
+	else
+		*engine = &uring->sockets.engine;
+	return rc;
+}
+
+const struct engine_ops uring_engine = {
+	.name = "uring",
+	.open = uring_open,
+	.poll = uring_poll,
+	.send = sockets_send,
+	.submit = uring_submit,
+	.wait = uring_wait,
+	.stop_accepting = sockets_stop_accepting,
+	.close = uring_close,
+};
