@@ -1,0 +1,166 @@
+#include "control/config/config.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "control/config/file.h"
+#include "control/config/listeners.h"
+
+static const struct key *known_key(const char *section, const char *name)
+{
+	const struct key *key;
+	struct error unused;
+
+	if (keys_find(section, name, &key, &unused))
+		abort();
+	return key;
+}
+
+static bool was_given(const struct config *config, const char *section, const char *name)
+{
+	return draft_find(&config->draft->entries, known_key(section, name));
+}
+
+static int blame(const struct config *config, const char *section, const char *name,
+		 struct error *error)
+{
+	const struct key *key = known_key(section, name);
+
+	return draft_blame(config->draft, key, draft_find(&config->draft->entries, key), error);
+}
+
+static int read_source(struct draft *draft, const struct config_source *source, struct error *error)
+{
+	int status = source->path ? config_file_read(draft, error) : 0;
+
+	for (size_t i = 0; status == 0 && i < source->override_count; i++)
+		status = draft_override(draft, source->overrides[i], error);
+	return status;
+}
+
+static int apply_defaults(struct config *config, struct error *error)
+{
+	config->settings.room_defaults.delivery = DELIVERY_ALL;
+	for (const struct key *key = keys; key < keys + key_count; key++) {
+		bool is_off = config->draft->replaces_listeners && key_is_in(key, LISTEN_SECTION);
+
+		if (key->initial && value_parse(&key->form, is_off ? "" : key->initial,
+						(char *)config + key->offset, error))
+			return draft_blame(config->draft, key, NULL, error);
+	}
+	return 0;
+}
+
+static int apply_entries(const struct draft *draft, const struct list *entries, void *target,
+			 struct error *error)
+{
+	list_for_each (node, entries) {
+		const struct entry *entry = container_of(node, struct entry, link);
+		const struct key *key = entry->key;
+
+		if (value_parse(&key->form, entry->text, (char *)target + key->offset, error))
+			return draft_blame(draft, key, entry, error);
+	}
+	return 0;
+}
+
+static int apply_values(struct config *config, struct error *error)
+{
+	return apply_entries(config->draft, &config->draft->entries, config, error);
+}
+
+static int apply_rooms(struct config *config, struct error *error)
+{
+	struct settings *settings = &config->settings;
+
+	settings->room_rules = config->room_rules;
+	list_for_each (node, &config->draft->rooms) {
+		const struct room_draft *room = container_of(node, struct room_draft, link);
+		struct room_rule *rule = &config->room_rules[settings->room_rule_count++];
+
+		*rule = (struct room_rule){ room->glob, settings->room_defaults };
+		if (apply_entries(config->draft, &room->entries, &rule->policy, error))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+static int resolve_limits(struct config *config, struct error *error)
+{
+	struct settings *settings = &config->settings;
+
+	if (!was_given(config, "limits", "message"))
+		settings->message_bytes = MIN(settings->message_bytes, settings->backlog_bytes);
+	if (settings->message_bytes <= settings->backlog_bytes)
+		return 0;
+	error_format(error,
+		     "%s is above limits.backlog, %s, so one such message would cut off every "
+		     "member; raise limits.backlog or lower limits.message",
+		     units_size_text(settings->message_bytes).text,
+		     units_size_text(settings->backlog_bytes).text);
+	return blame(config, "limits", "message", error);
+}
+
+static int resolve_workers(struct config *config, struct error *error)
+{
+	unsigned quota = cpus_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+
+	if (cpus_resolve(&config->cpus, error))
+		return blame(config, "server", "cpus", error);
+	if (config->workers == 0)
+		config->workers = MIN(config->cpus.count, quota);
+	return 0;
+}
+
+static int resolve_listeners(struct config *config, struct error *error)
+{
+	if (config->anonymous == (enum anonymous)ANONYMOUS_AUTO)
+		config->anonymous = ANONYMOUS_LOCAL;
+	for (enum service_id service = 0; service < SERVICE_COUNT; service++)
+		if (listeners_add(config, service, error))
+			return blame(config, LISTEN_SECTION, services[service].name, error);
+	return 0;
+}
+
+static int resolve_mode(struct config *config, struct error *error)
+{
+	if (config->mode == MODE_AUTO && *config->bypass.interface)
+		config->mode = MODE_XDP;
+	else if (config->mode == MODE_AUTO)
+		config->mode = *config->bypass.dpdk_device ? MODE_DPDK : MODE_URING;
+	return bypass_check(&config->bypass, mode_path(config->mode), config->listeners,
+			    config->listener_count, error);
+}
+
+/* Each may rely on those before it. */
+static int (*const steps[])(struct config *config, struct error *error) = {
+	apply_defaults,	 apply_values,	    apply_rooms,  resolve_limits,
+	resolve_workers, resolve_listeners, resolve_mode,
+};
+
+int config_load(const struct config_source *source, struct config **loaded, struct error *error)
+{
+	struct config *config = calloc(1, sizeof(*config));
+	int status;
+
+	if (!config || !(config->draft = draft_new(source->path))) {
+		free(config);
+		return error_set(error, -ENOMEM, "out of memory");
+	}
+	status = read_source(config->draft, source, error);
+	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(steps); i++)
+		status = steps[i](config, error);
+	if (status)
+		config_free(config);
+	else
+		*loaded = config;
+	return status;
+}
+
+void config_free(struct config *config)
+{
+	listeners_release(config);
+	draft_free(config->draft);
+	free(config);
+}

@@ -1,0 +1,192 @@
+#include "control/config/keys.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "control/config/config.h"
+#include "control/suggest.h"
+
+/* Far from overflowing when added to a time or to each other. */
+#define TIME_MAX (NS_PER_S * 3600 * 24 * 365)
+#define MEMORY_MAX (1024 * GIB)
+#define TABLE_MAX 1000000000
+
+#define AT(field) offsetof(struct config, field)
+#define IN_POLICY(field) offsetof(struct room_policy, field)
+
+/* clang-format off */
+#define NUMBER(kind, least, most) { .type = VALUE_##kind, .min = (least), .max = (most) }
+#define CHOICE(words) { .type = VALUE_CHOICE, .choices = (words) }
+#define TEXT(what) { .type = VALUE_TEXT, .description = (what) }
+#define FORM(kind) { .type = VALUE_##kind }
+
+#define URLS TEXT("URLs, with spaces between")
+#define HISTORY_MESSAGES NUMBER(COUNT, 0, TABLE_MAX)
+#define HISTORY_AGE NUMBER(TIME, NS_PER_MS, TIME_MAX)
+
+static const char *const poll_names[] = {
+	[POLL_ADAPTIVE] = "adaptive", [POLL_BUSY] = "busy", [POLL_SLEEP] = "sleep", NULL
+};
+static const char *const delivery_names[] = {
+	[DELIVERY_AS_ROOM] = "", [DELIVERY_ALL] = "all", [DELIVERY_LATEST] = "latest", NULL
+};
+static const char *const anonymous_names[] = {
+	[ANONYMOUS_NONE] = "none", [ANONYMOUS_LOCAL] = "local", [ANONYMOUS_ALL] = "all",
+	[ANONYMOUS_AUTO] = "auto", NULL
+};
+static const char *const level_names[] = {
+	[LOG_LEVEL_ERROR] = "error", [LOG_LEVEL_WARNING] = "warning", [LOG_LEVEL_INFO] = "info",
+	[LOG_LEVEL_DEBUG] = "debug", NULL
+};
+
+const struct value_form anonymous_form = CHOICE(anonymous_names);
+
+const struct key keys[] = {
+	{ "server", "workers", "auto", AT(workers), NUMBER(COUNT_OR_AUTO, 1, WORKERS_MAX),
+	  "Worker threads; auto is one for each CPU, within the cgroup's quota" },
+	{ "server", "cpus", "", AT(cpus), FORM(CPUS),
+	  "The CPUs to pin workers to, in turn; empty is the affinity mask" },
+	{ "server", "mode", "auto", AT(mode), CHOICE(mode_names),
+	  "The mode to start in; auto is xdp with bypass.interface, dpdk with only dpdk.device, "
+	  "else uring" },
+	{ "server", "fallback", "yes", AT(fallback), FORM(SWITCH),
+	  "Whether a mode that cannot start gives way to the next of dpdk, xdp, uring and epoll" },
+	{ "server", "poll", "adaptive", AT(poll), CHOICE(poll_names),
+	  "What a worker does with no work: spin and then sleep, always spin, or sleep at once" },
+	{ "server", "spin", "200us", AT(spin_ns), NUMBER(TIME, 0, 60 * NS_PER_S),
+	  "How long adaptive polling spins after the last work" },
+	{ "server", "control", "", AT(control_path), FORM(SOCKET),
+	  "The control socket; empty is /run/yodel/control.sock for root, else a per-user place" },
+	{ "server", "control_group", "", AT(control_group), FORM(GROUP),
+	  "Who may use the control socket, besides root and the daemon's user" },
+
+	{ LISTEN_SECTION, "echo", "tcp://127.0.0.1:9000 udp://127.0.0.1:9001",
+	  AT(listen_urls[SERVICE_ECHO]), URLS, "Where echo is served; empty is off" },
+	{ LISTEN_SECTION, "chat", "tcp://127.0.0.1:9002 udp://127.0.0.1:9002",
+	  AT(listen_urls[SERVICE_CHAT]), URLS, "Where chat is served; empty is off" },
+
+	{ "auth", "anonymous", "auto", AT(anonymous), CHOICE(anonymous_names),
+	  "Who may use rooms; local is loopback and Unix sockets, and auto is local" },
+
+	{ "limits", "message", "1M", AT(settings.message_bytes), NUMBER(SIZE, 1, 64 * MIB),
+	  "The largest message; over UDP it must also fit one datagram" },
+	{ "limits", "backlog", "8M", AT(settings.backlog_bytes), NUMBER(SIZE, KIB, GIB),
+	  "Unsent bytes for one member, who is cut off beyond it; at least limits.message" },
+	{ "limits", "memory", "1G", AT(settings.memory_bytes), NUMBER(SIZE, KIB, MEMORY_MAX),
+	  "All backlogs and half-read input together" },
+	{ "limits", "credit", "256K", AT(settings.credit_bytes), NUMBER(SIZE, 1, GIB),
+	  "One publisher's bytes in flight between workers, beyond which it is paused" },
+	{ "limits", "connections", "1000000", AT(settings.connections), NUMBER(COUNT, 1, TABLE_MAX),
+	  "Connections and datagram sessions together" },
+	{ "limits", "rooms", "1000000", AT(settings.rooms), NUMBER(COUNT, 1, TABLE_MAX),
+	  "Rooms that have a member, history or a last value" },
+	{ "limits", "patterns", "100000", AT(settings.patterns), NUMBER(COUNT, 0, TABLE_MAX),
+	  "Distinct patterns that have a member" },
+	{ "limits", "session_rooms", "10000", AT(settings.session_rooms),
+	  NUMBER(COUNT, 1, TABLE_MAX), "Rooms and patterns that one session may join" },
+	{ "limits", "memberships", "4000000", AT(settings.memberships), NUMBER(COUNT, 1, TABLE_MAX),
+	  "Joins that one worker holds, for all its sessions" },
+	{ "limits", "idle", "10m", AT(settings.idle_ns), NUMBER(TIME, 0, TIME_MAX),
+	  "The silence that closes a connection that is in no room; 0 is never" },
+
+	{ "history", "messages", "100", AT(settings.room_defaults.history_messages),
+	  HISTORY_MESSAGES, "Messages that each room keeps" },
+	{ "history", "age", "10m", AT(settings.room_defaults.history_age_ns), HISTORY_AGE,
+	  "How long a room keeps a message" },
+	{ "history", "memory", "256M", AT(settings.history_bytes), NUMBER(SIZE, 0, MEMORY_MAX),
+	  "The history of all rooms together" },
+	{ "history", "last_memory", "64M", AT(settings.last_value_bytes),
+	  NUMBER(SIZE, 0, MEMORY_MAX), "All last values together; at the limit, setting one fails" },
+
+	{ ROOM_SECTION, "messages", NULL, IN_POLICY(history_messages), HISTORY_MESSAGES,
+	  "Replaces history.messages for these rooms" },
+	{ ROOM_SECTION, "age", NULL, IN_POLICY(history_age_ns), HISTORY_AGE,
+	  "Replaces history.age for these rooms" },
+	{ ROOM_SECTION, "delivery", NULL, IN_POLICY(delivery), CHOICE(delivery_names),
+	  "What a member gets unless its join says: all, or with latest, a newer message in place "
+	  "of an unsent one" },
+
+	{ "datagram", "size", "1200", AT(settings.datagram_bytes), NUMBER(SIZE, 640, 1472),
+	  "The largest UDP payload that datagram chat sends" },
+	{ "datagram", "timeout", "30s", AT(settings.datagram_timeout_ns),
+	  NUMBER(TIME, 100 * NS_PER_MS, 3600 * NS_PER_S),
+	  "The silence that ends a datagram session" },
+
+	{ "uring", "entries", "4096", AT(engine.entries), NUMBER(COUNT, 2, 32768),
+	  "The size of each worker's submission queue" },
+	{ "uring", "buffers", "1024", AT(engine.buffers), NUMBER(POWER_OF_TWO, 1, 32768),
+	  "Receive buffers that a worker's connections share" },
+	{ "uring", "buffer_size", "16K", AT(engine.buffer_bytes), NUMBER(SIZE, 16, MIB),
+	  "The size of each receive buffer" },
+	{ "uring", "sqpoll", "no", AT(engine.sqpoll), FORM(SWITCH),
+	  "Whether a kernel thread polls each submission queue; it needs a core of its own" },
+
+	{ "bypass", "interface", "", AT(bypass.interface), TEXT("an interface's name"),
+	  "The kernel interface for XDP; dpdk mode runs on it too, unless dpdk.device is set" },
+
+	{ "dpdk", "device", "", AT(bypass.dpdk_device), TEXT("a DPDK device"),
+	  "A device for dpdk mode, such as net_memif0,role=server" },
+	{ "dpdk", "address", "", AT(bypass.dpdk_addresses), TEXT("addresses with prefix"),
+	  "The addresses of a device that has no kernel interface, such as 192.0.2.1/24" },
+	{ "dpdk", "eal", "", AT(bypass.dpdk_eal), TEXT("arguments"), "Extra arguments for DPDK's EAL" },
+
+	{ "log", "level", "info", AT(log_level), CHOICE(level_names),
+	  "The least important events that are logged" },
+};
+/* clang-format on */
+
+const size_t key_count = ARRAY_SIZE(keys);
+
+bool key_is_in(const struct key *key, const char *section)
+{
+	return strcasecmp(key->section, section) == 0;
+}
+
+int keys_find_section(const char *name, const char **section, struct error *error)
+{
+	struct suggestion suggestion = suggestion_for(name);
+
+	for (const struct key *key = keys; key < keys + key_count; key++) {
+		if (key_is_in(key, name)) {
+			*section = key->section;
+			return 0;
+		}
+		suggestion_offer(&suggestion, key->section, key->section);
+	}
+	return error_set(error, -ENOENT, "unknown section [%.100s]; the nearest known is [%s]",
+			 name, suggestion.nearest);
+}
+
+static void offer_key(struct suggestion *suggestion, const struct key *key, bool by_name_alone)
+{
+	char full[SUGGESTION_MAX];
+
+	snprintf(full, sizeof(full), "%s.%s", key->section, key->name);
+	suggestion_offer(suggestion, by_name_alone ? key->name : full, full);
+}
+
+/* A key that is spelt right but is in the wrong section is nearer than any misspelling. */
+static int report_unknown(const char *section, const char *name, struct error *error)
+{
+	char typed[2 * SUGGESTION_MAX] = "";
+	struct suggestion misspelt = suggestion_for(typed), misplaced = suggestion_for(name);
+
+	snprintf(typed, sizeof(typed), "%.60s%s%.60s", section, *section ? "." : "", name);
+	for (const struct key *key = keys; key < keys + key_count; key++) {
+		offer_key(&misspelt, key, !*section);
+		offer_key(&misplaced, key, true);
+	}
+	return error_set(error, -ENOENT,
+			 "unknown key %s; the nearest known is %s, and 'yodeld --keys' lists all",
+			 typed,
+			 misplaced.distance == 0 && misspelt.distance > 2 ? misplaced.nearest
+									  : misspelt.nearest);
+}
+
+int keys_find(const char *section, const char *name, const struct key **key, struct error *error)
+{
+	for (*key = keys; *key < keys + key_count; ++*key)
+		if (key_is_in(*key, section) && strcasecmp((*key)->name, name) == 0)
+			return 0;
+	return report_unknown(section, name, error);
+}

@@ -1,0 +1,58 @@
+#include "control/rpc/commands.h"
+
+#include <errno.h>
+
+#include "base/writer.h"
+#include "control/suggest.h"
+
+const struct command commands[COMMAND_COUNT] = {
+	{ .id = COMMAND_STATUS,
+	  .name = "status",
+	  .help = "Show the mode that serves, the listeners, and what is in use" },
+	{ .id = COMMAND_MODE,
+	  .name = "mode",
+	  .parameters = { { .name = "mode", .usage = "uring|epoll|xdp|dpdk" } },
+	  .help = "Switch modes and wait until the new one serves, or show the mode" },
+	{ .id = COMMAND_STATS,
+	  .name = "stats",
+	  .parameters = { { .name = "workers", .is_flag = true, .usage = "--workers" } },
+	  .help = "Show the counters, summed or for each worker" },
+};
+
+int command_find(const char *name, const struct command **command, struct error *error)
+{
+	struct suggestion suggestion = suggestion_for(name);
+
+	for (*command = commands; *command < commands + COMMAND_COUNT; ++*command) {
+		if (strcmp((*command)->name, name) == 0)
+			return 0;
+		suggestion_offer(&suggestion, (*command)->name, (*command)->name);
+	}
+	return error_set(
+		error, -ENOENT,
+		"unknown command '%.60s'; the nearest is '%s', and 'yodelctl --help' lists all",
+		name, suggestion.nearest);
+}
+
+const struct parameter *command_parameter(const struct command *command, const char *name)
+{
+	for (const struct parameter *parameter = command->parameters; parameter->name; parameter++)
+		if (strcmp(parameter->name, name) == 0)
+			return parameter;
+	return NULL;
+}
+
+struct command_usage command_usage(const struct command *command)
+{
+	struct command_usage usage = { "" };
+	struct writer out = writer_over(usage.text, sizeof(usage.text) - 1);
+
+	writer_text(&out, command->name);
+	for (const struct parameter *parameter = command->parameters; parameter->name;
+	     parameter++) {
+		writer_text(&out, " [");
+		writer_text(&out, parameter->usage);
+		writer_text(&out, "]");
+	}
+	return usage;
+}

@@ -1,0 +1,44 @@
+/* The control commands. One row for each feeds yodeld's checks of a request, yodelctl's command
+ * line and help, and the reference. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+#define PARAMETERS_MAX 4
+
+enum command_id {
+	COMMAND_STATUS,
+	COMMAND_MODE,
+	COMMAND_STATS,
+	COMMAND_COUNT,
+};
+
+/* Each may be left out. */
+struct parameter {
+	const char *name; /* its member of "params"; NULL after the last */
+	bool is_flag; /* a boolean, typed as --NAME; otherwise a string, typed as it is */
+	const char *usage;
+};
+
+struct command {
+	enum command_id id;
+	const char *name;
+	struct parameter parameters[PARAMETERS_MAX + 1];
+	const char *help;
+};
+
+extern const struct command commands[COMMAND_COUNT];
+
+/* An error suggests the nearest command. */
+int command_find(const char *name, const struct command **command, struct error *error);
+/* NULL if the command has none of that name. */
+const struct parameter *command_parameter(const struct command *command, const char *name);
+
+struct command_usage {
+	char text[80];
+};
+
+/* As it is typed, such as "stats [--workers]". */
+struct command_usage command_usage(const struct command *command);

@@ -1,0 +1,158 @@
+/* yodelctl: turns its command line into one call on the control socket, and prints the result. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "control/cli.h"
+#include "control/rpc/place.h"
+#include "control/yodelctl/call.h"
+#include "control/yodelctl/show.h"
+
+enum {
+	OPTION_WORD = 1, /* what getopt calls an argument that is not an option */
+	OPTION_JSON = 256, /* past every short option */
+	OPTION_VERSION,
+};
+
+static const struct option options[] = {
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, OPTION_VERSION },
+	{ 0 },
+};
+
+struct arguments {
+	const char *socket;
+	bool wants_json, wants_help, wants_version;
+	const struct command *command; /* NULL until one is named */
+	json_t *params;
+};
+
+static void print_help(void)
+{
+	puts("Usage: yodelctl [-s SOCKET] [--json] [COMMAND]\n"
+	     "\n"
+	     "Looks at a running yodeld, and steers it. No command means status.\n");
+	for (const struct command *command = commands; command < commands + COMMAND_COUNT;
+	     command++)
+		printf("  %-28s %s\n", command_usage(command).text, command->help);
+	puts("\n"
+	     "  -s SOCKET      the control socket, a path or @name; YODEL_SOCKET names it too\n"
+	     "      --json     print the daemon's answer as JSON, for scripts\n"
+	     "  -h, --help     show this help\n"
+	     "      --version  show the version\n"
+	     "\n"
+	     "Exits 0 on success, 1 on failure, and 2 on a wrong call.");
+}
+
+/* A word is the command, or else the first of its strings that has no value yet. */
+static int take_word(struct arguments *arguments, const char *word, struct error *error)
+{
+	const struct command *command = arguments->command;
+
+	if (!command)
+		return command_find(word, &arguments->command, error);
+	for (const struct parameter *parameter = command->parameters; parameter->name;
+	     parameter++) {
+		if (parameter->is_flag || json_object_get(arguments->params, parameter->name))
+			continue;
+		if (json_object_set_new(arguments->params, parameter->name, json_string(word)))
+			return error_set(error, -EILSEQ, "'%.100s' is not UTF-8 text", word);
+		return 0;
+	}
+	return error_set(error, -EINVAL, "unexpected argument '%.100s'; the use is: yodelctl %s",
+			 word, command_usage(command).text);
+}
+
+/* getopt does not know a command's own flags. */
+static bool take_flag(struct arguments *arguments, const char *word)
+{
+	const struct parameter *parameter;
+
+	if (!arguments->command || optopt || strncmp(word, "--", 2) != 0)
+		return false;
+	parameter = command_parameter(arguments->command, word + 2);
+	return parameter && parameter->is_flag &&
+	       json_object_set_new(arguments->params, parameter->name, json_true()) == 0;
+}
+
+static int take_option(struct arguments *arguments, int option, char **argv, struct error *error)
+{
+	if (option == OPTION_WORD)
+		return take_word(arguments, optarg, error);
+	if (option == 's')
+		arguments->socket = optarg;
+	else if (option == OPTION_JSON)
+		arguments->wants_json = true;
+	else if (option == 'h')
+		arguments->wants_help = true;
+	else if (option == OPTION_VERSION)
+		arguments->wants_version = true;
+	else if (!take_flag(arguments, argv[optind - 1]))
+		return cli_option_error(option, argv, error);
+	return 0;
+}
+
+static int parse_arguments(int argc, char **argv, struct arguments *arguments, struct error *error)
+{
+	int option, status = 0;
+
+	while (status == 0 && (option = getopt_long(argc, argv, "-:s:h", options, NULL)) != -1)
+		status = take_option(arguments, option, argv, error);
+	while (status == 0 && optind < argc) /* after "--" */
+		status = take_word(arguments, argv[optind++], error);
+	/* As from -s "$UNSET", which must not steer whichever daemon is at the default place. */
+	if (status == 0 && arguments->socket && !*arguments->socket)
+		return error_set(error, -EINVAL, "-s is empty; give it a path or an @name");
+	if (!arguments->command)
+		arguments->command = &commands[COMMAND_STATUS];
+	return status;
+}
+
+static const char *choose_socket(const char *given, struct place *fallback)
+{
+	const char *path = given ? given : getenv("YODEL_SOCKET");
+
+	if (path && *path)
+		return path;
+	place_find(fallback);
+	return fallback->path;
+}
+
+static int run(const struct arguments *arguments)
+{
+	json_auto_t *result = NULL;
+	struct place place;
+	struct error error;
+	int code = call_daemon(choose_socket(arguments->socket, &place), arguments->command,
+			       arguments->params, &result, &error);
+
+	if (code)
+		return cli_fail(code == RPC_INVALID_PARAMS ? EXIT_USAGE : EXIT_FAILURE, &error);
+	show_warnings(result);
+	if (arguments->wants_json) {
+		json_dumpf(result, stdout, JSON_ENCODE_ANY);
+		putchar('\n');
+	} else {
+		show_result(arguments->command, result);
+	}
+	return cli_finish();
+}
+
+int main(int argc, char **argv)
+{
+	json_auto_t *params = json_object();
+	struct arguments arguments = { .params = params };
+	struct error error;
+
+	if (parse_arguments(argc, argv, &arguments, &error))
+		return cli_fail(EXIT_USAGE, &error);
+	if (arguments.wants_help)
+		print_help();
+	else if (arguments.wants_version)
+		puts("yodelctl " YODEL_VERSION);
+	else
+		return run(&arguments);
+	return cli_finish();
+}

@@ -1,0 +1,66 @@
+#include "control/yodeld/announce.h"
+
+#include <stdio.h>
+
+struct example {
+	char text[160];
+};
+
+/* An address that reaches the listener from this host. */
+static struct endpoint reachable(struct endpoint endpoint)
+{
+	if (ip_is_wildcard(&endpoint.ip))
+		ip_parse(ip_is_v4(&endpoint.ip) ? "127.0.0.1" : "::1", &endpoint.ip);
+	return endpoint;
+}
+
+static struct example example_for(const struct listener *listener)
+{
+	struct endpoint at = reachable(listener->endpoint);
+	struct example example = { "" };
+
+	if (listener->kind == LISTENER_TCP)
+		snprintf(example.text, sizeof(example.text), " (try: nc %s %u)",
+			 ip_text(&at.ip).text, at.port);
+	else if (listener->kind == LISTENER_UDP && listener->service->id == SERVICE_ECHO)
+		snprintf(example.text, sizeof(example.text), " (try: yodel ping udp://%s)",
+			 endpoint_text(&at).text);
+	else if (listener->kind == LISTENER_UDP)
+		snprintf(example.text, sizeof(example.text), " (try: yodel chat udp://%s lobby)",
+			 endpoint_text(&at).text);
+	return example;
+}
+
+static bool refuses_remote_members(const struct listener *listener)
+{
+	return listener->service->id != SERVICE_ECHO && listener->kind != LISTENER_UNIX &&
+	       listener->anonymous == ANONYMOUS_LOCAL && !ip_is_loopback(&listener->endpoint.ip);
+}
+
+static void announce_listener(const struct listener *listener)
+{
+	log_info("%s on %s%s", listener->service->name, listener->url, example_for(listener).text);
+	if (refuses_remote_members(listener))
+		log_info("only loopback clients may use rooms on %s; auth.anonymous = all lets in "
+			 "anyone",
+			 listener->url);
+}
+
+void announce(const struct daemon *daemon)
+{
+	const struct config *config = daemon->config;
+	enum mode mode = daemon_mode(daemon);
+	unsigned workers = daemon->hub->shard_count;
+
+	for (unsigned i = 0; i < config->listener_count; i++)
+		announce_listener(&config->listeners[i]);
+	if (config->listener_count == 0)
+		log_warning("there is no listener; set listen.echo or listen.chat");
+	log_info("control on %s (try: yodelctl%s)", rpc_server_path(daemon->control),
+		 *config->control_path ? " -s with that socket" : "");
+	if (mode_path(mode) != BYPASS_SOCKETS)
+		log_warning(FIREWALL_WARNING);
+	log_info("yodeld " YODEL_VERSION " is ready in %s mode%s, with %u worker%s",
+		 mode_names[mode], *daemon->fallback.text ? " after a fallback" : "", workers,
+		 workers == 1 ? "" : "s");
+}

@@ -1,0 +1,212 @@
+#include "control/yodeld/daemon.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/random.h>
+
+#include "base/clock.h"
+#include "uring/engines.h"
+
+static int open_listeners(struct daemon *daemon, struct error *error)
+{
+	const struct config *config = daemon->config;
+
+	for (unsigned i = 0; i < config->listener_count; i++) {
+		const struct listener *listener = &config->listeners[i];
+		int status = listen_open(&daemon->sockets[i], listener, config->workers, error);
+
+		if (status)
+			return error_set(error, status, "listen.%s: %s", listener->service->name,
+					 error->text);
+		for (unsigned worker = 0; worker < config->workers; worker++)
+			daemon->listener_fds[worker][i] = daemon->sockets[i].fds[worker];
+	}
+	return 0;
+}
+
+static int open_control(struct daemon *daemon, struct error *error)
+{
+	return rpc_server_open(daemon->config->control_path, daemon->config->control_group,
+			       &daemon->control, error);
+}
+
+static int make_hub(struct daemon *daemon, struct error *error)
+{
+	const struct config *config = daemon->config;
+	struct hub_setup setup = {
+		.settings = &config->settings,
+		.listeners = config->listeners,
+		.listener_count = config->listener_count,
+		.shard_count = config->workers,
+		.now_ns = clock_now_ns(),
+	};
+
+	/* getentropy() gives all or nothing, up to 256 bytes. */
+	_Static_assert(sizeof(setup.secrets) <= 256, "the secrets take one call");
+	if (getentropy(&setup.secrets, sizeof(setup.secrets)))
+		return error_set(error, -errno, "cannot get random bytes: %m; allow getrandom(2)");
+	daemon->hub = hub_new(&setup);
+	explicit_bzero(&setup.secrets, sizeof(setup.secrets));
+	if (!daemon->hub)
+		return error_set(error, -ENOMEM,
+				 "cannot reserve memory for the limits; lower limits.connections, "
+				 "limits.memberships or server.workers, or raise 'ulimit -v'");
+	return 0;
+}
+
+/* Gives 0 if the next mode may be tried, having said so, and otherwise the failure. */
+static int fall_back(struct daemon *daemon, enum mode failed, enum mode next, int status,
+		     struct error *error)
+{
+	char *reason = daemon->fallback.text;
+	size_t len = strlen(reason);
+
+	error_format(error, "%s mode cannot start: %s", mode_names[failed], error->text);
+	if (!daemon->config->fallback)
+		return status;
+	log_warning("FALLING BACK to %s, because %s", mode_names[next], error->text);
+	snprintf(reason + len, sizeof(daemon->fallback.text) - len, "%s%s", len ? ". " : "",
+		 error->text);
+	return 0;
+}
+
+static int start_engine(struct daemon *daemon, enum mode engine, struct error *error)
+{
+	const struct config *config = daemon->config;
+	struct workers_setup setup = {
+		.hub = daemon->hub,
+		.engine = engine == MODE_EPOLL ? &epoll_engine : &uring_engine,
+		.engine_options = &config->engine,
+		.poll = config->poll,
+		.spin_ns = config->spin_ns,
+	};
+
+	for (unsigned worker = 0; worker < config->workers; worker++) {
+		setup.listener_fds[worker] = daemon->listener_fds[worker];
+		setup.cpus[worker] = config->cpus.cpus[worker % config->cpus.count];
+	}
+	daemon->engine = engine;
+	return workers_start(&setup, &daemon->workers, error);
+}
+
+static int start_workers(struct daemon *daemon, struct error *error)
+{
+	if (daemon->config->mode != MODE_EPOLL) {
+		int status = start_engine(daemon, MODE_URING, error);
+
+		if (status == 0 || fall_back(daemon, MODE_URING, MODE_EPOLL, status, error))
+			return status;
+		daemon->engine_fallback_len = strlen(daemon->fallback.text);
+	}
+	return start_engine(daemon, MODE_EPOLL, error);
+}
+
+static int open_bypass(struct daemon *daemon, struct error *error)
+{
+	return bypass_open(&daemon->config->bypass, daemon->hub, daemon->workers, &daemon->bypass,
+			   error);
+}
+
+static int check_mode(const struct config *config, enum mode mode, struct error *error)
+{
+	return bypass_check(&config->bypass, mode_path(mode), config->listeners,
+			    config->listener_count, error);
+}
+
+static enum mode mode_after(const struct daemon *daemon, enum mode failed)
+{
+	struct error unused;
+
+	if (failed == MODE_DPDK && check_mode(daemon->config, MODE_XDP, &unused) == 0)
+		return MODE_XDP;
+	return daemon->engine;
+}
+
+static int enter_first_mode(struct daemon *daemon, struct error *error)
+{
+	enum mode mode = daemon->config->mode;
+
+	while (mode_path(mode) != BYPASS_SOCKETS) {
+		enum mode next = mode_after(daemon, mode);
+		uint64_t paused_ns;
+		int status = bypass_switch(daemon->bypass, mode_path(mode), &paused_ns, error);
+
+		if (status == 0 || fall_back(daemon, mode, next, status, error))
+			return status;
+		mode = next;
+	}
+	return 0;
+}
+
+/* The listeners come first: for a second daemon, the port in use is the more telling error. */
+static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {
+	open_listeners, open_control, make_hub, start_workers, open_bypass, enter_first_mode,
+};
+
+int daemon_start(struct daemon *daemon, const struct config *config, struct error *error)
+{
+	int status = 0;
+
+	daemon->config = config;
+	daemon->started_ns = clock_now_ns();
+	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(start_steps); i++)
+		status = start_steps[i](daemon, error);
+	if (status)
+		daemon_stop(daemon);
+	return status;
+}
+
+void daemon_stop(struct daemon *daemon)
+{
+	if (daemon->bypass)
+		bypass_close(daemon->bypass);
+	if (daemon->workers)
+		workers_stop(daemon->workers);
+	if (daemon->hub)
+		hub_free(daemon->hub);
+	for (unsigned i = 0; i < daemon->config->listener_count; i++)
+		listen_close(&daemon->sockets[i]);
+	/* Last, so that once it is gone a new daemon can have every port. */
+	if (daemon->control)
+		rpc_server_close(daemon->control);
+}
+
+enum mode daemon_mode(const struct daemon *daemon)
+{
+	enum bypass_path path = bypass_current_path(daemon->bypass);
+
+	if (path == BYPASS_SOCKETS)
+		return daemon->engine;
+	return path == BYPASS_XDP ? MODE_XDP : MODE_DPDK;
+}
+
+static int switch_path(struct daemon *daemon, enum mode mode, uint64_t *paused_ns,
+		       struct error *error)
+{
+	int status;
+
+	if (mode == MODE_EPOLL && daemon->engine != MODE_EPOLL)
+		return error_set(error, -EINVAL,
+				 "the engine is fixed at start; use 'mode uring', or restart with "
+				 "server.mode = epoll");
+	status = check_mode(daemon->config, mode, error);
+	return status ? status : bypass_switch(daemon->bypass, mode_path(mode), paused_ns, error);
+}
+
+int daemon_switch(struct daemon *daemon, enum mode mode, uint64_t *paused_ns, struct error *error)
+{
+	enum mode before = daemon_mode(daemon);
+	int status = switch_path(daemon, mode, paused_ns, error);
+	enum mode after = daemon_mode(daemon);
+
+	if (status) {
+		error_format(error, "cannot switch to %s, so %s serves: %s", mode_names[mode],
+			     mode_names[after], error->text);
+		log_warning("%s", error->text);
+		return status;
+	}
+	daemon->fallback.text[daemon->engine_fallback_len] = '\0';
+	if (after != before)
+		log_info("switched from %s to %s mode", mode_names[before], mode_names[after]);
+	return 0;
+}

@@ -1,0 +1,41 @@
+/* The running daemon: its sockets, hub, workers and bypass, and the mode that they serve in.
+ *
+ * Threading: only the control thread touches it.
+ */
+#pragma once
+
+#include "control/config/config.h"
+#include "control/rpc/server.h"
+#include "uring/listen.h"
+
+#define FIREWALL_WARNING \
+	"datagrams that take the bypass skip netfilter, so the host's firewall does not see them"
+
+/* Why modes that were tried at the start do not serve. */
+struct fallback_reason {
+	char text[3 * sizeof(struct error)];
+};
+
+struct daemon {
+	const struct config *config;
+	uint64_t started_ns;
+	struct listen_sockets sockets[LISTENERS_MAX];
+	int listener_fds[WORKERS_MAX][LISTENERS_MAX];
+	struct rpc_server *control;
+	struct hub *hub;
+	struct workers *workers;
+	struct bypass *bypass;
+	enum mode engine; /* MODE_URING or MODE_EPOLL */
+	struct fallback_reason fallback; /* empty if nothing gave way */
+	size_t engine_fallback_len; /* the start of it, which no switch can mend */
+};
+
+/* `daemon` is zeroed, and the config must outlive it. A failure leaves nothing running. */
+int daemon_start(struct daemon *daemon, const struct config *config, struct error *error);
+void daemon_stop(struct daemon *daemon);
+
+/* The mode that really serves. */
+enum mode daemon_mode(const struct daemon *daemon);
+
+/* Returns once `mode` serves; both engines' names mean the sockets. It logs the outcome. */
+int daemon_switch(struct daemon *daemon, enum mode mode, uint64_t *paused_ns, struct error *error);

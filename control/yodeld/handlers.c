@@ -1,0 +1,172 @@
+#include "control/yodeld/handlers.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "control/config/value.h"
+#include "control/yodeld/daemon.h"
+
+static json_t *text_or_null(const char *text)
+{
+	return rpc_text(text && *text ? text : NULL);
+}
+
+static json_t *number(uint64_t value)
+{
+	return json_integer((json_int_t)value);
+}
+
+static json_t *describe_listeners(const struct config *config)
+{
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < config->listener_count; i++)
+		json_array_append_new(list, json_pack("{ss so}", "service",
+						      config->listeners[i].service->name, "url",
+						      rpc_text(config->listeners[i].url)));
+	return list;
+}
+
+static json_t *describe_use(uint64_t used, uint64_t limit)
+{
+	return json_pack("{so so}", "used_bytes", number(used), "limit_bytes", number(limit));
+}
+
+static json_t *describe_memory(const struct hub *hub)
+{
+	const struct hub_usage *usage = &hub->usage;
+	const struct settings *limits = hub->settings;
+	json_t *memory = json_object();
+
+	json_object_set_new(memory, "buffers",
+			    describe_use(usage->memory_bytes, limits->memory_bytes));
+	json_object_set_new(memory, "history",
+			    describe_use(usage->history_bytes, limits->history_bytes));
+	json_object_set_new(memory, "last_values",
+			    describe_use(usage->last_value_bytes, limits->last_value_bytes));
+	return memory;
+}
+
+static json_t *describe_bypass(const struct daemon *daemon)
+{
+	const struct bypass_options *options = &daemon->config->bypass;
+	struct bypass_status status = bypass_status(daemon->bypass);
+	uint64_t seen = status.steered + status.missed;
+	json_t *bypass;
+
+	if (!*options->interface && !*options->dpdk_device)
+		return json_null();
+	bypass = json_object();
+	json_object_set_new(bypass, "interface", text_or_null(options->interface));
+	json_object_set_new(bypass, "xdp_attachment", text_or_null(status.xdp_attachment));
+	json_object_set_new(bypass, "device", text_or_null(status.device));
+	json_object_set_new(bypass, "queues", number(status.queues));
+	json_object_set_new(bypass, "zero_copy", json_boolean(status.zero_copy));
+	json_object_set_new(bypass, "steered", number(status.steered));
+	json_object_set_new(bypass, "missed", number(status.missed));
+	json_object_set_new(bypass, "missed_share",
+			    json_real(seen ? (double)status.missed / (double)seen : 0));
+	json_object_set_new(bypass, "device_drops", number(status.device_drops));
+	return bypass;
+}
+
+static int handle_status(void *context, struct rpc_call *call)
+{
+	const struct daemon *daemon = context;
+	const struct hub *hub = daemon->hub;
+	json_t *status = call->result = json_object();
+
+	json_object_set_new(status, "version", json_string(YODEL_VERSION));
+	json_object_set_new(status, "pid", json_integer(getpid()));
+	json_object_set_new(status, "uptime_seconds",
+			    number((clock_now_ns() - daemon->started_ns) / NS_PER_S));
+	json_object_set_new(status, "mode", json_string(mode_names[daemon_mode(daemon)]));
+	json_object_set_new(status, "engine", json_string(mode_names[daemon->engine]));
+	json_object_set_new(status, "fallback_reason", text_or_null(daemon->fallback.text));
+	json_object_set_new(status, "workers", number(hub->shard_count));
+	json_object_set_new(status, "connections", number(hub->usage.sessions));
+	json_object_set_new(status, "rooms", number(hub->usage.rooms));
+	json_object_set_new(status, "patterns", number(hub->usage.patterns));
+	json_object_set_new(status, "memory", describe_memory(hub));
+	json_object_set_new(status, "listeners", describe_listeners(daemon->config));
+	json_object_set_new(status, "bypass", describe_bypass(daemon));
+	return 0;
+}
+
+static json_t *mode_warnings(enum mode asked, enum mode serving)
+{
+	if (mode_path(serving) != BYPASS_SOCKETS)
+		return json_pack("[s]", FIREWALL_WARNING);
+	if (asked == MODE_URING && serving == MODE_EPOLL)
+		return json_pack("[s]",
+				 "the engine is fixed at start, so the sockets stay on epoll");
+	return json_array();
+}
+
+static int parse_mode(const char *name, enum mode *mode, struct error *error)
+{
+	static const struct value_form form = { VALUE_CHOICE, .choices = mode_names + MODE_URING };
+	unsigned index;
+	int status = value_parse(&form, name, &index, error);
+
+	*mode = MODE_URING + index;
+	return status;
+}
+
+static int handle_mode(void *context, struct rpc_call *call)
+{
+	const char *name = json_string_value(json_object_get(call->params, "mode"));
+	struct daemon *daemon = context;
+	enum mode previous = daemon_mode(daemon), asked = previous, serving;
+	uint64_t paused_ns = 0;
+
+	if (name && parse_mode(name, &asked, &call->error))
+		return error_set(&call->error, RPC_INVALID_PARAMS, "mode: %s", call->error.text);
+	if (name && daemon_switch(daemon, asked, &paused_ns, &call->error))
+		return RPC_FAILED;
+	serving = daemon_mode(daemon);
+	call->result = json_pack("{ss ss so so}", "mode", mode_names[serving], "previous",
+				 mode_names[previous], "paused_ns", number(paused_ns), "warnings",
+				 mode_warnings(asked, serving));
+	return 0;
+}
+
+static json_t *sum_counters(struct shard *const *shards, unsigned count)
+{
+	json_t *sums = json_object();
+
+	for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+		uint64_t sum = 0;
+
+		for (unsigned i = 0; i < count; i++)
+			sum += counter_read(&shards[i]->counters, counter);
+		json_object_set_new(sums, counter_info[counter].name, number(sum));
+	}
+	return sums;
+}
+
+static json_t *split_counters(const struct hub *hub)
+{
+	json_t *workers = json_array();
+
+	for (unsigned i = 0; i < hub->shard_count; i++)
+		json_array_append_new(workers, sum_counters(&hub->shards[i], 1));
+	return json_pack("{so}", "workers", workers);
+}
+
+static int handle_stats(void *context, struct rpc_call *call)
+{
+	const struct hub *hub = ((struct daemon *)context)->hub;
+
+	if (json_is_true(json_object_get(call->params, "workers")))
+		call->result = split_counters(hub);
+	else
+		call->result = sum_counters(hub->shards, hub->shard_count);
+	return 0;
+}
+
+rpc_handler *const daemon_handlers[COMMAND_COUNT] = {
+	[COMMAND_STATUS] = handle_status,
+	[COMMAND_MODE] = handle_mode,
+	[COMMAND_STATS] = handle_stats,
+};

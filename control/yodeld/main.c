@@ -1,0 +1,166 @@
+/* yodeld: reads its command line and configuration, and serves until it is told to stop. */
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "control/cli.h"
+#include "control/reference.h"
+#include "control/yodeld/announce.h"
+#include "control/yodeld/handlers.h"
+
+static const char help[] =
+	"Usage: yodeld [-c FILE] [-o SECTION.KEY=VALUE]... [--check]\n"
+	"\n"
+	"Serves echo and chat in the foreground, and logs to stderr. SIGTERM or SIGINT stops it.\n"
+	"\n"
+	"  -c FILE               read this INI file; with no -c, none is read\n"
+	"  -o SECTION.KEY=VALUE  set one key, whatever the file says\n"
+	"      --check           check the configuration and exit\n"
+	"      --keys            list every key with its default, as an INI file\n"
+	"  -h, --help            show this help\n"
+	"      --version         show the version\n"
+	"\n"
+	"Exits 0 on success, 1 on failure, and 2 on a wrong call or configuration.\n";
+
+enum action {
+	ACTION_SERVE,
+	ACTION_HELP = 'h',
+	ACTION_CHECK = 256, /* past every short option */
+	ACTION_KEYS,
+	ACTION_VERSION,
+};
+
+static const struct option options[] = {
+	{ "check", no_argument, NULL, ACTION_CHECK },
+	{ "keys", no_argument, NULL, ACTION_KEYS },
+	{ "help", no_argument, NULL, ACTION_HELP },
+	{ "version", no_argument, NULL, ACTION_VERSION },
+	{ 0 },
+};
+
+struct arguments {
+	enum action action;
+	struct config_source source;
+	const char **overrides; /* has room for every argument */
+};
+
+static int parse_arguments(int argc, char **argv, struct arguments *arguments, struct error *error)
+{
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":c:o:h", options, NULL)) != -1) {
+		if (option == '?' || option == ':')
+			return cli_option_error(option, argv, error);
+		if (option == 'c' && arguments->source.path)
+			return error_set(
+				error, -EINVAL,
+				"-c is given twice; use one file, and -o for changes to it");
+		if (option == 'c')
+			arguments->source.path = optarg;
+		else if (option == 'o')
+			arguments->overrides[arguments->source.override_count++] = optarg;
+		else
+			arguments->action = option;
+	}
+	if (optind < argc)
+		return error_set(
+			error, -EINVAL,
+			"unexpected argument '%.100s'; put -c before a file, or -o before a key",
+			argv[optind]);
+	arguments->source.overrides = arguments->overrides;
+	return 0;
+}
+
+/* Call this before any thread starts, so that all inherit the mask. */
+static int open_stop_signals(void)
+{
+	sigset_t stop;
+
+	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTERM);
+	sigaddset(&stop, SIGINT);
+	sigprocmask(SIG_BLOCK, &stop, NULL);
+	return signalfd(-1, &stop, SFD_CLOEXEC);
+}
+
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	if (setrlimit(RLIMIT_NOFILE, &limit))
+		log_warning("cannot raise the limit on open files: %m; set it with 'ulimit -n'");
+}
+
+static int serve(const struct config *config, struct error *error)
+{
+	static struct daemon daemon;
+	const struct rpc_service service = { daemon_handlers, &daemon };
+	int stop_fd = open_stop_signals(), status;
+
+	if (stop_fd < 0)
+		return error_set(error, -errno, "cannot watch for signals: %m; allow signalfd(2)");
+	log_set_level(config->log_level);
+	raise_file_limit();
+	status = daemon_start(&daemon, config, error);
+	if (status == 0) {
+		announce(&daemon);
+		rpc_server_run(daemon.control, &service, stop_fd);
+		log_info("stopping");
+		daemon_stop(&daemon);
+	}
+	close(stop_fd);
+	return status;
+}
+
+static int check_or_serve(const struct arguments *arguments)
+{
+	struct config *config;
+	struct error error;
+	int status = 0;
+
+	if (config_load(&arguments->source, &config, &error))
+		return cli_fail(EXIT_USAGE, &error);
+	if (arguments->action == ACTION_CHECK)
+		puts("the configuration is valid");
+	else
+		status = serve(config, &error);
+	config_free(config);
+	return status ? cli_fail(EXIT_FAILURE, &error) : cli_finish();
+}
+
+static int act(const struct arguments *arguments)
+{
+	if (arguments->action == ACTION_HELP)
+		fputs(help, stdout);
+	else if (arguments->action == ACTION_VERSION)
+		puts("yodeld " YODEL_VERSION);
+	else if (arguments->action == ACTION_KEYS)
+		reference_write_ini(stdout);
+	else
+		return check_or_serve(arguments);
+	return cli_finish();
+}
+
+int main(int argc, char **argv)
+{
+	struct arguments arguments = { .overrides = calloc((size_t)argc, sizeof(char *)) };
+	struct error error = { "out of memory" };
+	int status;
+
+	if (!arguments.overrides)
+		return cli_fail(EXIT_FAILURE, &error);
+	if (parse_arguments(argc, argv, &arguments, &error))
+		status = cli_fail(EXIT_USAGE, &error);
+	else
+		status = act(&arguments);
+	free(arguments.overrides);
+	return status;
+}
