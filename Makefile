@@ -46,7 +46,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 PARTS := $(addprefix dataplane/,base core proto proto/* packet xsk worker) bpf uring control \
 	control/config control/rpc
 ARCHIVE := $(BUILD)/obj/parts.a
-LIBS := -luring -lxdp -lbpf -lcrypto -ljansson -linih -lxxhash
+LIBS := -luring -lxdp -lbpf -lcrypto -ljansson -linih
 
 $(ARCHIVE): $(call objects,$(PARTS))
 	$(call say,AR)

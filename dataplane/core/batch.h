@@ -4,12 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/heap.h"
-
-/* A message's place in a room. Sequences start at 1, so 0 is the place before the first. */
-struct position {
-	uint64_t epoch; /* names one life of one room */
-	uint64_t sequence;
-};
+#include "base/position.h"
 
 enum batch_kind {
 	BATCH_MESSAGES,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "core/inbox.h"
 #include "core/listener.h"
 
 /* Where a bypass sends a flow's frames. Only the packet layer reads it; a socket leaves it zero. */
@@ -40,3 +41,5 @@ void datagram_send(struct shard *shard, const struct flow *flow, struct bytes he
 
 /* Has the service receive a copy on another worker, below hub->shard_count. */
 void datagram_hand_over(struct shard *shard, unsigned worker, const struct datagram *datagram);
+/* For the shard: receives a copy that was handed over, and frees it. */
+void datagram_take_over(struct shard *shard, struct letter *letter);

@@ -30,6 +30,26 @@ struct output {
 struct block *block_new(struct shard *shard, size_t capacity);
 void block_release(struct shard *shard, struct block *block);
 
+/* A reference for which the session is charged the whole block. */
+struct block *block_hold(struct session *session, struct block *block);
+void block_let_go(struct session *session, struct block *block);
+
+static inline struct bytes block_bytes(const struct block *block)
+{
+	return bytes_of(block->data, block->len);
+}
+
+static inline size_t block_room(const struct block *block)
+{
+	return block->size - sizeof(*block) - block->len;
+}
+
+static inline void block_append(struct block *block, struct bytes bytes)
+{
+	bytes_copy(block->data + block->len, bytes);
+	block->len += (uint32_t)bytes.len;
+}
+
 /* These return false when out of memory. Codecs use session_write(), which enforces the limits. */
 bool output_copy(struct session *session, struct bytes bytes);
 bool output_share(struct session *session, struct block *block);

@@ -13,8 +13,20 @@ struct publication {
 	uint64_t lifetime_ns; /* of a last value; 0 is for ever */
 };
 
-/* Ask before each publish. On false, take no more of the session's input until its transport's
- * resume() is called. */
+/* With its header and names, a full draft makes a batch of 32 KiB. */
+#define DRAFT_BYTES (32 * KIB - sizeof(struct batch) - ROOM_NAME_MAX - MEMBER_NAME_MAX)
+
+struct draft {
+	struct session *session; /* NULL when there is no draft */
+	uint32_t tag;
+	uint32_t count;
+	size_t room_len, body_len;
+	uint8_t room[ROOM_NAME_MAX];
+	uint8_t body[DRAFT_BYTES];
+};
+
+/* Ask before each publish, and before a join, leave or rename, whose notices use credit too.
+ * On false, take no more of the session's input until its transport's resume() is called. */
 bool publish_has_credit(struct session *session);
 
 /* The outcome, a refusal included, goes to the codec's published(), now or later. */
@@ -22,3 +34,5 @@ void publish(struct session *session, const struct publication *publication);
 
 /* Orders the worker's draft, if there is one, and gives its receipt. */
 void publish_commit(struct shard *shard);
+/* The same, if the draft is this session's. */
+void publish_settle(struct session *session);

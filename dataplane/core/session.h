@@ -9,6 +9,7 @@
 
 #include "core/codec.h"
 #include "core/listener.h"
+#include "core/name.h"
 #include "core/output.h"
 #include "core/timer.h"
 
@@ -18,7 +19,8 @@ struct transport {
 	/* Act on the session's output and state. Called at the end of a turn in which either
 	 * changed, once. It may destroy the session. */
 	void (*flush)(struct session *session);
-	/* Input that waited, for credit or for session_resume_later(), may go on. */
+	/* Input that waited, for credit or for session_resume_later(), may go on. Also called once
+	 * the session is no longer open, before its next flush(), to drop that input. */
 	void (*resume)(struct session *session);
 };
 
@@ -28,22 +30,18 @@ enum session_state {
 	SESSION_ABORTED, /* send nothing more: destroy it as soon as the kernel lets go */
 };
 
-struct name {
-	uint8_t len;
-	uint8_t text[];
-};
-
 struct session {
 	/* What a delivery touches comes first. */
 	struct output output;
 	struct list in_dirty;
 	const struct codec *codec;
-	uint32_t pinned; /* the memory that it keeps in use, in bytes */
+	size_t pinned; /* the memory that it keeps in use, in bytes */
+	struct shard *shard;
+	uint64_t id; /* never reused; 0 once destroyed */
 	uint8_t state; /* enum session_state */
 	bool may_use_rooms;
+	bool wound_down; /* it has left its rooms and dropped its input */
 
-	uint64_t id; /* never reused; 0 once destroyed */
-	struct shard *shard;
 	const struct transport *transport;
 	struct name *name; /* NULL until it picks one */
 	struct list members; /* of struct member, the last joined last */
@@ -70,7 +68,13 @@ void session_destroy(struct session *session);
 
 /* Queues a copy of whole frames. Past limits.backlog, or out of memory, it closes the session. */
 void session_write(struct session *session, struct bytes frames);
+/* The same from a codec's farewell(), where no limit applies. */
+void session_write_farewell(struct session *session, struct bytes frames);
+/* The same for a block that other members get too. Returns whether it was queued. */
+bool session_share(struct session *session, struct block *block);
 
+/* For the core: calls the transport's flush() now. */
+void session_flush(struct session *session);
 /* Has the transport's flush() called at the end of this turn. */
 void session_mark_dirty(struct session *session);
 /* Has the transport's resume() called later in this turn, or in the next. */
@@ -84,3 +88,6 @@ void session_free(struct session *session, void *memory);
 struct bytes session_name(const struct session *session, uint8_t spare[MEMBER_NAME_MAX]);
 /* A name is 1 to MEMBER_NAME_MAX bytes of printable UTF-8 with no space. */
 enum refusal session_rename(struct session *session, struct bytes name);
+
+/* Whether the session may use a room, or a pattern, of this name. Counts a refusal. */
+enum refusal session_check_room(struct session *session, struct bytes room);

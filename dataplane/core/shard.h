@@ -10,8 +10,11 @@
 #include "base/heap.h"
 #include "base/pool.h"
 #include "base/table.h"
+#include "core/glob_index.h"
 #include "core/hub.h"
 #include "core/inbox.h"
+#include "core/memory.h"
+#include "core/publish.h"
 #include "core/timer.h"
 
 struct shard {
@@ -23,11 +26,39 @@ struct shard {
 	void *service_state[SERVICES_MAX];
 
 	struct list sessions;
+	struct list dirty; /* sessions to flush */
+	struct list starved; /* sessions that wait for credit */
+	struct list resumable;
+	uint64_t sessions_made;
+
+	struct pool members;
+	struct table audiences;
+	struct glob_index patterns; /* of the audiences that are patterns */
+
+	struct letter_queue deliveries, handed_over;
+	uint64_t in_flight; /* bytes in this worker's parcels that some worker has yet to take */
+	uint64_t wakeups;
+
+	struct timer sweep_timer;
+	unsigned sweep_stripe;
+
+	struct memory_account memory;
 	struct heap heap;
-	struct wheel wheel;
 	struct counters counters; /* any thread may read them */
-	struct inbox inbox;
+	struct wheel wheel;
+
+	/* Any worker may write these. */
+	_Alignas(CACHE_LINE) struct inbox inbox;
+	_Atomic uint64_t handed_over_bytes;
+
+	_Alignas(CACHE_LINE) struct draft draft;
+	/* For any one call to build bytes in. Whatever calls the core may find it overwritten. */
+	uint8_t scratch[128 * KIB];
 };
+
+/* For the hub. NULL when out of memory. */
+struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns);
+void shard_free(struct shard *shard);
 
 void shard_begin_turn(struct shard *shard, uint64_t now_ns);
 /* Delivers what is in the inbox, fires timers, and flushes each session that changed. Returns
@@ -39,8 +70,19 @@ uint64_t shard_next_turn_ns(const struct shard *shard);
 /* Returns, and forgets, a bit for each other worker that this one has given work to. */
 uint64_t shard_take_wakeups(struct shard *shard);
 
+/* Puts a letter in a worker's inbox, which may be this one's. */
+void shard_post(struct shard *shard, unsigned worker, struct letter *letter);
+/* Delivers all that has been published so far, whatever the turn's budget. */
+void shard_catch_up(struct shard *shard);
+
 /* Closes every session with CLOSE_SHUTDOWN. */
 void shard_close_sessions(struct shard *shard);
+
+/* This worker, in a set of workers. */
+static inline uint64_t shard_bit(const struct shard *shard)
+{
+	return UINT64_C(1) << shard->index;
+}
 
 /* As in shard_count(shard, drop_bad_address, 1). */
 #define shard_count(shard, name, amount) counter_add(&(shard)->counters, COUNTER_##name, amount)

@@ -19,9 +19,9 @@ struct stream {
 	uint64_t active_ns;
 	struct block *input; /* what the codec has not consumed yet, or NULL */
 	uint32_t input_start;
+	uint32_t resume_at_unsent; /* if not 0, input is paused until less than this is unsent */
+	uint32_t codec_state; /* the codec's own, zero at first */
 	bool input_ended; /* the peer has sent all it will */
-	bool awaits_output; /* input is paused until the peer has read some output */
-	uint64_t codec_state; /* the codec's own, zero at first */
 };
 
 /* Returns false at limits.connections. */

@@ -1,0 +1,89 @@
+#include "core/audience.h"
+
+#define SEATS_MIN 8
+
+struct audience *audience_find(const struct shard *shard, struct bytes name, uint64_t hash,
+			       bool is_pattern)
+{
+	table_for_each (node, &shard->audiences, hash) {
+		struct audience *audience = container_of(node, struct audience, node);
+
+		if (audience->is_pattern == is_pattern && bytes_equal(audience->entry.glob, name))
+			return audience;
+	}
+	return NULL;
+}
+
+static struct audience *create(struct shard *shard, struct bytes name, uint64_t hash,
+			       bool is_pattern)
+{
+	struct audience *audience = heap_alloc(&shard->heap, sizeof(*audience) + name.len);
+
+	if (!audience)
+		return NULL;
+	*audience = (struct audience){ .is_pattern = is_pattern,
+				       .entry.glob = bytes_of(audience->name, name.len) };
+	bytes_copy(audience->name, name);
+	if (is_pattern && !glob_index_add(&shard->patterns, &shard->heap, &audience->entry)) {
+		heap_free(&shard->heap, audience);
+		return NULL;
+	}
+	table_insert(&shard->audiences, &shard->heap, &audience->node, hash);
+	return audience;
+}
+
+static void destroy(struct shard *shard, struct audience *audience)
+{
+	if (audience->is_pattern)
+		glob_index_remove(&shard->patterns, &shard->heap, &audience->entry);
+	table_remove(&shard->audiences, &shard->heap, &audience->node);
+	heap_free(&shard->heap, audience->seats);
+	heap_free(&shard->heap, audience);
+}
+
+static bool resize(struct shard *shard, struct audience *audience, uint32_t capacity)
+{
+	struct member **seats = heap_alloc(&shard->heap, capacity * sizeof(void *));
+
+	if (!seats)
+		return false;
+	bytes_copy(seats, bytes_of(audience->seats, audience->count * sizeof(void *)));
+	heap_free(&shard->heap, audience->seats);
+	audience->seats = seats;
+	audience->capacity = capacity;
+	return true;
+}
+
+bool audience_seat(struct shard *shard, struct member *member, struct bytes name, bool is_pattern)
+{
+	uint64_t hash = hub_hash(shard->hub, name);
+	struct audience *audience = audience_find(shard, name, hash, is_pattern);
+
+	if (!audience)
+		audience = create(shard, name, hash, is_pattern);
+	if (!audience)
+		return false;
+	if (audience->count == audience->capacity &&
+	    !resize(shard, audience, MAX(2 * audience->capacity, SEATS_MIN))) {
+		if (audience->count == 0)
+			destroy(shard, audience);
+		return false;
+	}
+	member->audience = audience;
+	member->seat = audience->count++;
+	audience->seats[member->seat] = member;
+	return true;
+}
+
+void audience_unseat(struct shard *shard, struct member *member)
+{
+	struct audience *audience = member->audience;
+	struct member *last = audience->seats[--audience->count];
+
+	last->seat = member->seat;
+	audience->seats[last->seat] = last;
+	if (audience->count == 0)
+		destroy(shard, audience);
+	else if (audience->capacity > SEATS_MIN && audience->count < audience->capacity / 4)
+		resize(shard, audience, audience->capacity / 2);
+}

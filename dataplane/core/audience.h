@@ -1,0 +1,23 @@
+/* An audience: one worker's members of one room or pattern, in an array for a fan-out to run over.
+ * It exists for as long as it has a member. */
+#pragma once
+
+#include "core/member.h"
+#include "core/shard.h"
+
+struct audience {
+	struct table_node node;
+	struct member **seats;
+	uint32_t count, capacity;
+	bool is_pattern;
+	struct glob_entry entry; /* entry.glob is its name; only a pattern's is in the index */
+	uint8_t name[];
+};
+
+/* `hash` is hub_hash() of the name. NULL if the worker has no such members. */
+struct audience *audience_find(const struct shard *shard, struct bytes name, uint64_t hash,
+			       bool is_pattern);
+
+/* Returns false when out of memory. */
+bool audience_seat(struct shard *shard, struct member *member, struct bytes name, bool is_pattern);
+void audience_unseat(struct shard *shard, struct member *member);

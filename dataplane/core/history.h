@@ -1,0 +1,17 @@
+/* What a room remembers of its recent messages, bounded by count, age and the memory of all rooms.
+ *
+ * Threading: those that take a lock work on the room in hand.
+ */
+#pragma once
+
+#include "core/room.h"
+
+/* `batch` is the room's newest. Takes a reference of its own, if it keeps it. */
+void history_append(const struct room_lock *lock, struct batch *batch);
+/* Drops what is older than the room's policy allows. */
+void history_expire(const struct room_lock *lock);
+/* Every message after this sequence is in the history. */
+uint64_t history_horizon(const struct room *room);
+
+/* With no lock held: drops the oldest batches of all rooms until they fit in history.memory. */
+void history_fit_memory(struct shard *shard);

@@ -1,0 +1,70 @@
+#include "core/hub.h"
+
+#include <stdlib.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "core/room.h"
+
+_Static_assert(sizeof(((struct hub_secrets *)0)->hash_key) >= XXH3_SECRET_SIZE_MIN, "long enough");
+
+static bool make_parts(struct hub *hub, uint64_t now_ns)
+{
+	hub->directory = directory_new(hub->secrets.first_epoch);
+	hub->interests = interests_new();
+	if (!hub->directory || !hub->interests)
+		return false;
+	for (unsigned i = 0; i < hub->shard_count; i++) {
+		hub->shards[i] = shard_new(hub, i, now_ns);
+		if (!hub->shards[i])
+			return false;
+	}
+	return true;
+}
+
+struct hub *hub_new(const struct hub_setup *setup)
+{
+	struct hub *hub = aligned_alloc(_Alignof(struct hub), sizeof(*hub));
+
+	if (!hub)
+		return NULL;
+	*hub = (struct hub){
+		.settings = setup->settings,
+		.listeners = setup->listeners,
+		.listener_count = setup->listener_count,
+		.shard_count = setup->shard_count,
+		.secrets = setup->secrets,
+	};
+	if (make_parts(hub, setup->now_ns))
+		return hub;
+	hub_free(hub);
+	return NULL;
+}
+
+void hub_free(struct hub *hub)
+{
+	if (!hub)
+		return;
+	for (unsigned i = 0; i < hub->shard_count && hub->shards[i]; i++)
+		shard_free(hub->shards[i]);
+	interests_free(hub->interests);
+	directory_free(hub->directory);
+	free(hub);
+}
+
+uint64_t hub_hash(const struct hub *hub, struct bytes bytes)
+{
+	return XXH3_64bits_withSecret(bytes.data, bytes.len, hub->secrets.hash_key,
+				      sizeof(hub->secrets.hash_key));
+}
+
+bool hub_reserve(_Atomic uint64_t *used, uint64_t amount, uint64_t limit)
+{
+	uint64_t before = atomic_load(used);
+
+	do {
+		if (before + amount > limit)
+			return false;
+	} while (!atomic_compare_exchange_weak(used, &before, before + amount));
+	return true;
+}

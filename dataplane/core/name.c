@@ -1,0 +1,31 @@
+#include "core/name.h"
+
+#include "base/escape.h"
+
+bool name_is_valid(struct bytes text)
+{
+	return text.len >= 1 && text.len <= MEMBER_NAME_MAX && escape_is_plain(text) &&
+	       !memchr(text.data, ' ', text.len);
+}
+
+struct name *name_new(struct heap *heap, struct bytes text)
+{
+	struct name *name = heap_alloc(heap, sizeof(*name) + text.len);
+
+	if (!name)
+		return NULL;
+	name->len = (uint8_t)text.len;
+	bytes_copy(name->text, text);
+	return name;
+}
+
+struct bytes name_text(const struct name *name, uint64_t session_id, uint8_t spare[MEMBER_NAME_MAX])
+{
+	struct writer guest = writer_over(spare, MEMBER_NAME_MAX);
+
+	if (name)
+		return bytes_of(name->text, name->len);
+	writer_text(&guest, "guest-");
+	writer_decimal(&guest, session_id);
+	return writer_bytes(&guest);
+}

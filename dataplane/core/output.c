@@ -1,0 +1,176 @@
+#include "core/output.h"
+
+#include "core/memory.h"
+#include "core/session.h"
+#include "core/shard.h"
+
+/* Behind other output, so few bytes are cheaper to copy than to track and to send as a vector.
+ * It also keeps what a stalled member pins within about three times what it is owed. */
+#define COPY_MAX 256
+
+#define OWN_BLOCK_MIN 256
+#define OWN_BLOCK_MAX (16 * KIB)
+
+/* From `start` to the end of the block. */
+struct span {
+	struct span *next;
+	struct block *block;
+	uint32_t start;
+};
+
+struct block *block_new(struct shard *shard, size_t capacity)
+{
+	struct block *block = heap_alloc(&shard->heap, sizeof(*block) + capacity);
+
+	if (!block)
+		return NULL;
+	*block = (struct block){ .references = 1, .size = (uint32_t)heap_size_of(block) };
+	shard->memory.held += block->size;
+	return block;
+}
+
+void block_release(struct shard *shard, struct block *block)
+{
+	if (--block->references)
+		return;
+	shard->memory.held -= block->size;
+	heap_free(&shard->heap, block);
+}
+
+struct block *block_hold(struct session *session, struct block *block)
+{
+	block->references++;
+	session->pinned += block->size;
+	return block;
+}
+
+void block_let_go(struct session *session, struct block *block)
+{
+	session->pinned -= block->size;
+	block_release(session->shard, block);
+}
+
+static struct bytes span_bytes(const struct span *span)
+{
+	return bytes_after(block_bytes(span->block), span->start);
+}
+
+static bool append_span(struct session *session, struct block *block)
+{
+	struct output *output = &session->output;
+	struct span *span = session_alloc(session, sizeof(*span));
+
+	if (!span)
+		return false;
+	*span = (struct span){ .block = block_hold(session, block) };
+	if (output->last)
+		output->last->next = span;
+	else
+		output->first = span;
+	output->last = span;
+	output->unsent += block->len;
+	return true;
+}
+
+/* Returns the next. */
+static struct span *free_span(struct session *session, struct span *span)
+{
+	struct span *next = span->next;
+
+	session->output.unsent -= (uint32_t)span_bytes(span).len;
+	block_let_go(session, span->block);
+	session_free(session, span);
+	return next;
+}
+
+static struct block *own_tail(const struct output *output)
+{
+	return output->last && !output->last->block->shared ? output->last->block : NULL;
+}
+
+/* Each own block in a row is twice the one before, so many small writes make few vectors. */
+static bool append_own_block(struct session *session, size_t needed)
+{
+	const struct block *tail = own_tail(&session->output);
+	size_t size = tail ? MIN(2 * (size_t)tail->size, OWN_BLOCK_MAX) : OWN_BLOCK_MIN;
+	struct block *block = block_new(session->shard, MAX(needed, size - sizeof(*block)));
+	bool appended;
+
+	if (!block)
+		return false;
+	appended = append_span(session, block);
+	block_release(session->shard, block);
+	return appended;
+}
+
+bool output_copy(struct session *session, struct bytes bytes)
+{
+	struct output *output = &session->output;
+	const struct block *tail = own_tail(output);
+
+	if (bytes.len == 0)
+		return true;
+	if ((!tail || block_room(tail) < bytes.len) && !append_own_block(session, bytes.len))
+		return false;
+	block_append(output->last->block, bytes);
+	output->unsent += (uint32_t)bytes.len;
+	return true;
+}
+
+bool output_share(struct session *session, struct block *block)
+{
+	if (block->len == 0 || (session->output.first && block->len <= COPY_MAX))
+		return output_copy(session, block_bytes(block));
+	block->shared = true;
+	return append_span(session, block);
+}
+
+struct bytes output_front(const struct output *output)
+{
+	return output->first ? span_bytes(output->first) : bytes_of(NULL, 0);
+}
+
+unsigned output_lend(struct output *output, struct iovec *vectors, unsigned max)
+{
+	unsigned count = 0;
+
+	output->lent = 0;
+	for (struct span *span = output->first; span && count < max; span = span->next) {
+		size_t len = span_bytes(span).len;
+
+		vectors[count++] = (struct iovec){ span->block->data + span->start, len };
+		output->lent += (uint32_t)len;
+	}
+	return count;
+}
+
+void output_consume(struct session *session, size_t count)
+{
+	struct output *output = &session->output;
+
+	output->lent = 0;
+	while (output->first && count >= span_bytes(output->first).len) {
+		count -= span_bytes(output->first).len;
+		output->first = free_span(session, output->first);
+	}
+	if (!output->first) {
+		output->last = NULL;
+		return;
+	}
+	output->first->start += (uint32_t)count;
+	output->unsent -= (uint32_t)count;
+}
+
+void output_cut(struct session *session)
+{
+	struct output *output = &session->output;
+	struct span *kept = output->first;
+
+	if (!kept)
+		return;
+	for (size_t len = span_bytes(kept).len; len < output->lent; len += span_bytes(kept).len)
+		kept = kept->next;
+	while (kept->next)
+		kept->next = free_span(session, kept->next);
+	output->last = kept;
+}

@@ -1,0 +1,50 @@
+/* A parcel: a batch on its way to the workers that have members for it.
+ *
+ * It is posted under the room's lock, so every worker finds a room's parcels in one order, and
+ * from one thread, so every worker finds a publisher's parcels in the order sent. It takes up its
+ * publisher's credit until the last worker has opened it, and then goes home to be freed.
+ */
+#pragma once
+
+#include "core/room.h"
+
+struct parcel_copy {
+	struct letter letter;
+	struct parcel *parcel;
+};
+
+struct parcel {
+	struct batch *batch;
+	uint64_t room_hash;
+	uint64_t ticket;
+	uint64_t room_workers, pattern_workers;
+	enum presence presence; /* only for members that want at least this */
+
+	_Atomic uint32_t unopened;
+	uint32_t cost;
+	unsigned home;
+	struct session *publisher; /* still that session only while its id is the batch's */
+	struct letter homeward;
+	struct parcel_copy copies[];
+};
+
+/* A parcel for the members of the room in hand and, unless it is a notice, of the patterns that
+ * match. Gives NULL in `parcel` if there are none. Returns false when out of memory. */
+bool parcel_prepare(const struct room_lock *lock, const struct batch *batch,
+		    struct parcel **parcel);
+/* Under the same hold of the lock. Takes the parcel, and a reference of its own on `batch`. */
+void parcel_post(const struct room_lock *lock, struct parcel *parcel, struct session *publisher,
+		 struct batch *batch);
+
+/* A worker has delivered its copy. */
+void parcel_opened(struct shard *shard, struct parcel *parcel);
+/* Opens a LETTER_CREDIT. */
+void parcel_come_home(struct shard *shard, struct letter *letter);
+
+/* Whether the session could send a parcel after `pending` more bytes. */
+bool parcel_credit_covers(const struct session *session, size_t pending);
+
+static inline struct parcel *parcel_of(struct letter *delivery)
+{
+	return container_of(delivery, struct parcel_copy, letter)->parcel;
+}

@@ -1,0 +1,190 @@
+#include "core/publish.h"
+
+#include "core/history.h"
+#include "core/last_value.h"
+#include "core/parcel.h"
+
+static void give_receipt(struct session *session, const struct receipt *receipt)
+{
+	if (session->state == SESSION_OPEN && session->codec->published)
+		session->codec->published(session, receipt);
+}
+
+static struct batch *new_batch(struct session *session, struct bytes room, uint32_t count,
+			       size_t body_len)
+{
+	uint8_t spare[MEMBER_NAME_MAX];
+	struct batch *batch =
+		batch_new(&session->shard->heap, room, session_name(session, spare), body_len);
+
+	if (!batch)
+		return NULL;
+	batch->count = count;
+	batch->time_ns = session->shard->now_ns;
+	batch->sender_id = session->id;
+	return batch;
+}
+
+/* All that can fail comes first, so that a refused batch leaves no trace. */
+static enum refusal order_locked(struct room_lock *lock, struct session *session,
+				 struct batch *batch, const struct publication *how)
+{
+	struct shard *shard = lock->shard;
+	enum refusal refusal = room_ensure(lock, batch_room(batch));
+	struct room *room = lock->room;
+	struct parcel *parcel;
+
+	if (refusal)
+		return refusal;
+	interests_refresh(shard->hub->interests, room_name(room), &room->patterns);
+	if (!parcel_prepare(lock, batch, &parcel))
+		return REFUSAL_NO_MEMORY;
+	refusal = how->is_last_value ? last_value_set(lock, batch, how->lifetime_ns) : REFUSAL_NONE;
+	if (refusal) {
+		heap_free(&shard->heap, parcel);
+		return refusal;
+	}
+
+	batch->first = (struct position){ room->newest.epoch, room->newest.sequence + 1 };
+	room->newest.sequence += batch->count;
+	history_append(lock, batch);
+	if (parcel)
+		parcel_post(lock, parcel, session, batch);
+	return REFUSAL_NONE;
+}
+
+/* Takes the batch. */
+static void order(struct session *session, struct batch *batch, const struct publication *how,
+		  struct receipt *receipt)
+{
+	struct shard *shard = session->shard;
+	struct room_lock lock = room_lock(shard, batch_room(batch));
+
+	receipt->refusal = order_locked(&lock, session, batch, how);
+	if (!receipt->refusal) {
+		receipt->first = batch->first;
+		receipt->receivers = lock.room->member_count + lock.room->patterns.members;
+		shard_count(shard, messages_published, batch->count);
+		shard_count(shard, batches_published, 1);
+	}
+	room_unlock(&lock);
+	batch_release(batch, &shard->heap);
+	history_fit_memory(shard);
+}
+
+/* Takes the batch, which is NULL if there was no memory for it. */
+static void order_and_answer(struct session *session, struct batch *batch,
+			     const struct publication *how, uint32_t count)
+{
+	struct receipt receipt = { .refusal = REFUSAL_NO_MEMORY, .tag = how->tag, .count = count };
+
+	if (batch)
+		order(session, batch, how, &receipt);
+	for (uint32_t i = 0; receipt.refusal && i < count; i++)
+		refuse(session->shard, receipt.refusal);
+	give_receipt(session, &receipt);
+}
+
+void publish_commit(struct shard *shard)
+{
+	struct draft *draft = &shard->draft;
+	struct session *session = draft->session;
+	struct batch *batch;
+
+	if (!session)
+		return;
+	draft->session = NULL;
+	batch = new_batch(session, bytes_of(draft->room, draft->room_len), draft->count,
+			  draft->body_len);
+	if (batch)
+		memcpy(batch_body(batch), draft->body, draft->body_len);
+	order_and_answer(session, batch, &(struct publication){ .tag = draft->tag }, draft->count);
+}
+
+void publish_settle(struct session *session)
+{
+	if (session->shard->draft.session == session)
+		publish_commit(session->shard);
+}
+
+static size_t stored_len(const struct publication *publication)
+{
+	return BATCH_LENGTH_BYTES + publication->message.len;
+}
+
+static void publish_alone(struct session *session, const struct publication *publication)
+{
+	struct batch *batch = new_batch(session, publication->room, 1, stored_len(publication));
+
+	if (batch)
+		batch_put_message(batch_body(batch), publication->message);
+	order_and_answer(session, batch, publication, 1);
+}
+
+static bool continues_draft(const struct draft *draft, const struct session *session,
+			    const struct publication *publication)
+{
+	return draft->session == session && draft->tag == publication->tag &&
+	       draft->body_len + stored_len(publication) <= DRAFT_BYTES &&
+	       bytes_equal(bytes_of(draft->room, draft->room_len), publication->room);
+}
+
+static void add_to_draft(struct session *session, const struct publication *publication)
+{
+	struct draft *draft = &session->shard->draft;
+
+	if (!continues_draft(draft, session, publication)) {
+		publish_commit(session->shard);
+		draft->session = session;
+		draft->tag = publication->tag;
+		draft->count = 0;
+		draft->body_len = 0;
+		draft->room_len = publication->room.len;
+		bytes_copy(draft->room, publication->room);
+	}
+	batch_put_message(draft->body + draft->body_len, publication->message);
+	draft->body_len += stored_len(publication);
+	draft->count++;
+}
+
+static enum refusal check(struct session *session, const struct publication *publication)
+{
+	enum refusal refusal = session_check_room(session, publication->room);
+
+	if (!refusal && publication->message.len > session->shard->settings->message_bytes)
+		return refuse(session->shard, REFUSAL_TOO_LARGE);
+	return refusal;
+}
+
+void publish(struct session *session, const struct publication *publication)
+{
+	enum refusal refusal = check(session, publication);
+
+	if (refusal) {
+		publish_settle(session);
+		give_receipt(session, &(struct receipt){ .refusal = refusal,
+							 .tag = publication->tag,
+							 .count = 1 });
+	} else if (publication->is_last_value || stored_len(publication) > DRAFT_BYTES) {
+		publish_commit(session->shard);
+		publish_alone(session, publication);
+	} else {
+		add_to_draft(session, publication);
+	}
+}
+
+bool publish_has_credit(struct session *session)
+{
+	struct shard *shard = session->shard;
+
+	if (parcel_credit_covers(session,
+				 shard->draft.session == session ? shard->draft.body_len : 0))
+		return true;
+	publish_settle(session);
+	if (parcel_credit_covers(session, 0))
+		return true; /* nobody was listening */
+	list_move_to_end(&shard->starved, &session->in_waiting);
+	session_mark_dirty(session);
+	shard_count(shard, publisher_pauses, 1);
+	return false;
+}

@@ -1,0 +1,130 @@
+#include "core/query.h"
+
+#include "core/history.h"
+#include "core/last_value.h"
+#include "core/replay.h"
+
+/* Unless it refuses, the lock is held, and nothing in the room has expired. */
+static enum refusal look_at(struct session *session, struct bytes room, struct room_lock *lock)
+{
+	enum refusal refusal = session_check_room(session, room);
+
+	publish_commit(session->shard);
+	if (refusal)
+		return refusal;
+	*lock = room_lock(session->shard, room);
+	if (lock->room) {
+		history_expire(lock);
+		last_value_expire(lock);
+	}
+	return REFUSAL_NONE;
+}
+
+static void visit_members(const struct room *room, uint32_t max, query_visitor *visit,
+			  void *context)
+{
+	list_for_each (node, &room->members) {
+		const struct member *member = container_of(node, struct member, in_room);
+		uint8_t spare[MEMBER_NAME_MAX];
+
+		if (max-- == 0)
+			return;
+		visit(context, name_text(member->name, member->session->id, spare), 1);
+	}
+}
+
+enum refusal query_members(struct session *session, struct bytes room, uint32_t max,
+			   query_visitor *visit, void *context, uint32_t *total)
+{
+	struct room_lock lock;
+	enum refusal refusal = look_at(session, room, &lock);
+
+	if (refusal)
+		return refusal;
+	*total = lock.room ? lock.room->member_count : 0;
+	if (lock.room)
+		visit_members(lock.room, max, visit, context);
+	room_unlock(&lock);
+	return REFUSAL_NONE;
+}
+
+/* Returns how many it visited. */
+static uint32_t visit_rooms(const struct stripe *stripe, uint32_t max, query_visitor *visit,
+			    void *context)
+{
+	uint32_t visited = 0;
+
+	list_for_each (node, &stripe->rooms) {
+		const struct room *room = container_of(node, struct room, in_stripe);
+
+		if (visited == max)
+			break;
+		if (room->member_count) {
+			visit(context, room_name(room), room->member_count);
+			visited++;
+		}
+	}
+	return visited;
+}
+
+enum refusal query_rooms(struct session *session, uint32_t max, query_visitor *visit, void *context)
+{
+	publish_commit(session->shard);
+	if (!session->may_use_rooms)
+		return refuse(session->shard, REFUSAL_DENIED);
+	for (unsigned stripe = 0; stripe < STRIPES && max; stripe++) {
+		struct room_lock lock = room_lock_stripe(session->shard, stripe);
+
+		max -= visit_rooms(lock.stripe, max, visit, context);
+		room_unlock(&lock);
+	}
+	return REFUSAL_NONE;
+}
+
+enum refusal query_history(struct session *session, struct bytes room, uint64_t count,
+			   uint64_t *queued)
+{
+	struct replay replay = { 0 };
+	struct room_lock lock;
+	enum refusal refusal = look_at(session, room, &lock);
+
+	if (refusal)
+		return refusal;
+	if (lock.room) {
+		uint64_t newest = lock.room->newest.sequence;
+		uint64_t kept = newest - history_horizon(lock.room);
+
+		if (!replay_take(&replay, &lock, newest - MIN(count, kept)))
+			refusal = REFUSAL_NO_MEMORY;
+	}
+	room_unlock(&lock);
+	replay_fit_backlog(&replay, session);
+	*queued = replay_deliver(&replay, session);
+	return refuse(session->shard, refusal);
+}
+
+enum refusal query_last_value(struct session *session, struct bytes room, struct batch **value)
+{
+	struct room_lock lock;
+	enum refusal refusal = look_at(session, room, &lock);
+
+	if (refusal)
+		return refusal;
+	*value = lock.room && lock.room->last_value ? batch_hold(lock.room->last_value) : NULL;
+	room_unlock(&lock);
+	return REFUSAL_NONE;
+}
+
+enum refusal query_clear_last_value(struct session *session, struct bytes room, bool *had_one)
+{
+	struct room_lock lock;
+	enum refusal refusal = look_at(session, room, &lock);
+
+	if (refusal)
+		return refusal;
+	*had_one = lock.room && lock.room->last_value;
+	if (lock.room)
+		last_value_clear(&lock);
+	room_unlock(&lock);
+	return REFUSAL_NONE;
+}

@@ -1,0 +1,116 @@
+#include "core/replay.h"
+
+#include "core/framing.h"
+#include "core/history.h"
+#include "core/last_value.h"
+
+static size_t count_batches_after(const struct room *room, uint64_t after)
+{
+	size_t count = 0;
+
+	for (struct list *node = room->history.prev; node != &room->history; node = node->prev) {
+		if (batch_last_sequence(container_of(node, struct batch, in_room)) <= after)
+			break;
+		count++;
+	}
+	return count;
+}
+
+bool replay_take(struct replay *replay, const struct room_lock *lock, uint64_t after)
+{
+	size_t count = count_batches_after(lock->room, after);
+	struct list *node = lock->room->history.prev;
+
+	replay->after = after;
+	if (count == 0)
+		return true;
+	replay->batches = heap_alloc(&lock->shard->heap, count * sizeof(void *));
+	if (!replay->batches)
+		return false;
+	for (replay->count = count; count--; node = node->prev)
+		replay->batches[count] = batch_hold(container_of(node, struct batch, in_room));
+	return true;
+}
+
+bool replay_take_for_join(struct replay *replay, const struct room_lock *lock,
+			  const struct join_request *request)
+{
+	const struct room *room = lock->room;
+	struct position after = request->after == AFTER_POSITION ? request->position : room->newest;
+
+	history_expire(lock);
+	last_value_expire(lock);
+	if (request->after == AFTER_LAST_VALUE && room->last_value) {
+		replay->last_value = batch_hold(room->last_value);
+		after = room->last_value->first;
+	}
+	return after.epoch == room->newest.epoch && after.sequence <= room->newest.sequence &&
+	       after.sequence >= history_horizon(room) && replay_take(replay, lock, after.sequence);
+}
+
+static void drop_oldest(struct replay *replay, struct shard *shard, size_t count)
+{
+	if (count == 0)
+		return;
+	for (size_t i = 0; i < count; i++)
+		batch_release(replay->batches[i], &shard->heap);
+	replay->count -= count;
+	memmove(replay->batches, replay->batches + count, replay->count * sizeof(void *));
+}
+
+bool replay_fit_backlog(struct replay *replay, struct session *session)
+{
+	struct shard *shard = session->shard;
+	const struct format *format = session->codec->format;
+	uint64_t bytes = session->output.unsent;
+	size_t left_out = replay->count;
+
+	if (replay->last_value)
+		bytes += framing_measure(shard, format, batch_after(replay->last_value, 0));
+	for (; left_out; left_out--) {
+		const struct batch *batch = replay->batches[left_out - 1];
+
+		bytes += framing_measure(shard, format, batch_after(batch, replay->after));
+		if (bytes >= shard->settings->backlog_bytes)
+			break;
+	}
+	drop_oldest(replay, shard, left_out);
+	return left_out == 0;
+}
+
+void replay_drop_history(struct replay *replay, struct shard *shard)
+{
+	drop_oldest(replay, shard, replay->count);
+	heap_free(&shard->heap, replay->batches);
+	replay->batches = NULL;
+}
+
+static uint32_t deliver(struct session *session, struct excerpt excerpt)
+{
+	struct block *block = framing_make(session->shard, session->codec->format, excerpt);
+	bool queued;
+
+	if (!block) {
+		session_close(session, CLOSE_MEMORY);
+		return 0;
+	}
+	queued = session_share(session, block);
+	block_release(session->shard, block);
+	return queued ? excerpt.count : 0;
+}
+
+uint64_t replay_deliver(struct replay *replay, struct session *session)
+{
+	struct shard *shard = session->shard;
+	uint64_t messages = 0;
+
+	if (replay->last_value) {
+		messages += deliver(session, batch_after(replay->last_value, 0));
+		batch_release(replay->last_value, &shard->heap);
+	}
+	for (size_t i = 0; i < replay->count; i++)
+		messages += deliver(session, batch_after(replay->batches[i], replay->after));
+	replay_drop_history(replay, shard);
+	shard_count(shard, messages_delivered, messages);
+	return messages;
+}

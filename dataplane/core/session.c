@@ -1,0 +1,198 @@
+#include "core/session.h"
+
+#include "core/member.h"
+#include "core/shard.h"
+
+static bool admits_anonymous(const struct listener *listener, bool is_local)
+{
+	return listener->anonymous == ANONYMOUS_ALL ||
+	       (listener->anonymous == ANONYMOUS_LOCAL && is_local);
+}
+
+bool session_open(struct session *session, struct shard *shard, const struct transport *transport,
+		  const struct codec *codec, const struct listener *listener, bool is_local)
+{
+	if (!hub_reserve(&shard->hub->usage.sessions, 1, shard->settings->connections)) {
+		shard_count(shard, sessions_refused, 1);
+		return false;
+	}
+	*session = (struct session){
+		.id = shard->sessions_made++ * shard->hub->shard_count + shard->index + 1,
+		.shard = shard,
+		.transport = transport,
+		.codec = codec,
+		.may_use_rooms = admits_anonymous(listener, is_local),
+	};
+	list_init(&session->in_dirty);
+	list_init(&session->in_waiting);
+	list_init(&session->members);
+	list_init(&session->latest);
+	list_append(&shard->sessions, &session->in_shard);
+	shard_count(shard, sessions_opened, 1);
+	return true;
+}
+
+static void count_close(struct shard *shard, enum close_reason reason)
+{
+	shard_count(shard, closed_idle, reason == CLOSE_IDLE);
+	shard_count(shard, closed_slow, reason == CLOSE_SLOW);
+	shard_count(shard, closed_memory, reason == CLOSE_MEMORY);
+	shard_count(shard, closed_protocol, reason == CLOSE_PROTOCOL);
+}
+
+void session_close(struct session *session, enum close_reason reason)
+{
+	publish_settle(session);
+	if (session->state != SESSION_OPEN)
+		return;
+	session->state = SESSION_CLOSING;
+	count_close(session->shard, reason);
+	if (reason == CLOSE_SLOW || reason == CLOSE_MEMORY)
+		output_cut(session);
+	if (session->codec->farewell)
+		session->codec->farewell(session, reason);
+	session_mark_dirty(session);
+}
+
+void session_abort(struct session *session)
+{
+	session->state = SESSION_ABORTED;
+	output_cut(session);
+	session_mark_dirty(session);
+}
+
+void session_destroy(struct session *session)
+{
+	struct shard *shard = session->shard;
+
+	session->state = SESSION_ABORTED;
+	publish_settle(session);
+	member_leave_all(session);
+	output_consume(session, session->output.unsent);
+	heap_free(&shard->heap, session->name);
+	list_remove(&session->in_dirty);
+	list_remove(&session->in_waiting);
+	list_remove(&session->in_shard);
+	session->id = 0;
+	shard->hub->usage.sessions--;
+	shard_count(shard, sessions_closed, 1);
+}
+
+/* The limit is on what already waits, so one large message never makes a healthy member slow. */
+static bool has_room_for_output(struct session *session)
+{
+	if (session->state != SESSION_OPEN)
+		return false;
+	if (session->output.unsent < session->shard->settings->backlog_bytes)
+		return true;
+	session_close(session, CLOSE_SLOW);
+	return false;
+}
+
+static bool note_output(struct session *session, bool was_queued)
+{
+	if (was_queued)
+		session_mark_dirty(session);
+	else
+		session_close(session, CLOSE_MEMORY);
+	return was_queued;
+}
+
+void session_write(struct session *session, struct bytes frames)
+{
+	publish_settle(session);
+	if (has_room_for_output(session))
+		note_output(session, output_copy(session, frames));
+}
+
+void session_write_farewell(struct session *session, struct bytes frames)
+{
+	if (!output_copy(session, frames))
+		session_abort(session);
+}
+
+bool session_share(struct session *session, struct block *block)
+{
+	return has_room_for_output(session) && note_output(session, output_share(session, block));
+}
+
+/* Not done at the moment of closing, when a fan-out or the codec may be using what it frees. */
+static void wind_down(struct session *session)
+{
+	session->wound_down = true;
+	member_leave_all(session);
+	list_remove(&session->in_waiting);
+	session->transport->resume(session);
+}
+
+void session_flush(struct session *session)
+{
+	if (session->state != SESSION_OPEN && !session->wound_down)
+		wind_down(session);
+	list_remove(&session->in_dirty);
+	memory_note_holder(&session->shard->memory, session->pinned);
+	session->transport->flush(session);
+}
+
+void session_mark_dirty(struct session *session)
+{
+	if (!list_is_linked(&session->in_dirty))
+		list_append(&session->shard->dirty, &session->in_dirty);
+}
+
+void session_resume_later(struct session *session)
+{
+	list_move_to_end(&session->shard->resumable, &session->in_waiting);
+}
+
+void *session_alloc(struct session *session, size_t size)
+{
+	void *memory = heap_alloc(&session->shard->heap, size);
+
+	if (!memory)
+		return NULL;
+	size = heap_size_of(memory);
+	session->pinned += size;
+	session->shard->memory.held += size;
+	return memory;
+}
+
+void session_free(struct session *session, void *memory)
+{
+	size_t size = memory ? heap_size_of(memory) : 0;
+
+	session->pinned -= size;
+	session->shard->memory.held -= size;
+	heap_free(&session->shard->heap, memory);
+}
+
+struct bytes session_name(const struct session *session, uint8_t spare[MEMBER_NAME_MAX])
+{
+	return name_text(session->name, session->id, spare);
+}
+
+enum refusal session_rename(struct session *session, struct bytes name)
+{
+	struct shard *shard = session->shard;
+	struct name *old = session->name, *renamed;
+
+	publish_settle(session);
+	if (!name_is_valid(name))
+		return refuse(shard, REFUSAL_BAD_NAME);
+	renamed = name_new(&shard->heap, name);
+	if (!renamed)
+		return refuse(shard, REFUSAL_NO_MEMORY);
+	session->name = renamed;
+	member_rename_all(session);
+	heap_free(&shard->heap, old);
+	return REFUSAL_NONE;
+}
+
+enum refusal session_check_room(struct session *session, struct bytes room)
+{
+	if (!session->may_use_rooms)
+		return refuse(session->shard, REFUSAL_DENIED);
+	if (room.len == 0 || room.len > ROOM_NAME_MAX)
+		return refuse(session->shard, REFUSAL_BAD_ROOM);
+	return REFUSAL_NONE;
+}

@@ -1,0 +1,191 @@
+#include "core/shard.h"
+
+#include <stdlib.h>
+
+#include "core/datagram.h"
+#include "core/fanout.h"
+#include "core/sweep.h"
+
+/* A turn's budgets. What they leave waits for the next turn, so that other input gets in, and so
+ * that members are flushed long before a flood could fill their backlogs. */
+#define TURN_MEMBER_STEPS 65536
+#define TURN_DELIVERY_BYTES (512 * KIB)
+#define TURN_HANDOVERS 1024
+#define TURN_TIMERS 1024
+
+struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns)
+{
+	struct shard *shard = aligned_alloc(_Alignof(struct shard), sizeof(*shard));
+
+	if (!shard)
+		return NULL;
+	memset(shard, 0, sizeof(*shard));
+	if (pool_init(&shard->members, sizeof(struct member),
+		      (uint32_t)hub->settings->memberships)) {
+		free(shard);
+		return NULL;
+	}
+	shard->hub = hub;
+	shard->settings = hub->settings;
+	shard->index = index;
+	shard->now_ns = now_ns;
+	list_init(&shard->sessions);
+	list_init(&shard->dirty);
+	list_init(&shard->starved);
+	list_init(&shard->resumable);
+	glob_index_init(&shard->patterns);
+	heap_init(&shard->heap);
+	wheel_init(&shard->wheel, now_ns);
+	if (index == 0)
+		sweep_start(shard);
+	return shard;
+}
+
+void shard_free(struct shard *shard)
+{
+	heap_destroy(&shard->heap);
+	pool_destroy(&shard->members);
+	free(shard);
+}
+
+void shard_post(struct shard *shard, unsigned worker, struct letter *letter)
+{
+	inbox_post(&shard->hub->shards[worker]->inbox, letter);
+	shard->wakeups |= UINT64_C(1) << worker;
+}
+
+uint64_t shard_take_wakeups(struct shard *shard)
+{
+	uint64_t others = shard->wakeups & ~shard_bit(shard);
+
+	shard->wakeups = 0;
+	return others;
+}
+
+/* Runs no codec, so it is safe inside a call from one. */
+static void sort_inbox(struct shard *shard)
+{
+	struct letter *next;
+
+	for (struct letter *letter = inbox_take_all(&shard->inbox); letter; letter = next) {
+		next = letter->next;
+		switch (letter->kind) {
+		case LETTER_DELIVERY:
+			letter_queue_push(&shard->deliveries, letter);
+			break;
+		case LETTER_DATAGRAM:
+			letter_queue_push(&shard->handed_over, letter);
+			break;
+		case LETTER_CREDIT:
+			parcel_come_home(shard, letter);
+			break;
+		}
+	}
+}
+
+/* Returns how many members it looked at. */
+static size_t deliver_next(struct shard *shard)
+{
+	struct parcel *parcel = parcel_of(letter_queue_pop(&shard->deliveries));
+	size_t steps = fanout_deliver(shard, parcel);
+
+	parcel_opened(shard, parcel);
+	return steps;
+}
+
+void shard_catch_up(struct shard *shard)
+{
+	publish_commit(shard);
+	sort_inbox(shard);
+	while (shard->deliveries.first)
+		deliver_next(shard);
+}
+
+static void deliver_within_budget(struct shard *shard)
+{
+	uint64_t byte_budget = MIN(TURN_DELIVERY_BYTES, shard->settings->backlog_bytes / 4);
+	uint64_t steps = 0, bytes = 0;
+
+	publish_commit(shard);
+	sort_inbox(shard);
+	while (shard->deliveries.first) {
+		bytes += parcel_of(shard->deliveries.first)->cost;
+		steps += deliver_next(shard);
+		if (steps >= TURN_MEMBER_STEPS || bytes >= byte_budget ||
+		    memory_is_over_limit(shard))
+			return;
+	}
+}
+
+static void take_over_datagrams(struct shard *shard)
+{
+	sort_inbox(shard);
+	for (unsigned i = 0; i < TURN_HANDOVERS && shard->handed_over.first; i++)
+		datagram_take_over(shard, letter_queue_pop(&shard->handed_over));
+}
+
+/* Each of these takes its whole list first: a session that comes back waits for the next turn. */
+static void resume_sessions(struct shard *shard)
+{
+	struct session *session;
+	struct list due;
+
+	list_take_all(&due, &shard->resumable);
+	while ((session = list_first(&due, struct session, in_waiting))) {
+		list_remove(&session->in_waiting);
+		session->transport->resume(session);
+	}
+	publish_commit(shard);
+}
+
+static void flush_sessions(struct shard *shard)
+{
+	struct session *session;
+	struct list due;
+
+	list_take_all(&due, &shard->dirty);
+	while ((session = list_first(&due, struct session, in_dirty)))
+		session_flush(session);
+}
+
+static bool has_work(const struct shard *shard)
+{
+	return shard->draft.session || shard->deliveries.first || shard->handed_over.first ||
+	       !list_is_empty(&shard->dirty) || !list_is_empty(&shard->resumable) ||
+	       !inbox_is_empty(&shard->inbox) || memory_is_over_limit(shard);
+}
+
+void shard_begin_turn(struct shard *shard, uint64_t now_ns)
+{
+	shard->now_ns = now_ns;
+	heap_collect(&shard->heap);
+}
+
+bool shard_end_turn(struct shard *shard)
+{
+	bool worked;
+
+	wheel_advance(&shard->wheel, shard->now_ns, TURN_TIMERS);
+	worked = has_work(shard);
+	if (worked) {
+		take_over_datagrams(shard);
+		memory_enforce(shard);
+		deliver_within_budget(shard);
+		resume_sessions(shard);
+		flush_sessions(shard);
+	}
+	memory_report(shard);
+	return worked;
+}
+
+uint64_t shard_next_turn_ns(const struct shard *shard)
+{
+	return has_work(shard) ? shard->now_ns : wheel_next_ns(&shard->wheel);
+}
+
+void shard_close_sessions(struct shard *shard)
+{
+	shard_catch_up(shard);
+	list_for_each (node, &shard->sessions)
+		session_close(container_of(node, struct session, in_shard), CLOSE_SHUTDOWN);
+}

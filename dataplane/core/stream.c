@@ -1,0 +1,213 @@
+#include "core/stream.h"
+
+#include "core/shard.h"
+
+/* How long a closing stream waits for its peer: to take more output, and then to hang up. */
+#define OUTPUT_PATIENCE_NS (60 * NS_PER_S)
+#define HANG_UP_PATIENCE_NS (5 * NS_PER_S)
+
+static bool is_open(const struct stream *stream)
+{
+	return stream->session.state == SESSION_OPEN;
+}
+
+static bool is_paused(const struct stream *stream)
+{
+	return stream->resume_at_unsent || list_is_linked(&stream->session.in_waiting);
+}
+
+static void arm(struct stream *stream, uint64_t due_ns)
+{
+	wheel_arm(&stream->session.shard->wheel, &stream->timer, due_ns);
+}
+
+static void wait_for_peer_to_finish(struct stream *stream)
+{
+	uint64_t patience_ns = stream_has_output(stream) ? OUTPUT_PATIENCE_NS : HANG_UP_PATIENCE_NS;
+
+	arm(stream, stream->session.shard->now_ns + patience_ns);
+}
+
+/* Traffic only notes the time, and the timer catches up here. A member may be silent for ever;
+ * TCP's keep-alive finds the ones that are gone. */
+static void on_timer(struct timer *timer)
+{
+	struct stream *stream = container_of(timer, struct stream, timer);
+	const struct shard *shard = stream->session.shard;
+
+	if (stream->session.wound_down) {
+		session_abort(&stream->session);
+		return;
+	}
+	if (stream->session.member_count)
+		stream->active_ns = shard->now_ns;
+	if (shard->now_ns - stream->active_ns < shard->settings->idle_ns)
+		arm(stream, stream->active_ns + shard->settings->idle_ns);
+	else
+		session_close(&stream->session, CLOSE_IDLE);
+}
+
+bool stream_open(struct stream *stream, struct shard *shard, const struct transport *transport,
+		 const struct listener *listener, bool is_local)
+{
+	const struct codec *codec = listener->service->stream_codec;
+
+	*stream = (struct stream){ .active_ns = shard->now_ns };
+	if (!session_open(&stream->session, shard, transport, codec, listener, is_local))
+		return false;
+	timer_init(&stream->timer, on_timer);
+	if (shard->settings->idle_ns)
+		arm(stream, shard->now_ns + shard->settings->idle_ns);
+	if (codec->greet)
+		codec->greet(stream);
+	return true;
+}
+
+static struct bytes held_input(const struct stream *stream)
+{
+	if (!stream->input)
+		return bytes_of(NULL, 0);
+	return bytes_after(block_bytes(stream->input), stream->input_start);
+}
+
+static void drop_input(struct stream *stream)
+{
+	if (stream->input)
+		block_let_go(&stream->session, stream->input);
+	stream->input = NULL;
+	stream->input_start = 0;
+}
+
+void stream_destroy(struct stream *stream)
+{
+	timer_cancel(&stream->timer);
+	drop_input(stream);
+	session_destroy(&stream->session);
+}
+
+/* Blocks come in powers of two, so input that trickles in is moved only a few times. */
+static bool grow_input(struct stream *stream, size_t extra)
+{
+	struct session *session = &stream->session;
+	struct block *grown = block_new(session->shard, held_input(stream).len + extra);
+
+	if (!grown)
+		return false;
+	block_append(grown, held_input(stream));
+	drop_input(stream);
+	stream->input = block_hold(session, grown);
+	block_release(session->shard, grown);
+	memory_note_holder(&session->shard->memory, session->pinned);
+	return true;
+}
+
+static void hold_input(struct stream *stream, struct bytes bytes)
+{
+	bool fits = stream->input && block_room(stream->input) >= bytes.len;
+
+	if (fits || grow_input(stream, bytes.len))
+		block_append(stream->input, bytes);
+	else
+		session_close(&stream->session, CLOSE_MEMORY);
+}
+
+static void offer_held_input(struct stream *stream)
+{
+	struct bytes held = held_input(stream);
+	size_t used;
+
+	if (!is_open(stream) || is_paused(stream))
+		return;
+	used = held.len ? stream->session.codec->input(stream, held, stream->input_ended) : 0;
+	stream->input_start += (uint32_t)used;
+	if (used == held.len)
+		drop_input(stream);
+	if (stream->input_ended && !is_paused(stream))
+		session_close(&stream->session, CLOSE_REQUESTED);
+}
+
+void stream_received(struct stream *stream, struct bytes bytes)
+{
+	struct session *session = &stream->session;
+	size_t used;
+
+	shard_count(session->shard, stream_bytes_in, bytes.len);
+	if (!is_open(stream))
+		return;
+	stream->active_ns = session->shard->now_ns;
+	if (stream->input || is_paused(stream)) {
+		hold_input(stream, bytes);
+		offer_held_input(stream);
+		return;
+	}
+	used = session->codec->input(stream, bytes, false);
+	if (used < bytes.len && is_open(stream))
+		hold_input(stream, bytes_after(bytes, used));
+}
+
+void stream_ended(struct stream *stream)
+{
+	stream->input_ended = true;
+	offer_held_input(stream);
+	session_mark_dirty(&stream->session);
+}
+
+void stream_resume(struct session *session)
+{
+	struct stream *stream = stream_of(session);
+
+	if (is_open(stream)) {
+		offer_held_input(stream);
+		session_mark_dirty(session);
+	} else {
+		drop_input(stream);
+		wait_for_peer_to_finish(stream);
+	}
+}
+
+void stream_await_output(struct stream *stream)
+{
+	stream->resume_at_unsent = stream->session.output.unsent / 2 + 1;
+	session_mark_dirty(&stream->session);
+}
+
+unsigned stream_gather(struct stream *stream, struct iovec *vectors, unsigned max)
+{
+	return stream_has_output(stream) ? output_lend(&stream->session.output, vectors, max) : 0;
+}
+
+void stream_sent(struct stream *stream, size_t count)
+{
+	struct session *session = &stream->session;
+
+	output_consume(session, count);
+	if (count == 0)
+		return;
+	shard_count(session->shard, stream_bytes_out, count);
+	stream->active_ns = session->shard->now_ns;
+	if (session->wound_down) {
+		wait_for_peer_to_finish(stream);
+	} else if (session->output.unsent < stream->resume_at_unsent) {
+		stream->resume_at_unsent = 0;
+		session_resume_later(session);
+	}
+}
+
+bool stream_has_output(const struct stream *stream)
+{
+	return stream->session.output.unsent && stream->session.state != SESSION_ABORTED;
+}
+
+bool stream_wants_input(const struct stream *stream)
+{
+	if (stream->input_ended)
+		return false;
+	return is_open(stream) ? !is_paused(stream) : stream->session.state == SESSION_CLOSING;
+}
+
+bool stream_is_finished(const struct stream *stream)
+{
+	if (stream->session.state == SESSION_CLOSING)
+		return stream->input_ended && !stream_has_output(stream);
+	return stream->session.state == SESSION_ABORTED;
+}
