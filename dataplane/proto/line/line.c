@@ -1,0 +1,82 @@
+#include "proto/line/line.h"
+
+#include "core/shard.h"
+#include "core/stream.h"
+#include "proto/line/commands.h"
+#include "proto/line/say.h"
+
+/* The codec's state is how much of the waiting line is known to hold no newline, or this while
+ * the rest of a line that was too long is thrown away. */
+#define DISCARDING UINT32_MAX
+
+/* However small limits.message is, a command must fit. */
+#define COMMAND_MAX 1024
+
+static size_t line_max(const struct stream *stream)
+{
+	return MAX(stream->session.shard->settings->message_bytes + strlen("/\r"), COMMAND_MAX);
+}
+
+static void refuse_long_line(struct stream *stream)
+{
+	struct session *session = &stream->session;
+
+	say_refusal(session, refuse(session->shard, REFUSAL_TOO_LARGE));
+}
+
+static void finish_line(struct stream *stream, struct bytes line)
+{
+	bool was_refused = stream->codec_state == DISCARDING;
+
+	stream->codec_state = 0;
+	if (was_refused)
+		return;
+	if (line.len > line_max(stream)) {
+		refuse_long_line(stream);
+		return;
+	}
+	if (line.len && line.data[line.len - 1] == '\r')
+		line.len--;
+	line_run(&stream->session, line);
+}
+
+/* Returns how much of a line that has no end yet is consumed. */
+static size_t await_line_end(struct stream *stream, struct bytes start)
+{
+	if (stream->codec_state == DISCARDING)
+		return start.len;
+	if (start.len <= line_max(stream)) {
+		stream->codec_state = (uint32_t)start.len;
+		return 0;
+	}
+	refuse_long_line(stream);
+	stream->codec_state = DISCARDING;
+	return start.len;
+}
+
+static size_t line_input(struct stream *stream, struct bytes input, bool at_end)
+{
+	struct session *session = &stream->session;
+	struct bytes rest = input;
+
+	while (rest.len && session->state == SESSION_OPEN && publish_has_credit(session)) {
+		size_t scanned = stream->codec_state == DISCARDING ? 0 : stream->codec_state;
+		const uint8_t *newline = memchr(rest.data + scanned, '\n', rest.len - scanned);
+		size_t len = newline ? (size_t)(newline - rest.data) : rest.len;
+
+		if (!newline && !at_end)
+			return input.len - rest.len + await_line_end(stream, rest);
+		finish_line(stream, bytes_of(rest.data, len));
+		rest = bytes_after(rest, len + (newline != NULL));
+	}
+	return input.len - rest.len;
+}
+
+const struct codec line_codec = {
+	.format = &line_format,
+	.greet = say_greeting,
+	.input = line_input,
+	.published = say_receipt,
+	.joined = say_joined,
+	.farewell = say_farewell,
+};

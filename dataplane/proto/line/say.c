@@ -1,0 +1,123 @@
+#include "proto/line/say.h"
+
+#include "base/escape.h"
+#include "core/stream.h"
+
+#define PREFIX_MAX (ROOM_NAME_MAX * ESCAPE_GROWTH + MEMBER_NAME_MAX + sizeof("[] : "))
+
+static struct writer *start_line(struct reply *reply, const char *mark, const char *text)
+{
+	reply->out = writer_over(reply->buffer, sizeof(reply->buffer));
+	writer_text(&reply->out, mark);
+	writer_text(&reply->out, text);
+	return &reply->out;
+}
+
+static struct bytes end_line(struct reply *reply)
+{
+	writer_u8(&reply->out, '\n');
+	return writer_bytes(&reply->out);
+}
+
+struct writer *say_notice(struct reply *reply, const char *text)
+{
+	return start_line(reply, "* ", text);
+}
+
+struct writer *say_error(struct reply *reply, const char *text)
+{
+	return start_line(reply, "! ", text);
+}
+
+void say_end(struct session *session, struct reply *reply)
+{
+	session_write(session, end_line(reply));
+}
+
+void say_refusal(struct session *session, enum refusal refusal)
+{
+	struct reply reply;
+
+	if (!refusal)
+		return;
+	say_error(&reply, refusal_text(refusal));
+	say_end(session, &reply);
+}
+
+void say_count(struct writer *out, uint64_t count, const char *noun)
+{
+	writer_decimal(out, count);
+	writer_u8(out, ' ');
+	writer_text(out, noun);
+	if (count != 1)
+		writer_u8(out, 's');
+}
+
+void say_greeting(struct stream *stream)
+{
+	uint8_t spare[MEMBER_NAME_MAX];
+	struct reply reply;
+	struct writer *out = say_notice(&reply, "welcome to Yodel, ");
+
+	writer_put(out, session_name(&stream->session, spare));
+	writer_text(out, "; try /nick NAME, /join ROOM or /help");
+	say_end(&stream->session, &reply);
+}
+
+void say_receipt(struct session *session, const struct receipt *receipt)
+{
+	for (uint32_t i = 0; receipt->refusal && i < receipt->count; i++)
+		say_refusal(session, receipt->refusal);
+}
+
+void say_joined(struct session *session, const struct admission *admission)
+{
+	struct reply reply;
+	struct writer *out = say_notice(&reply, "joined ");
+
+	escape_text(out, admission->room);
+	writer_text(out, " (");
+	say_count(out, admission->members, "member");
+	writer_u8(out, ')');
+	say_end(session, &reply);
+}
+
+void say_farewell(struct session *session, enum close_reason reason)
+{
+	struct reply reply;
+
+	if (reason == CLOSE_REQUESTED)
+		return;
+	writer_text(say_error(&reply, "closing: "), close_reason_text(reason));
+	session_write_farewell(session, end_line(&reply));
+}
+
+static void frame_messages(const struct shard *shard UNUSED, struct excerpt excerpt,
+			   struct writer *out)
+{
+	uint8_t buffer[PREFIX_MAX];
+	struct writer prefix = writer_over(buffer, sizeof(buffer));
+
+	writer_u8(&prefix, '[');
+	escape_text(&prefix, batch_room(excerpt.batch));
+	writer_text(&prefix, "] ");
+	escape_text(&prefix, batch_sender(excerpt.batch));
+	writer_text(&prefix, ": ");
+	while (excerpt.count) {
+		writer_put(out, writer_bytes(&prefix));
+		escape_text(out, excerpt_take(&excerpt));
+		writer_u8(out, '\n');
+	}
+}
+
+/* The room comes first, so that no choice of name makes this read like another notice. */
+static void frame_presence(const struct batch *notice, struct writer *out)
+{
+	writer_text(out, "* [");
+	escape_text(out, batch_room(notice));
+	writer_text(out, "] ");
+	escape_text(out, batch_sender(notice));
+	writer_text(out, notice->kind == BATCH_JOINED ? " joined\n" : " left\n");
+}
+
+const struct format line_format = { .messages = frame_messages, .presence = frame_presence };

@@ -1,0 +1,179 @@
+#include "worker/loop.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* A port with nothing to sleep on is polled less often the longer it has been quiet, which adds
+ * at most an eighth to any silence. The longest nap keeps an idle core under 2% busy. */
+#define NAP_SHARE_OF_SILENCE 8
+#define NAP_MIN_NS (20 * NS_PER_US)
+#define NAP_MAX_NS (2 * NS_PER_MS)
+
+/* Bounds the serving of a port's rings before it closes, should the device keep filling them. */
+#define DRAIN_PATIENCE_NS (200 * NS_PER_MS)
+
+static void send_datagram(struct outlet *outlet, const struct flow *flow, struct bytes head,
+			  struct bytes body)
+{
+	struct loop *loop = container_of(outlet, struct loop, outlet);
+
+	if (!loop->port || !loop->port->ops->send(loop->port, flow, head, body))
+		loop->engine->ops->send(loop->engine, flow, head, body);
+}
+
+static int watch(const struct loop *loop, int fd)
+{
+	return epoll_ctl(loop->wake_fd, EPOLL_CTL_ADD, fd,
+			 &(struct epoll_event){ .events = EPOLLIN });
+}
+
+int loop_init(struct loop *loop, struct shard *shard, struct error *error)
+{
+	int result;
+
+	loop->shard = shard;
+	loop->outlet.send = send_datagram;
+	shard->outlet = &loop->outlet;
+	loop->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	loop->wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (loop->doorbell >= 0 && loop->wake_fd >= 0 && watch(loop, loop->doorbell) == 0)
+		return 0;
+	result =
+		error_set(error, -errno,
+			  "worker %u: no descriptors to wait on: %m; raise the limit on open files",
+			  shard->index);
+	loop_destroy(loop);
+	return result;
+}
+
+void loop_destroy(struct loop *loop)
+{
+	if (loop->wake_fd >= 0)
+		close(loop->wake_fd);
+	if (loop->doorbell >= 0)
+		close(loop->doorbell);
+}
+
+/* Pairs with sleep_until(): the waker leaves work and then reads the flag, and the sleeper sets
+ * the flag and then looks for work, so at least one sees the other. */
+void loop_wake(struct loop *loop)
+{
+	if (loop->is_asleep && atomic_exchange(&loop->is_asleep, false))
+		eventfd_write(loop->doorbell, 1);
+}
+
+static void wake_peers(struct loop *loop)
+{
+	for (uint64_t peers = shard_take_wakeups(loop->shard); peers; peers &= peers - 1)
+		loop_wake(loop->peers[__builtin_ctzll(peers)]);
+}
+
+/* Returns whether the port brought anything. */
+static bool turn(struct loop *loop)
+{
+	struct engine *engine = loop->engine;
+	struct port *port = loop->port;
+	bool from_port, worked;
+
+	shard_begin_turn(loop->shard, clock_now_ns());
+	from_port = port && port->ops->poll(port);
+	worked = engine->ops->poll(engine) || from_port;
+	worked |= shard_end_turn(loop->shard);
+	wake_peers(loop);
+	loop->port_is_behind = port && port->ops->flush(port);
+	engine->ops->submit(engine);
+	if (worked)
+		loop->worked_ns = loop->shard->now_ns;
+	return from_port;
+}
+
+static uint64_t longest_sleep_ns(const struct loop *loop, uint64_t now_ns)
+{
+	uint64_t nap_ns = (now_ns - loop->worked_ns) / NAP_SHARE_OF_SILENCE;
+
+	if (!loop->port || (loop->port->fd_count && !loop->port_is_behind))
+		return NEVER;
+	return MIN(MAX(nap_ns, NAP_MIN_NS), NAP_MAX_NS);
+}
+
+static void sleep_until(struct loop *loop, uint64_t deadline_ns)
+{
+	uint64_t now_ns = clock_now_ns();
+	eventfd_t rings;
+
+	loop->is_asleep = true;
+	deadline_ns = MIN(deadline_ns, shard_next_turn_ns(loop->shard));
+	if (deadline_ns > now_ns && !loop->is_called) {
+		uint64_t timeout_ns = deadline_ns == NEVER ? NEVER : deadline_ns - now_ns;
+
+		shard_count(loop->shard, worker_sleeps, 1);
+		loop->engine->ops->wait(loop->engine,
+					MIN(timeout_ns, longest_sleep_ns(loop, now_ns)));
+	}
+	/* Whoever cleared the flag rings, perhaps a little later than this looks. */
+	loop->rings_owed += !atomic_exchange(&loop->is_asleep, false);
+	if (loop->rings_owed && eventfd_read(loop->doorbell, &rings) == 0)
+		loop->rings_owed -= rings;
+}
+
+void loop_serve(struct loop *loop)
+{
+	while (!atomic_load_explicit(&loop->is_called, memory_order_acquire)) {
+		turn(loop);
+		if (loop->shard->now_ns - loop->worked_ns >= loop->spin_ns)
+			sleep_until(loop, NEVER);
+	}
+}
+
+void loop_finish(struct loop *loop, uint64_t patience_ns)
+{
+	uint64_t deadline_ns = clock_now_ns() + patience_ns;
+
+	for (;;) {
+		turn(loop);
+		if (list_is_empty(&loop->shard->sessions) || loop->shard->now_ns >= deadline_ns)
+			return;
+		sleep_until(loop, deadline_ns);
+	}
+}
+
+static void unwatch_port(const struct loop *loop, const struct port *port, unsigned count)
+{
+	while (count--)
+		epoll_ctl(loop->wake_fd, EPOLL_CTL_DEL, port->fds[count], NULL);
+}
+
+int loop_attach(struct loop *loop, struct port *port, struct error *error)
+{
+	for (unsigned i = 0; i < port->fd_count; i++) {
+		if (watch(loop, port->fds[i]) < 0) {
+			int result =
+				error_set(error, -errno, "worker %u cannot wait on a queue: %m",
+					  loop->shard->index);
+
+			unwatch_port(loop, port, i);
+			return result;
+		}
+	}
+	port->ops->enter(port, loop->shard);
+	loop->port = port;
+	return 0;
+}
+
+void loop_detach(struct loop *loop)
+{
+	uint64_t deadline_ns = clock_now_ns() + DRAIN_PATIENCE_NS;
+	struct port *port = loop->port;
+
+	if (!port)
+		return;
+	while ((turn(loop) || loop->port_is_behind) && loop->shard->now_ns < deadline_ns)
+		;
+	loop->port = NULL;
+	unwatch_port(loop, port, port->fd_count);
+	port->ops->leave(port);
+}
