@@ -87,7 +87,7 @@ static void order_and_answer(struct session *session, struct batch *batch,
 
 void publish_commit(struct shard *shard)
 {
-	struct draft *draft = &shard->draft;
+	struct batch_draft *draft = &shard->draft;
 	struct session *session = draft->session;
 	struct batch *batch;
 
@@ -121,7 +121,7 @@ static void publish_alone(struct session *session, const struct publication *pub
 	order_and_answer(session, batch, publication, 1);
 }
 
-static bool continues_draft(const struct draft *draft, const struct session *session,
+static bool continues_draft(const struct batch_draft *draft, const struct session *session,
 			    const struct publication *publication)
 {
 	return draft->session == session && draft->tag == publication->tag &&
@@ -131,7 +131,7 @@ static bool continues_draft(const struct draft *draft, const struct session *ses
 
 static void add_to_draft(struct session *session, const struct publication *publication)
 {
-	struct draft *draft = &session->shard->draft;
+	struct batch_draft *draft = &session->shard->draft;
 
 	if (!continues_draft(draft, session, publication)) {
 		publish_commit(session->shard);

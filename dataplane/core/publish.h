@@ -16,7 +16,7 @@ struct publication {
 /* With its header and names, a full draft makes a batch of 32 KiB. */
 #define DRAFT_BYTES (32 * KIB - sizeof(struct batch) - ROOM_NAME_MAX - MEMBER_NAME_MAX)
 
-struct draft {
+struct batch_draft {
 	struct session *session; /* NULL when there is no draft */
 	uint32_t tag;
 	uint32_t count;

@@ -51,7 +51,7 @@ struct shard {
 	_Alignas(CACHE_LINE) struct inbox inbox;
 	_Atomic uint64_t handed_over_bytes;
 
-	_Alignas(CACHE_LINE) struct draft draft;
+	_Alignas(CACHE_LINE) struct batch_draft draft;
 	/* For any one call to build bytes in. Whatever calls the core may find it overwritten. */
 	uint8_t scratch[128 * KIB];
 };
