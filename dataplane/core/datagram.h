@@ -5,9 +5,16 @@
 #include "core/inbox.h"
 #include "core/listener.h"
 
-/* Where a bypass sends a flow's frames. Only the packet layer reads it; a socket leaves it zero. */
+/* Which kind of device a flow came in by. */
+enum link {
+	LINK_SOCKET,
+	LINK_INTERFACE, /* a kernel interface, which the socket path reaches too */
+	LINK_DEVICE, /* a device that only DPDK reaches */
+};
+
+/* Where a bypass sends a flow's frames. A socket leaves it zero. */
 struct next_hop {
-	uint8_t link; /* which device the flow came in by; 0 for none */
+	uint8_t link; /* an enum link */
 	uint8_t mac[6];
 };
 

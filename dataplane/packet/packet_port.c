@@ -1,0 +1,223 @@
+#include "packet/packet_port.h"
+
+#include <stdlib.h>
+
+#include "packet/neighbour.h"
+#include "packet/udp.h"
+
+/* A device that takes nothing for this long has lost its link or its peer. Its frames wait on, but
+ * no longer keep the worker awake. */
+#define STALL_NS (10 * NS_PER_MS)
+
+/* How many frames ahead to ask for: enough to hide a miss on a line that another core wrote. */
+#define PREFETCH_AHEAD 4
+
+struct packet_port {
+	struct port port;
+	const struct station *station;
+	struct shard *shard;
+
+	/* Everything leaves by the first queue, which keeps a flow in order and needs one kick. */
+	struct frame out[BURST_MAX];
+	unsigned transmitted, filled, reserved; /* rising positions in `out` */
+	bool has_news; /* frames were transmitted since the last flush */
+	unsigned waiting; /* frames that the device had not taken at the last flush */
+	uint64_t progress_ns;
+
+	unsigned queue_count;
+	struct queue *queues[PORT_QUEUES_MAX];
+	int fds[PORT_QUEUES_MAX];
+};
+
+static const enum counter drop_counters[] = {
+	[FRAME_MALFORMED] = COUNTER_drop_frame_malformed,
+	[FRAME_UNSUPPORTED] = COUNTER_drop_frame_unsupported,
+	[FRAME_NOT_OURS] = COUNTER_drop_frame_not_ours,
+	[FRAME_MARTIAN] = COUNTER_drop_frame_martian,
+	[FRAME_BAD_CHECKSUM] = COUNTER_drop_frame_checksum,
+};
+
+static struct packet_port *from_port(struct port *port)
+{
+	return container_of(port, struct packet_port, port);
+}
+
+static void transmit_filled(struct packet_port *self)
+{
+	struct queue *queue = self->queues[0];
+	unsigned count = self->filled - self->transmitted;
+
+	if (!count)
+		return;
+	queue->ops->transmit(queue, &self->out[self->transmitted], count);
+	self->transmitted = self->filled;
+	self->has_news = true;
+	shard_count(self->shard, bypass_frames_out, count);
+}
+
+/* The caller must fill it in. NULL if the device is full. */
+static inline struct frame *next_frame(struct packet_port *self)
+{
+	if (self->filled == self->reserved) {
+		transmit_filled(self);
+		self->transmitted = self->filled = 0;
+		self->reserved = self->queues[0]->ops->reserve(self->queues[0], self->out);
+		if (!self->reserved)
+			return NULL;
+	}
+	return &self->out[self->filled++];
+}
+
+static bool answer_neighbour(struct packet_port *self, struct bytes request)
+{
+	uint8_t reply[NEIGHBOUR_REPLY_MAX];
+	size_t len = neighbour_answer(self->station, request, reply);
+	struct frame *frame;
+
+	if (!len)
+		return false;
+	frame = next_frame(self);
+	if (!frame) {
+		shard_count(self->shard, drop_device_full, 1);
+		return true;
+	}
+	memcpy(frame->data, reply, len);
+	frame->len = len;
+	shard_count(self->shard, bypass_neighbour_replies, 1);
+	return true;
+}
+
+static void receive_frame(struct packet_port *self, struct bytes frame)
+{
+	struct datagram datagram;
+	enum frame_verdict verdict = udp_parse(self->station, frame, &datagram);
+
+	if (verdict == FRAME_DATAGRAM)
+		datagram_received(self->shard, &datagram);
+	else if (self->station->device.link != LINK_DEVICE || !answer_neighbour(self, frame))
+		counter_add(&self->shard->counters, drop_counters[verdict], 1);
+}
+
+static bool receive_burst(struct packet_port *self, struct queue *queue)
+{
+	struct bytes frames[BURST_MAX];
+	unsigned count = queue->ops->receive(queue, frames);
+
+	if (!count)
+		return false;
+	for (unsigned i = 0; i < count; i++) {
+		const uint8_t *ahead = frames[MIN(i + PREFETCH_AHEAD, count - 1)].data;
+
+		__builtin_prefetch(ahead);
+		__builtin_prefetch(ahead + CACHE_LINE);
+		receive_frame(self, frames[i]);
+	}
+	queue->ops->release(queue, count);
+	shard_count(self->shard, bypass_frames_in, count);
+	return true;
+}
+
+static bool port_poll(struct port *port)
+{
+	struct packet_port *self = from_port(port);
+	bool any = false;
+
+	for (unsigned i = 0; i < self->queue_count; i++)
+		any |= receive_burst(self, self->queues[i]);
+	return any;
+}
+
+/* What send() returns for a datagram that the device cannot carry. */
+static bool detour_or_drop(struct packet_port *self, enum counter drop)
+{
+	bool has_socket_path = self->station->device.link == LINK_INTERFACE;
+
+	counter_add(&self->shard->counters, has_socket_path ? COUNTER_bypass_detours : drop, 1);
+	return !has_socket_path;
+}
+
+static bool port_send(struct port *port, const struct flow *flow, struct bytes head,
+		      struct bytes body)
+{
+	struct packet_port *self = from_port(port);
+	struct frame *frame;
+
+	if (flow->hop.link != self->station->device.link)
+		return false;
+	if (!udp_fits(self->station, flow, head.len + body.len))
+		return detour_or_drop(self, COUNTER_drop_device_too_large);
+	frame = next_frame(self);
+	if (!frame)
+		return detour_or_drop(self, COUNTER_drop_device_full);
+	frame->len = udp_build(self->station, flow, head, body, frame->data);
+	return true;
+}
+
+static bool port_flush(struct port *port)
+{
+	struct packet_port *self = from_port(port);
+	unsigned waiting;
+
+	transmit_filled(self);
+	if (!self->has_news && !self->waiting)
+		return false;
+	waiting = self->queues[0]->ops->flush(self->queues[0]);
+	if (self->has_news || waiting != self->waiting)
+		self->progress_ns = self->shard->now_ns;
+	self->has_news = false;
+	self->waiting = waiting;
+	return waiting && self->shard->now_ns - self->progress_ns < STALL_NS;
+}
+
+static void port_enter(struct port *port, struct shard *shard)
+{
+	struct packet_port *self = from_port(port);
+
+	self->shard = shard;
+	for (unsigned i = 0; i < self->queue_count; i++)
+		if (self->queues[i]->ops->enter)
+			self->queues[i]->ops->enter(self->queues[i]);
+}
+
+static void port_leave(struct port *port)
+{
+	struct packet_port *self = from_port(port);
+
+	port_flush(port);
+	shard_count(self->shard, drop_device_unsent, self->waiting);
+	for (unsigned i = 0; i < self->queue_count; i++)
+		if (self->queues[i]->ops->leave)
+			self->queues[i]->ops->leave(self->queues[i]);
+}
+
+static const struct port_ops packet_port_ops = {
+	.enter = port_enter,
+	.leave = port_leave,
+	.poll = port_poll,
+	.send = port_send,
+	.flush = port_flush,
+};
+
+struct port *packet_port_new(const struct station *station, struct queue *const *queues,
+			     unsigned queue_count)
+{
+	struct packet_port *self = calloc(1, sizeof(*self));
+
+	if (!self)
+		return NULL;
+	self->port = (struct port){ .ops = &packet_port_ops, .fds = self->fds };
+	self->station = station;
+	self->queue_count = queue_count;
+	for (unsigned i = 0; i < queue_count; i++) {
+		self->queues[i] = queues[i];
+		if (queues[i]->xsk_fd >= 0)
+			self->fds[self->port.fd_count++] = queues[i]->xsk_fd;
+	}
+	return &self->port;
+}
+
+void packet_port_free(struct port *port)
+{
+	if (port)
+		free(from_port(port));
+}

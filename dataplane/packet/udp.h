@@ -1,0 +1,31 @@
+/* Datagrams out of Ethernet frames and into them, over IPv4 and IPv6. Nothing here keeps state. */
+#pragma once
+
+#include "packet/headers.h"
+#include "packet/station.h"
+
+enum frame_verdict {
+	FRAME_DATAGRAM,
+	FRAME_MALFORMED,
+	FRAME_UNSUPPORTED, /* another protocol, a VLAN tag, a fragment, or IP options */
+	FRAME_NOT_OURS,
+	FRAME_MARTIAN,
+	FRAME_BAD_CHECKSUM,
+};
+
+/* Makes the checks that the kernel would have. The datagram's payload points into the frame. */
+enum frame_verdict udp_parse(const struct station *station, struct bytes frame,
+			     struct datagram *datagram);
+
+static inline bool udp_fits(const struct station *station, const struct flow *flow,
+			    size_t payload_len)
+{
+	size_t ip_len =
+		ip_is_v4(&flow->local) ? sizeof(struct ipv4_header) : sizeof(struct ipv6_header);
+
+	return ip_len + sizeof(struct udp_header) + payload_len <= station->device.mtu;
+}
+
+/* Writes a frame for a payload that fits, and returns its length. */
+size_t udp_build(const struct station *station, const struct flow *flow, struct bytes head,
+		 struct bytes body, uint8_t *frame);

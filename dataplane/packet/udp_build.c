@@ -1,0 +1,75 @@
+#include "packet/checksum.h"
+#include "packet/udp.h"
+
+#define HOP_LIMIT 64
+
+/* Checksums are summed from the values at hand. Reading a header back just after writing it field
+ * by field would stall the processor, which cannot forward several stores to one load. */
+
+static void *put_ipv4(struct ipv4_header *ip, const struct flow *flow, uint16_t udp_len)
+{
+	const uint8_t version_and_length = 4 << 4 | sizeof(*ip) / 4;
+	uint16_t total_len = (uint16_t)(sizeof(*ip) + udp_len);
+	uint64_t sum =
+		checksum_pseudo_header(&flow->local, &flow->remote.ip, IPPROTO_UDP, total_len);
+
+	sum = checksum_add(sum, htons(version_and_length << 8) + htons(IPV4_DONT_FRAGMENT) +
+					htons(HOP_LIMIT << 8));
+	/* A datagram that may not be fragmented needs no id (RFC 6864). */
+	*ip = (struct ipv4_header){
+		.version_and_length = version_and_length,
+		.total_len = htons(total_len),
+		.fragment = htons(IPV4_DONT_FRAGMENT),
+		.hop_limit = HOP_LIMIT,
+		.protocol = IPPROTO_UDP,
+		.checksum = checksum_finish(sum),
+	};
+	memcpy(ip->source, flow->local.bytes + IP_V4_OFFSET, sizeof(ip->source));
+	memcpy(ip->destination, flow->remote.ip.bytes + IP_V4_OFFSET, sizeof(ip->destination));
+	return ip + 1;
+}
+
+static void *put_ipv6(struct ipv6_header *ip, const struct flow *flow, uint16_t udp_len)
+{
+	*ip = (struct ipv6_header){
+		.version_and_flow = htonl(IPV6_VERSION_WORD),
+		.payload_len = htons(udp_len),
+		.protocol = IPPROTO_UDP,
+		.hop_limit = HOP_LIMIT,
+		.source = flow->local,
+		.destination = flow->remote.ip,
+	};
+	return ip + 1;
+}
+
+static void put_udp(struct udp_header *udp, const struct flow *flow, struct bytes payload)
+{
+	uint16_t len = (uint16_t)(sizeof(*udp) + payload.len);
+	uint64_t sum = checksum_pseudo_header(&flow->local, &flow->remote.ip, IPPROTO_UDP, len);
+	struct udp_header header = {
+		.source = htons(flow->listener->endpoint.port),
+		.destination = htons(flow->remote.port),
+		.len = htons(len),
+	};
+
+	sum = checksum_add(sum, header.source + header.destination + header.len);
+	header.checksum = checksum_finish(checksum_add_bytes(sum, payload));
+	if (header.checksum == 0)
+		header.checksum = UINT16_MAX; /* zero would mean that there is none */
+	*udp = header;
+}
+
+size_t udp_build(const struct station *station, const struct flow *flow, struct bytes head,
+		 struct bytes body, uint8_t *frame)
+{
+	bool is_v4 = ip_is_v4(&flow->local);
+	size_t payload_len = head.len + body.len;
+	uint16_t udp_len = (uint16_t)(sizeof(struct udp_header) + payload_len);
+	void *ip = put_ethernet(frame, station->device.mac, flow->hop.mac,
+				is_v4 ? ETHERTYPE_IP : ETHERTYPE_IPV6);
+	struct udp_header *udp = is_v4 ? put_ipv4(ip, flow, udp_len) : put_ipv6(ip, flow, udp_len);
+	uint8_t *end = bytes_copy(bytes_copy(udp + 1, head), body);
+
+	put_udp(udp, flow, bytes_of(udp + 1, payload_len));
+	return (size_t)(end - frame);
+}
