@@ -21,7 +21,12 @@ static void send_datagram(struct outlet *outlet, const struct flow *flow, struct
 {
 	struct loop *loop = container_of(outlet, struct loop, outlet);
 
-	if (!loop->port || !loop->port->ops->send(loop->port, flow, head, body))
+	if (loop->port && loop->port->ops->send(loop->port, flow, head, body))
+		return;
+	/* The kernel would send it by some other route, to whoever has that address there. */
+	if (flow->hop.link == LINK_DEVICE)
+		shard_count(loop->shard, drop_device_absent, 1);
+	else
 		loop->engine->ops->send(loop->engine, flow, head, body);
 }
 
