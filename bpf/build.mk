@@ -1,0 +1,19 @@
+# BPF programs are compiled against the UAPI headers alone, and embedded as libbpf skeletons.
+
+CLANG ?= clang
+# Debian keeps it in /usr/sbin, which is not on an ordinary user's path.
+BPFTOOL ?= PATH="$$PATH:/usr/sbin" bpftool
+BPF_CFLAGS = -target bpf -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -iquote . \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+
+$(BUILD)/obj/bpf/%.bpf.o: bpf/%.bpf.c bpf/build.mk
+	$(call say,BPF)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/generated/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
+	$(call say,SKEL)
+	@mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen skeleton $< > $@
+
+$(BUILD)/obj/bpf/steering.o: $(BUILD)/generated/steering.skel.h

@@ -1,0 +1,114 @@
+/* The XDP program: sends plain UDP for our listeners to the AF_XDP socket of the queue that it came
+ * in on. Whatever it is unsure of goes to the kernel, where our sockets still answer. */
+#include <linux/bpf.h>
+#include <linux/if_ether.h>
+#include <linux/in.h>
+#include <linux/ip.h>
+#include <linux/ipv6.h>
+#include <linux/udp.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/steering_maps.h"
+
+#define MORE_FRAGMENTS_OR_OFFSET bpf_htons(0x3fff)
+#define MAPPED_IPV4_MARK bpf_htonl(0xffff)
+
+volatile struct steering_settings settings;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, STEERING_ENDPOINTS_MAX);
+	__type(key, struct steering_key);
+	__type(value, __u8);
+} endpoints SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_XSKMAP);
+	__uint(max_entries, STEERING_QUEUES_MAX);
+	__type(key, __u32);
+	__type(value, __u32);
+} sockets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct steering_tally);
+} tallies SEC(".maps");
+
+static __always_inline bool read_ipv4(const struct iphdr *ip, const void *end,
+				      struct steering_key *key)
+{
+	const struct udphdr *udp = (const void *)(ip + 1);
+
+	if ((const void *)(udp + 1) > end || ip->version != 4 || ip->ihl != sizeof(*ip) / 4 ||
+	    ip->protocol != IPPROTO_UDP || ip->frag_off & MORE_FRAGMENTS_OR_OFFSET)
+		return false;
+	key->address[2] = MAPPED_IPV4_MARK;
+	key->address[3] = ip->daddr;
+	key->port = udp->dest;
+	return true;
+}
+
+static __always_inline bool read_ipv6(const struct ipv6hdr *ip, const void *end,
+				      struct steering_key *key)
+{
+	const struct udphdr *udp = (const void *)(ip + 1);
+
+	if ((const void *)(udp + 1) > end || ip->version != 6 || ip->nexthdr != IPPROTO_UDP)
+		return false;
+	__builtin_memcpy(key->address, &ip->daddr, sizeof(key->address));
+	key->port = udp->dest;
+	return key->address[0] != 0; /* or it could pass for an IPv4 endpoint */
+}
+
+static __always_inline bool is_for_our_mac(const struct ethhdr *ethernet)
+{
+	__u8 difference = 0;
+
+	for (int i = 0; i < ETH_ALEN; i++)
+		difference |= ethernet->h_dest[i] ^ settings.mac[i];
+	return !difference;
+}
+
+static __always_inline bool is_for_a_listener(const struct ethhdr *ethernet, const void *end)
+{
+	const void *ip = ethernet + 1;
+	struct steering_key key = { 0 };
+	bool is_udp = false;
+
+	if (ip > end || !is_for_our_mac(ethernet))
+		return false;
+	if (ethernet->h_proto == bpf_htons(ETH_P_IP))
+		is_udp = read_ipv4(ip, end, &key);
+	else if (ethernet->h_proto == bpf_htons(ETH_P_IPV6))
+		is_udp = read_ipv6(ip, end, &key);
+	return is_udp && bpf_map_lookup_elem(&endpoints, &key);
+}
+
+SEC("xdp")
+int yodel_steer(struct xdp_md *context)
+{
+	const void *frame = (const void *)(long)context->data;
+	const void *end = (const void *)(long)context->data_end;
+	struct steering_tally *tally;
+	long action = XDP_PASS;
+	__u32 first = 0;
+
+	if (!settings.active || !is_for_a_listener(frame, end))
+		return XDP_PASS;
+	if (bpf_xdp_get_buff_len(context) <= settings.frame_bytes_max)
+		action = bpf_redirect_map(&sockets, context->rx_queue_index, XDP_PASS);
+	tally = bpf_map_lookup_elem(&tallies, &first);
+	if (tally && action == XDP_REDIRECT)
+		tally->steered++;
+	else if (tally)
+		tally->missed++;
+	return (int)action;
+}
+
+char licence[] SEC("license") = "Dual MIT/GPL";

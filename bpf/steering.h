@@ -1,0 +1,37 @@
+/* Loads the XDP program, and tells it what to steer.
+ *
+ * The program is attached through a link, so it goes when the process does, however that ends.
+ *
+ * Threading: one thread at a time.
+ */
+#pragma once
+
+#include <net/ethernet.h>
+
+#include "base/address.h"
+#include "base/error.h"
+#include "bpf/steering_maps.h"
+
+struct steering;
+
+/* The program passes everything until steering_start(). `interface` is borrowed, for messages. */
+int steering_load(const char *interface, struct steering **steering, struct error *error);
+/* Natively if the driver can, else generically and with a warning. Never replaces a program. */
+int steering_attach(struct steering *steering, unsigned ifindex, struct error *error);
+/* Accepts NULL. */
+void steering_free(struct steering *steering);
+
+/* Before steering_start(): what to steer, and the socket of each receive queue, which is forgotten
+ * when it closes. */
+int steering_add_endpoint(struct steering *steering, const struct endpoint *endpoint,
+			  struct error *error);
+int steering_add_socket(struct steering *steering, unsigned queue, int xsk_fd, struct error *error);
+
+/* Steers the frames that are sent to `mac` and fit `mtu`. */
+void steering_start(struct steering *steering, const uint8_t mac[ETH_ALEN], unsigned mtu);
+/* Forgets the endpoints. When this returns, every frame that was steered is in its socket. */
+void steering_stop(struct steering *steering);
+
+int steering_program_fd(const struct steering *steering);
+bool steering_is_native(const struct steering *steering);
+struct steering_tally steering_tally(struct steering *steering);

@@ -1,0 +1,9 @@
+/* A queue of a kernel interface, through an AF_XDP socket with a UMEM of its own. */
+#pragma once
+
+#include "base/error.h"
+#include "packet/queue.h"
+
+/* Zero-copy if the driver can, else copy. Nothing arrives until an XDP program sends it here. */
+int xsk_queue_open(const char *interface, unsigned index, unsigned mtu, struct queue **queue,
+		   struct error *error);
