@@ -25,7 +25,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "uring": CARRIER,
     "packet": CARRIER,
     "xsk": [*CARRIER, "packet/*", "bpf/*"],
-    "dpdk": [*CARRIER, "packet/*", "bpf/*"],
+    "dpdk": [*CARRIER, "packet/*", "xsk/xsk_socket.h"],
     "control": [*PROTO, "worker/*", "uring/*", "bpf/*", "packet/*", "xsk/*", "dpdk/*"],
     "tests": ["*"],
 }

@@ -1,0 +1,111 @@
+#include "dpdk/module/eal.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <rte_eal.h>
+#include <rte_errno.h>
+#include <rte_log.h>
+
+#define ARGUMENTS_MAX 64
+
+/* No hardware is touched and no file is shared. Frames have memory of their own, so DPDK's heap
+ * holds only bookkeeping. Workers are our threads: the one lcore is just the starting thread. */
+#define OWN_ARGUMENTS "yodeld --no-pci --no-huge -m 64 --no-shconf --no-telemetry --lcores=0@%d"
+
+static dpdk_log_function *host_log;
+static _Thread_local char complaint[200];
+
+static struct {
+	bool was_tried;
+	int result;
+	struct error error;
+	char line[4096]; /* DPDK keeps pointers into its arguments */
+	char *words[ARGUMENTS_MAX + 1];
+	int word_count;
+} start;
+
+static ssize_t write_log(UNUSED void *cookie, const char *text, size_t len)
+{
+	int shown = (int)len;
+
+	while (shown && (text[shown - 1] == '\n' || text[shown - 1] == '.'))
+		shown--;
+	if (!complaint[0] && rte_log_cur_msg_loglevel() <= (int)RTE_LOG_ERR)
+		snprintf(complaint, sizeof(complaint), "%.*s", shown, text);
+	host_log(LOG_LEVEL_DEBUG, "DPDK: %.*s", shown, text);
+	return (ssize_t)len;
+}
+
+void eal_forget_complaint(void)
+{
+	complaint[0] = '\0';
+}
+
+const char *eal_complaint(int code)
+{
+	return complaint[0] ? complaint : rte_strerror(abs(code));
+}
+
+static int split_arguments(const char *extra, struct error *error)
+{
+	int len = snprintf(start.line, sizeof(start.line), OWN_ARGUMENTS " %s", sched_getcpu(),
+			   extra);
+	char *rest = start.line;
+	char *word;
+
+	start.word_count = 0;
+	while ((word = strtok_r(rest, " \t", &rest)) && start.word_count < ARGUMENTS_MAX)
+		start.words[start.word_count++] = word;
+	if (word || (size_t)len >= sizeof(start.line))
+		return error_set(error, -E2BIG, "dpdk.eal is too long; give fewer arguments");
+	return 0;
+}
+
+static void *initialise(UNUSED void *unused)
+{
+	rte_openlog_stream(fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_log }));
+	if (rte_eal_init(start.word_count, start.words) < 0)
+		start.result =
+			error_set(&start.error, -EINVAL,
+				  "DPDK did not start: %s; check dpdk.eal and restart yodeld, "
+				  "since DPDK allows a process only one try",
+				  eal_complaint(rte_errno));
+	return NULL;
+}
+
+/* On a thread of its own, since DPDK pins its caller. */
+static int try_once(const char *arguments, struct error *error)
+{
+	int result = split_arguments(arguments, error);
+	pthread_t thread;
+
+	if (result)
+		return result;
+	result = pthread_create(&thread, NULL, initialise, NULL);
+	if (result)
+		return error_set(error, -result,
+				 "cannot make a thread to start DPDK: %s; raise 'ulimit -u'",
+				 strerror(result));
+	pthread_join(thread, NULL);
+	start.was_tried = true;
+	return 0;
+}
+
+int eal_start(const char *arguments, dpdk_log_function *log, struct error *error)
+{
+	if (!start.was_tried) {
+		int result;
+
+		host_log = log;
+		result = try_once(arguments, error);
+		if (result)
+			return result;
+	}
+	if (start.result)
+		*error = start.error;
+	return start.result;
+}
