@@ -58,7 +58,8 @@ void bypass_close(struct bypass *bypass);
 /* Blocks until `path` serves. After a failure the earlier path serves again; if even that cannot
  * be reopened, the error says so and the sockets serve.
  *
- * `paused_ns` is how long a device went unserved, which only one with no kernel interface can.
+ * `paused_ns` is the longest that traffic can have paused. It is 0 unless the driver restarted its
+ * queues for zero-copy, or dpdk.device had to be reopened after a failure.
  * The caller prints the error, and warns that the host's firewall does not see a bypass. */
 int bypass_switch(struct bypass *bypass, enum bypass_path path, uint64_t *paused_ns,
 		  struct error *error);

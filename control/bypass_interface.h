@@ -1,0 +1,18 @@
+/* Asks the kernel about the interface that a bypass runs on. Nothing here changes it. */
+#pragma once
+
+#include "core/hub.h"
+#include "packet/station.h"
+
+struct interface {
+	const char *name; /* borrowed */
+	struct station_device device;
+	unsigned queue_count; /* for receiving; attaching an XDP program can change it */
+};
+
+/* Fails for an interface that no bypass can run on. */
+int interface_inspect(const char *name, struct interface *interface, struct error *error);
+
+/* Makes a station from the addresses that the host has now. Fails if it would serve nothing. */
+int interface_make_station(const struct interface *interface, const struct hub *hub,
+			   struct station **station, struct error *error);

@@ -1,0 +1,154 @@
+#include "control/bypass_lane.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "bpf/steering.h"
+#include "control/bypass_interface.h"
+#include "control/bypass_options.h"
+#include "dpdk/dpdk.h"
+#include "xsk/xsk_queue.h"
+#include "xsk/xsk_socket.h"
+
+_Static_assert(PORT_QUEUES_MAX <= STEERING_QUEUES_MAX, "every queue needs a slot in the XDP map");
+
+static int open_interface_queues(struct lane *lane, const struct interface *interface,
+				 struct error *error)
+{
+	unsigned limit = lane->path == BYPASS_DPDK ? DPDK_QUEUES_MAX : PORT_QUEUES_MAX;
+
+	if (interface->queue_count > limit)
+		return error_set(
+			error, -ERANGE,
+			"%s: it has %u receive queues, and this mode takes at most %u; run "
+			"'ethtool -L %s combined %u'",
+			interface->name, interface->queue_count, limit, interface->name, limit);
+	for (; lane->queue_count < interface->queue_count; lane->queue_count++) {
+		unsigned index = lane->queue_count;
+		struct queue **queue = &lane->queues[index];
+		int result = lane->path == BYPASS_DPDK
+				     ? dpdk_open_interface(interface->name, index, queue, error)
+				     : xsk_queue_open(interface->name, index, interface->device.mtu,
+						      queue, error);
+
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
+static int open_interface(struct lane *lane, const struct lane_setup *setup, struct error *error)
+{
+	struct interface interface;
+	int result = interface_inspect(setup->options->interface, &interface, error);
+
+	lane->device = setup->options->interface;
+	if (!result)
+		result = interface_make_station(&interface, setup->hub, &lane->station, error);
+	return result ? result : open_interface_queues(lane, &interface, error);
+}
+
+static int open_device(struct lane *lane, const struct lane_setup *setup, struct error *error)
+{
+	struct station_device device = { .link = LINK_DEVICE, .mtu = DPDK_DEVICE_MTU };
+	struct station_address addresses[DPDK_ADDRESSES_MAX];
+	int count = bypass_parse_addresses(setup->options->dpdk_addresses, addresses, error);
+	int result = MIN(count, 0);
+
+	lane->device = setup->options->dpdk_device;
+	if (!result)
+		result = dpdk_open_device(lane->device, device.mac, &lane->queues[0], error);
+	if (result)
+		return result;
+	lane->queue_count = 1;
+	lane->station = station_new(&device, addresses, (unsigned)count, setup->hub->listeners,
+				    setup->hub->listener_count);
+	return lane->station ? 0 : error_set(error, -ENOMEM, "%s: out of memory", lane->device);
+}
+
+/* Queue N goes to worker N modulo the number of workers. */
+static int attach_workers(struct lane *lane, unsigned worker_count, struct error *error)
+{
+	for (; lane->attached_count < MIN(worker_count, lane->queue_count);
+	     lane->attached_count++) {
+		unsigned worker = lane->attached_count;
+		struct queue *share[PORT_QUEUES_MAX];
+		unsigned count = 0;
+		int result;
+
+		for (unsigned i = worker; i < lane->queue_count; i += worker_count)
+			share[count++] = lane->queues[i];
+		lane->ports[worker] = packet_port_new(lane->station, share, count);
+		if (!lane->ports[worker])
+			return error_set(error, -ENOMEM, "%s: out of memory", lane->device);
+		result = worker_attach(lane->workers, worker, lane->ports[worker], error);
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
+static int steer(struct lane *lane, struct steering *steering, struct error *error)
+{
+	const struct station *station = lane->station;
+	int result = 0;
+
+	lane->steering = steering;
+	for (uint32_t i = 0; !result && i <= station->mask; i++)
+		if (station->entries[i].listener)
+			result = steering_add_endpoint(steering, &station->entries[i].endpoint,
+						       error);
+	for (unsigned i = 0; !result && i < lane->queue_count; i++)
+		result = steering_add_socket(steering, i, lane->queues[i]->xsk_fd, error);
+	if (!result)
+		steering_start(steering, station->device.mac, station->device.mtu);
+	return result;
+}
+
+int lane_open(struct lane *lane, enum bypass_path path, const struct lane_setup *setup,
+	      struct error *error)
+{
+	bool uses_device = bypass_uses_device(setup->options, path);
+	int result;
+
+	if (path == BYPASS_SOCKETS)
+		return 0;
+	lane->path = path;
+	lane->workers = setup->workers;
+	result = uses_device ? open_device(lane, setup, error) : open_interface(lane, setup, error);
+	if (!result)
+		result = attach_workers(lane, setup->hub->shard_count, error);
+	if (!result && !uses_device)
+		result = steer(lane, setup->steering, error);
+	if (result)
+		lane_close(lane);
+	return result;
+}
+
+void lane_close(struct lane *lane)
+{
+	if (lane->steering)
+		steering_stop(lane->steering);
+	for (unsigned i = 0; i < lane->attached_count; i++)
+		worker_detach(lane->workers, i);
+	for (unsigned i = 0; i < WORKERS_MAX; i++)
+		packet_port_free(lane->ports[i]);
+	for (unsigned i = 0; i < lane->queue_count; i++)
+		lane->queues[i]->ops->close(lane->queues[i]);
+	free(lane->station);
+	*lane = (struct lane){ .path = BYPASS_SOCKETS };
+}
+
+bool lane_is_zero_copy(const struct lane *lane)
+{
+	return lane->steering && xsk_is_zero_copy(lane->queues[0]->xsk_fd);
+}
+
+uint64_t lane_drops(const struct lane *lane)
+{
+	uint64_t drops = 0;
+
+	for (unsigned i = 0; lane->steering && i < lane->queue_count; i++)
+		drops += xsk_drops(lane->queues[i]->xsk_fd);
+	return drops;
+}

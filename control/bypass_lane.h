@@ -1,0 +1,39 @@
+/* A lane: one opening of a bypass path. It has a device's queues, and a port on each worker that
+ * owns some of them.
+ *
+ * Threading: only the control thread makes these calls.
+ */
+#pragma once
+
+#include "control/bypass.h"
+#include "packet/packet_port.h"
+
+/* What the pointers lead to must outlive the lane. */
+struct lane_setup {
+	const struct bypass_options *options;
+	const struct hub *hub;
+	struct workers *workers;
+	struct steering *steering; /* attached, if the path runs on bypass.interface */
+};
+
+/* Zeroed, it is closed, and the sockets carry everything. */
+struct lane {
+	enum bypass_path path;
+	const char *device;
+	struct workers *workers;
+	struct steering *steering; /* only while it steers to this lane */
+	struct station *station;
+	unsigned queue_count, attached_count;
+	struct queue *queues[PORT_QUEUES_MAX];
+	struct port *ports[WORKERS_MAX];
+};
+
+/* Returns once the lane serves. For BYPASS_DPDK, call dpdk_start() first. A failure leaves it
+ * closed. */
+int lane_open(struct lane *lane, enum bypass_path path, const struct lane_setup *setup,
+	      struct error *error);
+/* Serves all that has been steered to the lane, and then closes it. */
+void lane_close(struct lane *lane);
+
+bool lane_is_zero_copy(const struct lane *lane);
+uint64_t lane_drops(const struct lane *lane);

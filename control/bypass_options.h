@@ -1,0 +1,17 @@
+/* Reads the bypass's options. Its public half is declared in bypass.h. */
+#pragma once
+
+#include "control/bypass.h"
+#include "packet/station.h"
+
+#define DPDK_ADDRESSES_MAX 64
+
+/* Reads dpdk.address. Returns how many it has, or a negative errno. */
+int bypass_parse_addresses(const char *text, struct station_address addresses[DPDK_ADDRESSES_MAX],
+			   struct error *error);
+
+/* Whether `path` runs on dpdk.device, as opposed to bypass.interface. */
+static inline bool bypass_uses_device(const struct bypass_options *options, enum bypass_path path)
+{
+	return path == BYPASS_DPDK && *options->dpdk_device;
+}
