@@ -1,7 +1,5 @@
 #include "proto/datagram/answers.h"
 
-#include "core/publish.h"
-
 /* A frame never spans packets, so all but MESSAGE must fit the smallest. FROM is the longest. */
 #define FRAME_MAX (WIRE_DATAGRAM_MIN - WIRE_DATA_HEAD_BYTES)
 _Static_assert(WIRE_FRAME_HEAD_BYTES + 1 + 3 * sizeof(uint16_t) + ROOM_NAME_MAX + MEMBER_NAME_MAX +
@@ -157,19 +155,13 @@ const struct codec answers_codec = {
 	.farewell = farewell,
 };
 
-void answers_write(struct peer *peer, const struct writer *frames)
-{
-	publish_commit(peer->session.shard);
-	session_write(&peer->session, writer_bytes(frames));
-}
-
 void answers_refuse(struct peer *peer, enum wire_refusal code, const char *text)
 {
 	uint8_t frame[FRAME_MAX];
 	struct writer out = writer_over(frame, sizeof(frame));
 
 	wire_put_refused(&out, &(struct wire_refused){ 1, code, bytes_of_text(text) });
-	answers_write(peer, &out);
+	session_write(&peer->session, writer_bytes(&out));
 }
 
 void answers_pass_on(struct peer *peer, enum refusal refusal)
@@ -183,7 +175,7 @@ void answers_left(struct peer *peer)
 	struct writer out = writer_over(frame, sizeof(frame));
 
 	wire_put_frame(&out, WIRE_LEFT, bytes_of(NULL, 0));
-	answers_write(peer, &out);
+	session_write(&peer->session, writer_bytes(&out));
 }
 
 void answers_done(struct peer *peer, uint32_t number)
@@ -192,7 +184,7 @@ void answers_done(struct peer *peer, uint32_t number)
 	struct writer out = writer_over(frame, sizeof(frame));
 
 	wire_put_number(&out, WIRE_DONE, number);
-	answers_write(peer, &out);
+	session_write(&peer->session, writer_bytes(&out));
 }
 
 void answers_last_value(struct peer *peer, const struct batch *value)
@@ -201,5 +193,5 @@ void answers_last_value(struct peer *peer, const struct batch *value)
 	struct writer out = writer_over(server->long_answer, sizeof(server->long_answer));
 
 	put_excerpt(server->shard, batch_after(value, 0), true, &out);
-	answers_write(peer, &out);
+	session_write(&peer->session, writer_bytes(&out));
 }

@@ -11,8 +11,6 @@ enum {
 
 extern const struct codec answers_codec;
 
-/* Queues frames behind the answers to all that the peer has published. */
-void answers_write(struct peer *peer, const struct writer *frames);
 void answers_refuse(struct peer *peer, enum wire_refusal code, const char *text);
 /* For a refusal of the core's. */
 void answers_pass_on(struct peer *peer, enum refusal refusal);

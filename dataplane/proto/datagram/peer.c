@@ -114,6 +114,8 @@ static void flush(struct session *session)
 
 static void resume(struct session *session)
 {
+	if (session->state != SESSION_OPEN)
+		return;
 	link_resume(&peer_of(session)->link);
 	session_mark_dirty(session);
 }

@@ -45,8 +45,7 @@ static enum wire_refusal read_to(struct bytes body, struct publication *publicat
 
 void requests_release(struct peer *peer)
 {
-	if (peer->destination)
-		session_free(&peer->session, peer->destination);
+	session_free(&peer->session, peer->destination);
 	peer->destination = NULL;
 }
 
@@ -178,8 +177,7 @@ static enum refusal who(struct peer *peer, const struct wire_target *target)
 
 	if (refusal)
 		return refusal;
-	if (out.len)
-		answers_write(peer, &out);
+	session_write(&peer->session, writer_bytes(&out));
 	answers_done(peer, total);
 	return REFUSAL_NONE;
 }

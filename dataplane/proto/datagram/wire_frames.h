@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "core/batch.h"
+#include "base/position.h"
 #include "proto/datagram/wire.h"
 
 enum wire_frame_type {

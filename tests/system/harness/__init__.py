@@ -9,6 +9,7 @@ Nothing here needs pytest; the fixtures are in ../conftest.py.
 
 from .build import program
 from .daemon import BYPASS_MODES, CHAT_PORT, ECHO_TCP_PORT, ECHO_UDP_PORT, MODES, Daemon
+from .datagram_client import DatagramClient
 from .lab import Lab, RoutedLab, loopback_lab, routed_lab, veth_lab
 from .line_client import LineClient
 from .namespace import Namespace, Unavailable
@@ -17,6 +18,6 @@ from .waiting import PATIENCE_S, wait_until
 
 __all__ = [
     "BYPASS_MODES", "CHAT_PORT", "ECHO_TCP_PORT", "ECHO_UDP_PORT", "MODES", "PATIENCE_S", "Daemon",
-    "Lab", "LineClient", "Namespace", "RoutedLab", "Unavailable", "loopback_lab", "program",
-    "read_exactly", "read_to_end", "routed_lab", "veth_lab", "wait_until",
+    "DatagramClient", "Lab", "LineClient", "Namespace", "RoutedLab", "Unavailable", "loopback_lab",
+    "program", "read_exactly", "read_to_end", "routed_lab", "veth_lab", "wait_until",
 ]

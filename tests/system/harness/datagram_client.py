@@ -79,7 +79,7 @@ class DatagramClient:
         self._answers: deque[Any] = deque()
         self._details: list[Any] = []  # what comes before a DONE
         self._sources: dict[bool, _Source] = {}  # for loose packets, and for the link
-        self._latest: dict[str, int] = {}  # the last sequence of each room with that delivery
+        self._latest: dict[str, Position] = {}  # the last position in each room with that delivery
         self.session = DatagramSession(udp, self._take_frames, name, datagram_size, parity_group)
 
     @classmethod
@@ -201,8 +201,10 @@ class DatagramClient:
         last = self._latest.get(message.room)
         if message.pattern or last is None:
             return not is_loose
-        self._latest[message.room] = max(last, message.position.sequence)
-        return message.position.sequence > last
+        if message.position.epoch != last.epoch or message.position <= last:
+            return False
+        self._latest[message.room] = message.position
+        return True
 
     def _read_answers(self, kind: int, body: Reader) -> list[Any]:
         if kind == Frame.PUBLISHED:
@@ -214,7 +216,7 @@ class DatagramClient:
             flags, room, delivery = body.number(1), body.text(), _DELIVERIES[body.number(1)]
             joined = Joined(delivery, body.number(4), body.position(), bool(flags & 0x02))
             if delivery == "latest":
-                self._latest[room] = joined.position.sequence
+                self._latest[room] = Position(joined.position.epoch, 0)
             return [joined]
         if kind == Frame.DONE:
             details, self._details = self._details, []
