@@ -6,7 +6,7 @@
 #include "core/listener.h"
 
 /* Which kind of device a flow came in by. */
-enum link {
+enum hop_link {
 	LINK_SOCKET,
 	LINK_INTERFACE, /* a kernel interface, which the socket path reaches too */
 	LINK_DEVICE, /* a device that only DPDK reaches */
@@ -14,7 +14,7 @@ enum link {
 
 /* Where a bypass sends a flow's frames. A socket leaves it zero. */
 struct next_hop {
-	uint8_t link; /* an enum link */
+	uint8_t link; /* an enum hop_link */
 	uint8_t mac[6];
 };
 

@@ -10,7 +10,7 @@
 #include "core/datagram.h"
 
 struct station_device {
-	enum link link;
+	enum hop_link link;
 	uint8_t mac[ETH_ALEN];
 	unsigned mtu;
 	unsigned ifindex; /* 0 on LINK_DEVICE */
