@@ -6,7 +6,7 @@
 #include "control/config/config.h"
 #include "control/config/text.h"
 
-/* Other releases have these services, so a script that turns them off works with this one too. */
+/* Names kept for services that this release lacks. Turning one off is no error. */
 static const char *const absent_services[] = { "resp", "http", "admin" };
 
 struct draft *draft_new(const char *path)
@@ -73,6 +73,31 @@ static struct room_draft *add_room(struct draft *draft, struct bytes glob, unsig
 	return room;
 }
 
+/* As when the ']' of [room team[ab] was taken to close the heading. */
+static bool leaves_class_open(struct bytes glob)
+{
+	bool is_open = false;
+
+	for (size_t i = 0; i < glob.len; i += glob.data[i] == '\\' ? 2 : 1)
+		is_open = is_open ? glob.data[i] != ']' : glob.data[i] == '[';
+	return is_open;
+}
+
+static int check_glob(struct bytes glob, struct error *error)
+{
+	if (glob.len == 0 || glob.len > ROOM_NAME_MAX)
+		return error_set(
+			error, -EINVAL,
+			"a room section needs a glob of 1 to %d bytes, as in [room game.*]",
+			ROOM_NAME_MAX);
+	if (leaves_class_open(glob))
+		return error_set(error, -EINVAL,
+				 "the glob %.*s leaves a '[' open; add a ']', or write '\\[' for "
+				 "the character itself",
+				 (int)glob.len, glob.data);
+	return 0;
+}
+
 static int open_room(struct draft *draft, const char *quoted_glob, unsigned line,
 		     struct section *section, struct error *error)
 {
@@ -80,13 +105,10 @@ static int open_room(struct draft *draft, const char *quoted_glob, unsigned line
 	struct bytes glob;
 	int status = text_unquote(quoted_glob, &glob, error);
 
+	if (status == 0)
+		status = check_glob(glob, error);
 	if (status)
 		return status;
-	if (glob.len == 0 || glob.len > ROOM_NAME_MAX)
-		return error_set(
-			error, -EINVAL,
-			"a room section needs a glob of 1 to %d bytes, as in [room game.*]",
-			ROOM_NAME_MAX);
 	room = find_room(draft, glob);
 	if (!room && draft->room_count == ROOM_RULES_MAX)
 		return error_set(error, -E2BIG, "more than %d room sections; use wider globs",

@@ -196,8 +196,9 @@ static int add_listener(struct config *config, enum service_id service, struct b
 	int status;
 
 	if (config->listener_count == LISTENERS_MAX)
-		return error_set(error, -E2BIG, "more than %d listeners; use a wildcard address",
-				 LISTENERS_MAX);
+		return error_set(error, -E2BIG,
+				 "%.*s: more than %d listeners; use a wildcard address",
+				 (int)MIN(url.len, 120), url.data, LISTENERS_MAX);
 	copies = calloc(2, url.len + 1);
 	if (!copies)
 		return error_set(error, -ENOMEM, "out of memory");
@@ -222,7 +223,7 @@ int listeners_add(struct config *config, enum service_id service, struct error *
 	while (status == 0 && *(rest += strspn(rest, BLANKS))) {
 		struct bytes url = bytes_of(rest, strcspn(rest, BLANKS));
 
-		if (rest[url.len - 1] == ',')
+		if (memchr(url.data, ',', url.len))
 			return error_set(error, -EINVAL, "put only spaces between URLs, no commas");
 		status = add_listener(config, service, url, error);
 		rest += url.len;

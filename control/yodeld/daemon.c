@@ -16,8 +16,7 @@ static int open_listeners(struct daemon *daemon, struct error *error)
 		int status = listen_open(&daemon->sockets[i], listener, config->workers, error);
 
 		if (status)
-			return error_set(error, status, "listen.%s: %s", listener->service->name,
-					 error->text);
+			return status;
 		for (unsigned worker = 0; worker < config->workers; worker++)
 			daemon->listener_fds[worker][i] = daemon->sockets[i].fds[worker];
 	}

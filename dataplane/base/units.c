@@ -71,7 +71,7 @@ static int parse_with_unit(const char *text, const struct unit *unit,
 			   int (*compare)(const char *, const char *), uint64_t *number)
 {
 	size_t len = strspn(text, DIGITS ".");
-	const char *name = text + len + (text[len] == ' ');
+	const char *name = text + len + (text[len] == ' ' && text[len + 1]);
 
 	while (unit->name && compare(unit->name, name) != 0)
 		unit++;
