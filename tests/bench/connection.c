@@ -1,0 +1,110 @@
+/* The run's side of each connection: what the protocols report, and the checks on it. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+
+#include "base/clock.h"
+#include "tests/bench/payload.h"
+#include "tests/bench/run.h"
+
+void connection_watch(struct connection *connection, int fd, uint32_t events)
+{
+	struct epoll_event event = { .events = events, .data.ptr = connection };
+	int operation = connection->is_watched ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+
+	if (epoll_ctl(connection->run->epoll_fd, operation, fd, &event))
+		connection_fail(connection, "cannot watch its socket: %s", strerror(errno));
+	connection->is_watched = true;
+}
+
+void connection_set_timer(struct connection *connection, uint64_t delay_ns)
+{
+	struct run *run = connection->run;
+
+	connection->timer_ns = delay_ns == NEVER ? NEVER : run->now_ns + delay_ns;
+	run->timer_ns = MIN(run->timer_ns, connection->timer_ns);
+}
+
+void connection_ready(struct connection *connection)
+{
+	connection->run->ready_count += !connection->is_ready;
+	connection->is_ready = true;
+}
+
+void connection_fill(const struct connection *connection, uint64_t sequence, uint8_t *payload)
+{
+	payload_fill(payload, connection->plan->size_bytes,
+		     (struct stamp){ connection->index, (uint32_t)sequence });
+}
+
+void connection_note_arrival(struct connection *connection)
+{
+	connection->run->now_ns = clock_now_ns();
+}
+
+/* Finds which of its source's messages a payload is, or returns false. */
+static bool identify(const struct connection *connection, struct bytes payload, uint64_t *sequence)
+{
+	uint64_t sent = connection->source->ledger.next;
+	struct stamp stamp;
+	uint32_t age;
+
+	if (!payload_check(payload, connection->plan->size_bytes, &stamp))
+		return false;
+	age = (uint32_t)sent - stamp.sequence;
+	*sequence = sent - age;
+	return stamp.sender == connection->source->index && age > 0 && age <= sent;
+}
+
+/* Counts as lost whatever `sequence` has passed over. Returns false if it is itself out of turn. */
+static bool take_in_order(struct connection *connection, uint64_t sequence)
+{
+	if (sequence < connection->expected)
+		return false;
+	for (; connection->expected < sequence; connection->expected++) {
+		if (ledger_settle(&connection->source->ledger, connection->expected)) {
+			connection->run->results->lost++;
+			connection->run->in_flight--;
+		}
+	}
+	connection->expected++;
+	return true;
+}
+
+void connection_received(struct connection *connection, struct bytes payload)
+{
+	struct run *run = connection->run;
+	struct results *results = run->results;
+	struct ledger *ledger = &connection->source->ledger;
+	uint64_t sequence;
+
+	if (!identify(connection, payload, &sequence)) {
+		results->corrupt++;
+		return;
+	}
+	if ((connection->plan->protocol->keeps_order && !take_in_order(connection, sequence)) ||
+	    !ledger_settle(ledger, sequence)) {
+		/* After a loss, this may be the very message, come too late. */
+		results->misordered += !results->lost || sequence >= ledger->oldest;
+		return;
+	}
+	histogram_record(&results->latency_ns, run->now_ns - ledger_at(ledger, sequence)->due_ns);
+	results->received++;
+	results->elapsed_ns = run->now_ns - run->start_ns;
+	run->in_flight--;
+}
+
+void connection_fail(struct connection *connection, const char *format, ...)
+{
+	struct error *failure = &connection->run->results->failure;
+	struct error cause;
+	va_list arguments;
+
+	if (failure->text[0])
+		return;
+	va_start(arguments, format);
+	vsnprintf(cause.text, sizeof(cause.text), format, arguments);
+	va_end(arguments);
+	error_format(failure, "connection %u: %s", connection->index + 1, cause.text);
+}

@@ -1,0 +1,172 @@
+#include "tests/bench/plan.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "client/command/argument.h"
+#include "tests/bench/payload.h"
+#include "tests/bench/protocol.h"
+
+#define DEFAULT_DURATION_NS (5 * NS_PER_S)
+/* At a fixed rate the window only bounds memory, so it should seldom be what holds a send back. */
+#define OPEN_LOOP_WINDOW 4096
+
+const char *const workload_names[] = { [WORKLOAD_ECHO] = "echo", [WORKLOAD_FANOUT] = "fanout" };
+
+static const struct protocol *const protocols[] = { &stream_echo, &datagram_echo, &line_chat,
+						    &datagram_chat };
+
+static const char usage[] =
+	"Usage: yodel-bench echo URL [OPTION]...\n"
+	"       yodel-bench fanout URL [OPTION]...\n"
+	"Loads a listener, checks every byte that comes back, and reports rate and latency.\n"
+	"URL is tcp://HOST:PORT, udp://HOST:PORT, unix:/path or unix:@name.\n"
+	"\n"
+	"  echo    every connection sends to an echo listener\n"
+	"  fanout  one publisher sends to a chat room that every connection has joined\n"
+	"\n"
+	"  -c, --connections N  how many receive (1)\n"
+	"  -w, --window N       messages in flight from each sender (1; 4096 with --rate)\n"
+	"  -s, --size SIZE      of each message (64)\n"
+	"  -d, --duration TIME  how long to send (5s, unless there is a --count)\n"
+	"  -n, --count N        how many messages to send in all\n"
+	"  -r, --rate N         send N a second in all, and time each from when it was due\n"
+	"  -t, --timeout TIME   after which a message counts as lost (5s)\n"
+	"      --room NAME      for fanout (a new one)\n"
+	"      --fec            ask for parity packets, for fanout over udp://\n"
+	"      --spin           poll without sleeping, for a generator with a core of its own\n"
+	"      --json           report as one JSON object\n"
+	"      --help, --version\n"
+	"\n"
+	"Exits 1 if anything was lost or wrong, and 2 on a wrong call.\n";
+
+enum {
+	OPTION_ROOM = 256,
+	OPTION_FEC,
+	OPTION_SPIN,
+	OPTION_JSON,
+	OPTION_HELP,
+	OPTION_VERSION
+};
+
+static const struct option options[] = {
+	{ "connections", required_argument, NULL, 'c' },
+	{ "window", required_argument, NULL, 'w' },
+	{ "size", required_argument, NULL, 's' },
+	{ "duration", required_argument, NULL, 'd' },
+	{ "count", required_argument, NULL, 'n' },
+	{ "rate", required_argument, NULL, 'r' },
+	{ "timeout", required_argument, NULL, 't' },
+	{ "room", required_argument, NULL, OPTION_ROOM },
+	{ "fec", no_argument, NULL, OPTION_FEC },
+	{ "spin", no_argument, NULL, OPTION_SPIN },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "help", no_argument, NULL, OPTION_HELP },
+	{ "version", no_argument, NULL, OPTION_VERSION },
+	{ 0 },
+};
+
+static int take_room(struct plan *plan, struct error *error)
+{
+	if (!optarg[0] || strlen(optarg) > PLAN_ROOM_MAX || !escape_is_plain(bytes_of_text(optarg)))
+		return error_set(error, -EINVAL, "--room takes 1 to %d bytes of printable text",
+				 PLAN_ROOM_MAX);
+	snprintf(plan->room, sizeof(plan->room), "%s", optarg);
+	return 0;
+}
+
+static int take_option(struct plan *plan, int option, struct error *error)
+{
+	switch (option) {
+	case 'c':
+		return argument_count("connections", 1000000, &plan->connections, error);
+	case 'w':
+		return argument_count("window", 1000000, &plan->window, error);
+	case 's':
+		return argument_size("size", PAYLOAD_MIN, PAYLOAD_MAX, &plan->size_bytes, error);
+	case 'd':
+		return argument_time("duration", &plan->duration_ns, error);
+	case 'n':
+		return argument_count("count", INT64_MAX, &plan->count, error);
+	case 'r':
+		return argument_count("rate", NS_PER_S, &plan->rate, error);
+	case 't':
+		return argument_time("timeout", &plan->timeout_ns, error);
+	case OPTION_ROOM:
+		return take_room(plan, error);
+	case OPTION_FEC:
+		plan->uses_fec = true;
+		return 0;
+	case OPTION_SPIN:
+		plan->spins = true;
+		return 0;
+	case OPTION_JSON:
+		plan->prints_json = true;
+		return 0;
+	case OPTION_HELP:
+		fputs(usage, stdout);
+		exit(EXIT_SUCCESS);
+	case OPTION_VERSION:
+		puts("yodel-bench " YODEL_VERSION);
+		exit(EXIT_SUCCESS);
+	default: /* getopt has said what is wrong */
+		return error_set(error, -EINVAL, "see 'yodel-bench --help'");
+	}
+}
+
+static int take_target(struct plan *plan, const char *workload, const char *url,
+		       struct error *error)
+{
+	int failure = url_resolve(&plan->url, url, error);
+
+	if (failure)
+		return error_set(error, failure, "%s: %s", url, error->text);
+	plan->url_text = url;
+	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
+		if (strcmp(workload_names[protocols[i]->workload], workload) == 0 &&
+		    protocols[i]->schemes & 1U << plan->url.scheme) {
+			plan->protocol = protocols[i];
+			plan->workload = protocols[i]->workload;
+			return 0;
+		}
+	}
+	return error_set(error, -EINVAL, "%s is not a workload; use echo or fanout", workload);
+}
+
+static void fill_in_defaults(struct plan *plan)
+{
+	if (!plan->window)
+		plan->window = plan->rate ? OPEN_LOOP_WINDOW : 1;
+	if (!plan->duration_ns)
+		plan->duration_ns = plan->count ? NEVER : DEFAULT_DURATION_NS;
+	if (!plan->count)
+		plan->count = UINT64_MAX;
+	if (!plan->room[0])
+		snprintf(plan->room, sizeof(plan->room), "bench.%d", getpid());
+}
+
+int plan_parse(struct plan *plan, int argc, char **argv, struct error *error)
+{
+	int option, failure;
+
+	*plan = (struct plan){ .connections = 1, .size_bytes = 64, .timeout_ns = 5 * NS_PER_S };
+	while ((option = getopt_long(argc, argv, "c:w:s:d:n:r:t:", options, NULL)) != -1) {
+		failure = take_option(plan, option, error);
+		if (failure)
+			return failure;
+	}
+	if (argc - optind != 2)
+		return error_set(error, -EINVAL,
+				 "expected a workload and a URL; see 'yodel-bench --help'");
+	failure = take_target(plan, argv[optind], argv[optind + 1], error);
+	if (failure)
+		return failure;
+	if (plan->uses_fec && plan->protocol != &datagram_chat)
+		return error_set(error, -EINVAL, "--fec applies only to fanout over udp://");
+	fill_in_defaults(plan);
+	return 0;
+}

@@ -1,0 +1,34 @@
+/* What the command line asks yodel-bench to do. */
+#pragma once
+
+#include "client/url.h"
+
+#define PLAN_ROOM_MAX 256
+
+enum workload {
+	WORKLOAD_ECHO, /* every connection sends, and hears itself */
+	WORKLOAD_FANOUT, /* one more connection sends, and all the others hear it */
+};
+
+extern const char *const workload_names[2];
+
+struct plan {
+	enum workload workload;
+	const struct protocol *protocol;
+	const char *url_text;
+	struct url url;
+	char room[PLAN_ROOM_MAX + 1];
+
+	uint64_t connections; /* that receive */
+	uint64_t window; /* one sender's messages in flight */
+	uint64_t size_bytes;
+	uint64_t count; /* messages to send in all; UINT64_MAX for no limit */
+	uint64_t duration_ns; /* NEVER for no limit */
+	uint64_t rate; /* messages a second in all; 0 for a closed loop */
+	uint64_t timeout_ns; /* after which a message is lost */
+	bool uses_fec, spins, prints_json;
+};
+
+/* Exits after --help and --version. Returns 0, or a negative errno: -EHOSTUNREACH for an unknown
+ * host, and any other for a wrong call. */
+int plan_parse(struct plan *plan, int argc, char **argv, struct error *error);

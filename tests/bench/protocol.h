@@ -1,0 +1,59 @@
+/* How a run talks to a server. A protocol moves payloads; the run decides when, and checks them.
+ * To add one, fill in a `struct protocol` and list it in plan.c. */
+#pragma once
+
+#include "base/bytes.h"
+#include "tests/bench/ledger.h"
+#include "tests/bench/plan.h"
+
+/* One connection. A protocol embeds it at the start of its own state, which begins zeroed. */
+struct connection {
+	struct run *run;
+	const struct plan *plan;
+	uint32_t index;
+	bool sends, receives;
+
+	/* The run's own. */
+	struct connection *source; /* whose messages it receives */
+	uint64_t expected; /* the next sequence from there, where order is promised */
+	struct ledger ledger; /* of what it sends */
+	uint64_t quota; /* its share of --count */
+	uint64_t timer_ns;
+	bool is_ready, is_watched;
+};
+
+struct protocol {
+	enum workload workload;
+	unsigned schemes; /* a bit for each enum url_scheme */
+	size_t connection_size;
+	bool keeps_order;
+
+	/* Connects, and calls connection_ready() now or later. On failure it calls
+	 * connection_fail(). */
+	void (*open)(struct connection *connection);
+	/* Called for every connection that open() was, even if it failed. */
+	void (*close)(struct connection *connection);
+	/* Sends up to `count` messages, from sequence `first`, and returns how many it took. If
+	 * that is fewer, it sees to it that process() is called once it can take more. */
+	uint64_t (*send)(struct connection *connection, uint64_t first, uint64_t count);
+	/* The descriptor is ready, or the timer is due. */
+	void (*process)(struct connection *connection);
+};
+
+extern const struct protocol stream_echo, datagram_echo, line_chat, datagram_chat;
+
+/* What a protocol calls. */
+
+/* Sets the epoll events, level-triggered, on which process() is called. */
+void connection_watch(struct connection *connection, int fd, uint32_t events);
+/* Has process() called after this long, or NEVER, in place of any earlier request. */
+void connection_set_timer(struct connection *connection, uint64_t delay_ns);
+/* It can send, and will get whatever is sent from now on. */
+void connection_ready(struct connection *connection);
+/* Writes a message of plan->size_bytes. */
+void connection_fill(const struct connection *connection, uint64_t sequence, uint8_t *payload);
+/* Notes the time of arrival for what is about to be passed to connection_received(). */
+void connection_note_arrival(struct connection *connection);
+void connection_received(struct connection *connection, struct bytes payload);
+/* Ends the run. The first failure is the one reported. */
+void connection_fail(struct connection *connection, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,90 @@
+#include "tests/bench/report.h"
+
+#include <jansson.h>
+
+#include "base/units.h"
+
+static const struct percentile {
+	const char *name;
+	double percent;
+} percentiles[] = {
+	{ "min", 0 },	   { "p50", 50 },	{ "p90", 90 },	{ "p99", 99 },
+	{ "p99.9", 99.9 }, { "p99.99", 99.99 }, { "max", 100 },
+};
+
+bool report_is_clean(const struct results *results)
+{
+	return !results->failure.text[0] && !results->lost && !results->corrupt &&
+	       !results->misordered;
+}
+
+static double per_second(const struct results *results, uint64_t amount)
+{
+	return results->elapsed_ns ? (double)amount * NS_PER_S / (double)results->elapsed_ns : 0;
+}
+
+static uint64_t latency_at(const struct results *results, const struct percentile *percentile)
+{
+	return histogram_percentile(&results->latency_ns, percentile->percent);
+}
+
+static void print_text(const struct plan *plan, const struct results *results)
+{
+	uint64_t rate = (uint64_t)per_second(results, results->received);
+
+	printf("%s %s: connections %s, window %s, size %s\n", workload_names[plan->workload],
+	       plan->url_text, units_count_text(plan->connections).text,
+	       units_count_text(plan->window).text, units_size_text(plan->size_bytes).text);
+	printf("  sent      %s\n", units_count_text(results->sent).text);
+	printf("  received  %s in %s: %s a second, %s bytes a second\n",
+	       units_count_text(results->received).text,
+	       units_time_rounded(results->elapsed_ns).text, units_count_text(rate).text,
+	       units_size_rounded(rate * plan->size_bytes).text);
+	printf("  faults    %s lost, %s corrupt, %s misordered\n",
+	       units_count_text(results->lost).text, units_count_text(results->corrupt).text,
+	       units_count_text(results->misordered).text);
+	if (!results->received)
+		return;
+	printf("  latency ");
+	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
+		printf("  %s %s", percentiles[i].name,
+		       units_time_rounded(latency_at(results, &percentiles[i])).text);
+	putchar('\n');
+}
+
+static void set_number(json_t *object, const char *key, uint64_t number)
+{
+	json_object_set_new(object, key, json_integer((json_int_t)number));
+}
+
+static void print_json(const struct plan *plan, const struct results *results)
+{
+	json_t *latency = json_object();
+	json_t *report = json_pack("{ss so? sb sb}", "workload", workload_names[plan->workload],
+				   "url", json_string(plan->url_text), "ok",
+				   report_is_clean(results), "fec", plan->uses_fec);
+
+	set_number(report, "connections", plan->connections);
+	set_number(report, "window", plan->window);
+	set_number(report, "size", plan->size_bytes);
+	set_number(report, "rate", plan->rate);
+	set_number(report, "sent", results->sent);
+	set_number(report, "received", results->received);
+	set_number(report, "lost", results->lost);
+	set_number(report, "corrupt", results->corrupt);
+	set_number(report, "misordered", results->misordered);
+	set_number(report, "elapsed_ns", results->elapsed_ns);
+	json_object_set_new(report, "received_per_second",
+			    json_real(per_second(results, results->received)));
+	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
+		set_number(latency, percentiles[i].name, latency_at(results, &percentiles[i]));
+	json_object_set_new(report, "latency_ns", latency);
+	json_dumpf(report, stdout, JSON_REAL_PRECISION(10));
+	putchar('\n');
+	json_decref(report);
+}
+
+void report_print(const struct plan *plan, const struct results *results)
+{
+	(plan->prints_json ? print_json : print_text)(plan, results);
+}

@@ -1,0 +1,31 @@
+/* One run of a plan: opens the connections, sends on schedule, and accounts for every delivery. */
+#pragma once
+
+#include "base/histogram.h"
+#include "tests/bench/protocol.h"
+
+struct results {
+	uint64_t sent; /* messages */
+	uint64_t received, lost; /* deliveries: one message at one receiver */
+	uint64_t corrupt; /* not a message that was sent to this receiver */
+	uint64_t misordered; /* repeated, or later than one that was sent after it */
+	uint64_t elapsed_ns; /* from the start to the last delivery */
+	struct histogram latency_ns;
+	struct error failure; /* why the run ended early, or empty */
+};
+
+struct run {
+	const struct plan *plan;
+	struct results *results;
+	int epoll_fd;
+	char *connections; /* the senders come first */
+	uint32_t connection_count, sender_count;
+	uint32_t opened_count, ready_count;
+	uint64_t now_ns, start_ns;
+	uint64_t stop_ns; /* when sending ends */
+	uint64_t timer_ns; /* no connection's timer is earlier */
+	uint64_t in_flight; /* deliveries */
+};
+
+/* `results` starts zeroed. An interrupt ends the sending, and the run finishes as usual. */
+void run_plan(const struct plan *plan, struct results *results);
