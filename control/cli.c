@@ -20,12 +20,11 @@ int cli_fail(int status, const struct error *error)
 int cli_option_error(int returned, char *const argv[], struct error *error)
 {
 	const char letter[] = { '-', (char)optopt, '\0' };
-	const char *word = argv[optind - 1];
-	const char *option = optopt && strncmp(word, "--", 2) != 0 ? letter : word;
+	const char *option = optopt && optopt < CLI_LONG_OPTION ? letter : argv[optind - 1];
+	const char *fault = optopt < CLI_LONG_OPTION ? "is not an option" : "takes no value";
 
 	return error_set(error, -EINVAL, "%.100s %s; '%s --help' lists the options", option,
-			 returned == ':' ? "needs a value" : "is not an option",
-			 program_invocation_short_name);
+			 returned == ':' ? "needs a value" : fault, program_invocation_short_name);
 }
 
 int cli_finish(void)

@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+/* The values of long options start here, past every letter. */
+#define CLI_LONG_OPTION 256
+
 /* Prints the error as one line on stderr, after the program's name, and returns `status`. */
 int cli_fail(int status, const struct error *error);
 

@@ -47,5 +47,5 @@ struct config {
 };
 
 /* An error names the file and line, or the option, that is at fault. */
-int config_load(const struct config_source *source, struct config **config, struct error *error);
+int config_load(const struct config_source *source, struct config **loaded, struct error *error);
 void config_free(struct config *config);

@@ -12,6 +12,7 @@
 
 #define FILE_MAX (16 * MIB)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reading {
 	struct draft *draft;
@@ -58,18 +59,17 @@ static int read_heading(struct reading *reading, char *line)
 
 static int take_key(struct reading *reading, const char *name, const char *value)
 {
-	const char *semicolon = strchr(value, ';');
+	const char *mark = strpbrk(value, comment_marks);
 
 	if (!reading->section.name)
 		return error_set(
 			reading->error, -EINVAL,
 			"'%.120s' is in no section; put a heading such as [server] above it", name);
-	if (semicolon && *value != '"' && *value != '\'')
-		return error_set(
-			reading->error, -EINVAL,
-			"'%.120s' may or may not be a comment; put a space before the ';', "
-			"or quotes around the value",
-			semicolon);
+	if (mark && *value != '"' && *value != '\'')
+		return error_set(reading->error, -EINVAL,
+				 "'%.120s' may or may not be a comment; put a space before it, or "
+				 "quotes around the value",
+				 mark);
 	return draft_set(&reading->section, name, value, reading->line, reading->error);
 }
 
@@ -81,12 +81,22 @@ static int on_key(void *context, const char *section UNUSED, const char *name, c
 	return true;
 }
 
+/* Before any comment or quote. */
+static bool has_bare_no_break_space(const char *line)
+{
+	return memmem(line, strcspn(line, ";#\"'"), NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+}
+
 static int read_line(struct reading *reading, char *line)
 {
 	/* Not only the first line has one, once files have been joined. */
 	if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		line += strlen(BYTE_ORDER_MARK);
 	line = text_trim(line);
+	if (has_bare_no_break_space(line))
+		return error_set(reading->error, -EILSEQ,
+				 "the line has a no-break space (U+00A0), as pasted text may; type "
+				 "a plain one");
 	if (*line == '[')
 		return read_heading(reading, line);
 	if (ini_parse_string(line, on_key, reading))

@@ -35,7 +35,7 @@ struct rpc_service {
 /* Each of these gives a new reference. */
 
 /* NULL for a notification, which has no response. */
-json_t *rpc_answer(const struct rpc_service *service, struct bytes request);
+json_t *rpc_answer(const struct rpc_service *service, struct bytes text);
 /* The response to something that was not read as a request. */
 json_t *rpc_refusal(enum rpc_code code, const char *message);
 /* A string from text that need not be UTF-8, escaped as in the log. NULL gives JSON's null. */

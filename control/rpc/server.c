@@ -1,7 +1,6 @@
 #include "control/rpc/server.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -25,9 +24,6 @@ struct rpc_server {
 	struct unix_listener listener;
 	struct place default_place;
 	int group;
-	/* Given up when the services' clients have all the other descriptors, which is just when an
-	 * operator needs to get in. It is -1 while a client has its place. */
-	int spare_fd;
 	bool accept_failed;
 	struct connection *clients[RPC_CLIENTS_MAX];
 	unsigned client_count;
@@ -57,23 +53,13 @@ int rpc_server_open(const char *path, int group, struct rpc_server **opened, str
 		return error_set(error, status,
 				 "control socket: %s (server.control sets its place)", error->text);
 	}
-	server->spare_fd = fcntl(server->listener.fd, F_DUPFD_CLOEXEC, 0);
 	*opened = server;
 	return 0;
 }
 
-/* Replacing the descriptor, rather than closing it, leaves no moment for a worker to take it. */
-static void release_fd(struct rpc_server *server, int fd)
-{
-	if (server->spare_fd < 0)
-		server->spare_fd = dup3(server->listener.fd, fd, O_CLOEXEC);
-	if (server->spare_fd != fd)
-		close(fd);
-}
-
 static void drop_client(struct rpc_server *server, unsigned index)
 {
-	release_fd(server, server->clients[index]->fd);
+	close(server->clients[index]->fd);
 	connection_free(server->clients[index]);
 	server->clients[index] = server->clients[--server->client_count];
 }
@@ -82,8 +68,6 @@ void rpc_server_close(struct rpc_server *server)
 {
 	while (server->client_count)
 		drop_client(server, 0);
-	if (server->spare_fd >= 0)
-		close(server->spare_fd);
 	unix_listener_close(&server->listener);
 	free(server);
 }
@@ -130,14 +114,12 @@ static void accept_client(struct rpc_server *server)
 {
 	int fd = accept4(server->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
-	if (fd < 0 && errno == EMFILE && server->spare_fd >= 0) {
-		close(server->spare_fd);
-		server->spare_fd = -1;
-		fd = accept4(server->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	}
-	server->accept_failed = fd < 0 && errno != EAGAIN;
-	if (fd >= 0 && !admit(server, fd))
-		release_fd(server, fd);
+	if (fd < 0 && errno == EMFILE && server->client_count)
+		drop_quietest(server);
+	else if (fd < 0)
+		server->accept_failed = errno != EAGAIN;
+	else if (!admit(server, fd))
+		close(fd);
 }
 
 static void wait_for_events(struct rpc_server *server, int interrupt_fd, struct pollfd *fds)

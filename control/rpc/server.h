@@ -12,7 +12,7 @@
 struct rpc_server;
 
 /* An empty path is the default place; any other must outlive the server. `group` may be -1. */
-int rpc_server_open(const char *path, int group, struct rpc_server **server, struct error *error);
+int rpc_server_open(const char *path, int group, struct rpc_server **opened, struct error *error);
 void rpc_server_close(struct rpc_server *server);
 
 const char *rpc_server_path(const struct rpc_server *server);

@@ -11,13 +11,14 @@
 
 enum {
 	OPTION_WORD = 1, /* what getopt calls an argument that is not an option */
-	OPTION_JSON = 256, /* past every short option */
+	OPTION_HELP = CLI_LONG_OPTION,
+	OPTION_JSON,
 	OPTION_VERSION,
 };
 
 static const struct option options[] = {
 	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "help", no_argument, NULL, 'h' },
+	{ "help", no_argument, NULL, OPTION_HELP },
 	{ "version", no_argument, NULL, OPTION_VERSION },
 	{ 0 },
 };
@@ -85,7 +86,7 @@ static int take_option(struct arguments *arguments, int option, char **argv, str
 		arguments->socket = optarg;
 	else if (option == OPTION_JSON)
 		arguments->wants_json = true;
-	else if (option == 'h')
+	else if (option == 'h' || option == OPTION_HELP)
 		arguments->wants_help = true;
 	else if (option == OPTION_VERSION)
 		arguments->wants_version = true;

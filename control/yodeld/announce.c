@@ -46,6 +46,20 @@ static void announce_listener(const struct listener *listener)
 			 listener->url);
 }
 
+static void warn_about_bypass(const struct daemon *daemon)
+{
+	const struct config *config = daemon->config;
+	bool has_program = bypass_status(daemon->bypass).xdp_attachment;
+
+	if (mode_path(daemon_mode(daemon)) != BYPASS_SOCKETS)
+		log_warning(FIREWALL_WARNING);
+	/* Had a bypass mode been asked for, its fallback would have told the cause. */
+	if (*config->bypass.interface && !has_program && mode_path(config->mode) == BYPASS_SOCKETS)
+		log_warning(
+			"bypass.interface %s cannot be used for now; 'yodelctl mode xdp' says why",
+			config->bypass.interface);
+}
+
 void announce(const struct daemon *daemon)
 {
 	const struct config *config = daemon->config;
@@ -56,10 +70,9 @@ void announce(const struct daemon *daemon)
 		announce_listener(&config->listeners[i]);
 	if (config->listener_count == 0)
 		log_warning("there is no listener; set listen.echo or listen.chat");
-	log_info("control on %s (try: yodelctl%s)", rpc_server_path(daemon->control),
-		 *config->control_path ? " -s with that socket" : "");
-	if (mode_path(mode) != BYPASS_SOCKETS)
-		log_warning(FIREWALL_WARNING);
+	log_info("control on %s, for yodelctl%s", rpc_server_path(daemon->control),
+		 *config->control_path ? " -s" : "");
+	warn_about_bypass(daemon);
 	log_info("yodeld " YODEL_VERSION " is ready in %s mode%s, with %u worker%s",
 		 mode_names[mode], *daemon->fallback.text ? " after a fallback" : "", workers,
 		 workers == 1 ? "" : "s");

@@ -29,8 +29,8 @@ static const char help[] =
 
 enum action {
 	ACTION_SERVE,
-	ACTION_HELP = 'h',
-	ACTION_CHECK = 256, /* past every short option */
+	ACTION_HELP = CLI_LONG_OPTION,
+	ACTION_CHECK,
 	ACTION_KEYS,
 	ACTION_VERSION,
 };
@@ -64,7 +64,9 @@ static int parse_arguments(int argc, char **argv, struct arguments *arguments, s
 			arguments->source.path = optarg;
 		else if (option == 'o')
 			arguments->overrides[arguments->source.override_count++] = optarg;
-		else
+		else if (option == 'h')
+			arguments->action = ACTION_HELP;
+		else if (option != ACTION_CHECK || arguments->action == ACTION_SERVE)
 			arguments->action = option;
 	}
 	if (optind < argc)

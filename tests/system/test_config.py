@@ -44,6 +44,7 @@ def test_help_and_version() -> None:
 @pytest.mark.parametrize("arguments, words", [
     (["--chekc"], ["--chekc is not an option", "--help"]),
     (["-xy"], ["-x is not an option"]),
+    (["--keys=all"], ["--keys=all takes no value"]),
     (["-c"], ["-c needs a value"]),
     (["-c", "a", "-c", "b"], ["-c is given twice"]),
     (["yodel.ini"], ["'yodel.ini'", "put -c before a file"]),
@@ -138,6 +139,13 @@ def test_a_low_port_without_privilege(loopback: Lab) -> None:
 def test_a_missing_interface(veth: Lab) -> None:
     daemon = Daemon(veth, "xdp", options={"bypass.interface": "nosuch0"})
     assert_one_message(daemon.run_to_failure(), 1, "xdp mode", "nosuch0", "bypass.interface")
+
+
+def test_a_missing_interface_that_is_not_needed_yet(veth: Lab) -> None:
+    with Daemon(veth, options={"bypass.interface": "nosuch0"}) as daemon:
+        assert "warning: bypass.interface nosuch0" in daemon.log()
+        assert "nosuch0: no such interface" in daemon.ctl("mode", "xdp", check=False).stderr
+        assert_echoes(veth)
 
 
 def test_a_bypass_without_privilege(veth: Lab) -> None:

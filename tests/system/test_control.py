@@ -45,7 +45,7 @@ def test_status_describes_what_serves(start_daemon: Callable[..., Daemon], loopb
     daemon = start_daemon("epoll", 2, {"history.memory": "3M"})
     with LineClient.connect(loopback, room="lobby") as member:
         member.send("hello")
-        wait_until(lambda: daemon.status()["memory"]["history"]["used_bytes"], "history")
+        wait_until(lambda: bool(daemon.status()["memory"]["history"]["used_bytes"]))
         status = daemon.status()
         rows = [row.split() for row in daemon.ctl().stdout.splitlines()]
     expected = {"mode": "epoll", "engine": "epoll", "fallback_reason": None, "workers": 2,
@@ -66,8 +66,8 @@ def test_stats_sum_the_workers(start_daemon: Callable[..., Daemon], loopback: La
     shares = [worker["echo_datagrams"] for worker in daemon.ask("stats", "--workers")["workers"]]
     assert len(shares) == 2 and sum(shares) == 50
     assert all(isinstance(value, int) for value in daemon.stats().values())
-    for flags, figures in (([], [50]), (["--workers"], shares)):
-        rows = [row.split() for row in daemon.ctl("stats", *flags).stdout.splitlines()]
+    for command, figures in (("stats", [50]), ("stats --workers", shares)):
+        rows = [row.split() for row in daemon.ctl(*command.split()).stdout.splitlines()]
         assert ["echo_datagrams", *map(str, figures)] in rows
 
 
@@ -223,9 +223,9 @@ def test_the_operator_gets_in_when_descriptors_run_out(start_daemon: Callable[..
             client = loopback.client.connect((loopback.ipv4, ECHO_TCP_PORT))
             client.send(b"x")
             client.recv(1)
-    assert daemon.descriptor_count() >= 63
-    for _ in range(3):
-        assert 0 < daemon.status()["connections"] < 64
+    hanging = [connect(daemon) for _ in range(20)]
+    assert 0 < daemon.status()["connections"] < 64
+    assert json.loads(read_to_end(hanging[0]))["error"]["code"] == -32002
 
 
 def as_user(user: int, groups: str = "--clear-groups", group: int = USER) -> list[str]:
@@ -295,6 +295,6 @@ def test_a_signal_stops_it_cleanly(start_daemon: Callable[..., Daemon], loopback
     connect(daemon).sendall(STATUS[:10])
     with LineClient.connect(loopback, room="lobby") as member:
         daemon.process.send_signal(stop)
-        assert b"shutting down" in read_to_end(member.socket)
+        assert b"the server is stopping" in read_to_end(member.socket)
     assert daemon.process.wait(PATIENCE_S) == 0, daemon.log()
     assert not (tmp_path / "echo").exists() and not Path(daemon.control).exists()

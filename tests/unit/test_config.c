@@ -98,12 +98,18 @@ static void long_lines_are_read_whole(void **state UNUSED)
 	snprintf(file, sizeof(file), "[dpdk]\n;%100000s\neal = a%100000s\n", "eal = x", "z");
 	load(file, NULL);
 	assert_int_equal(strlen(config->bypass.dpdk_eal), 100001);
+	for (int len = 1; len < 900; len++) { /* across the sizes at which inih's buffer grows */
+		snprintf(file, sizeof(file), "[dpdk]\neal = %0*d\n", len, 0);
+		load(file, NULL);
+		assert_int_equal(strlen(config->bypass.dpdk_eal), len);
+	}
 }
 
 static void ambiguous_files_are_refused_at_their_line(void **state UNUSED)
 {
 	assert_refused("[log]\r\nlevel = info\r\n\r\nLEVEL = debug", NULL,
 		       ":4: log.level is already set on line 2");
+	assert_refused("[server]\ncontrol =\u00a0/a", NULL, ":2: the line has a no-break space");
 	assert_refused("level = info", NULL, ":1: 'level' is in no section");
 	assert_refused("[log]\nlevel debug", NULL, ":2: 'level debug' is not KEY = VALUE");
 	assert_refused("[log] level = debug", NULL, ":1: '[log] level = debug' does not end in");
