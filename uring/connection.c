@@ -15,24 +15,21 @@ void connection_fail(struct connection *connection)
 	session_abort(session);
 }
 
-bool connection_wants_input(const struct connection *connection)
-{
-	const struct stream *stream = &connection->stream;
-
-	if (stream->session.state == SESSION_CLOSING)
-		return !stream->input_ended;
-	return stream_wants_input(stream);
-}
-
 void connection_received(struct connection *connection, const void *data, ssize_t result)
 {
+	struct stream *stream = &connection->stream;
+
+	if (result == -EAGAIN)
+		return;
 	if (result > 0)
-		stream_received(&connection->stream, bytes_of(data, (size_t)result));
-	else if (result == 0)
-		stream_ended(&connection->stream);
-	else if (result != -EAGAIN)
+		stream_received(stream, bytes_of(data, (size_t)result));
+	else if (result == 0 && !connection->was_reset)
+		stream_ended(stream);
+	else if (stream_wants_input(stream))
 		connection_fail(connection);
-	if (!connection_wants_input(connection))
+	else /* Input that is paused gets its turn first, and the next receive ends it. */
+		connection->was_reset = true;
+	if (!stream_wants_input(stream))
 		connection_mark_dirty(connection);
 }
 
@@ -52,14 +49,16 @@ unsigned connection_gather(struct connection *connection, struct iovec *vectors)
 void connection_sent(struct connection *connection, ssize_t result)
 {
 	struct stream *stream = &connection->stream;
-	/* A client that writes and leaves without reading is still heard out, so what it can no
-	 * longer take is thrown away. Its end is already on the way to us. */
-	size_t taken = result == -EPIPE ? connection->offered : (size_t)MAX(result, 0);
+	/* A client that writes and leaves without reading is still heard out: what it can no longer
+	 * take is thrown away, and the receive that reaches its end closes the connection. */
+	bool has_left = result == -EPIPE || result == -ECONNRESET;
+	size_t taken = has_left ? connection->offered : (size_t)MAX(result, 0);
 
+	connection->was_reset |= result == -ECONNRESET;
 	connection->blocked = taken < connection->offered;
 	connection->offered = 0;
 	stream_sent(stream, taken);
-	if (result < 0 && result != -EAGAIN && result != -EPIPE)
+	if (result < 0 && result != -EAGAIN && !has_left)
 		connection_fail(connection);
 	else if (connection->blocked)
 		shard_count(stream->session.shard, stream_short_sends, 1);

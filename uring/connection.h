@@ -28,6 +28,7 @@ struct connection {
 	uint32_t offered; /* the bytes of the send in flight; 0 if there is none */
 	unsigned closing : 2; /* enum closing_step */
 	bool blocked : 1; /* the last send was short: wait until the socket is writable */
+	bool was_reset : 1; /* the kernel says so only once, and then feigns a clean end */
 	bool awaits_readable : 1; /* the engine has asked the kernel for input */
 	bool awaits_writable : 1;
 
@@ -53,7 +54,6 @@ static inline void connection_mark_dirty(struct connection *connection)
 /* Aborts it after an error on its socket. */
 void connection_fail(struct connection *connection);
 
-bool connection_wants_input(const struct connection *connection);
 /* `result` is a count of bytes at `data`, 0 for the peer's end, or -errno. */
 void connection_received(struct connection *connection, const void *data, ssize_t result);
 

@@ -113,7 +113,7 @@ static void flush(struct session *session)
 	send_output(connection);
 	if (connection_follow_close(connection))
 		release(connection);
-	else if (!watch_connection(connection, connection_wants_input(connection),
+	else if (!watch_connection(connection, stream_wants_input(&connection->stream),
 				   connection->blocked))
 		connection_fail(connection);
 }
@@ -126,7 +126,7 @@ static void serve_connection(struct poller *poller, struct connection *connectio
 		connection_unblock(connection);
 	if (!(events & ~EPOLLOUT))
 		return;
-	if (!connection_wants_input(connection)) {
+	if (!stream_wants_input(&connection->stream)) {
 		connection_mark_dirty(connection);
 		return;
 	}

@@ -11,12 +11,16 @@
  * switch of mode, and for accepting other clients in order to refuse them. */
 #define RESERVED_DESCRIPTORS_MAX 64
 
+/* Tries before the engine watches again, since a request that fails would wake SQPOLL's thread. */
 static void end_rest(struct timer *timer)
 {
 	struct sockets *sockets = container_of(timer, struct sockets, rest);
+	uint64_t rested = sockets->resting;
 
-	sockets->wanted |= sockets->resting;
+	sockets->wanted |= rested;
 	sockets->resting = 0;
+	listeners_for_each (index, rested)
+		sockets_accept(sockets, index);
 }
 
 /* The listener stays readable, so trying again at once would spin. */

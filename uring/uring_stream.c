@@ -54,7 +54,7 @@ static void throttle(struct uring *uring, struct connection *connection)
 
 static void follow_input(struct uring *uring, struct connection *connection)
 {
-	if (!connection_wants_input(connection)) {
+	if (!stream_wants_input(&connection->stream)) {
 		if (connection->multishot)
 			throttle(uring, connection);
 	} else if (!connection->awaits_readable && !list_is_linked(&connection->in_starved)) {
@@ -154,7 +154,7 @@ void uring_streams_feed(struct uring *uring)
 			container_of(uring->starved.next, struct connection, in_starved);
 
 		list_remove(&connection->in_starved);
-		if (connection_wants_input(connection))
+		if (stream_wants_input(&connection->stream))
 			start_receive(uring, connection, false);
 	}
 }
