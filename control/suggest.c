@@ -1,6 +1,5 @@
 #include "control/suggest.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,11 +13,10 @@ static unsigned edit_distance(const char *typed, const char *word)
 	for (unsigned i = 0; i <= len; i++)
 		row[i] = i;
 	for (; *typed; typed++) {
-		int letter = tolower((uint8_t)*typed);
 		unsigned diagonal = row[0]++;
 
 		for (size_t i = 1; i <= len; i++) {
-			unsigned replace = diagonal + (letter != word[i - 1]);
+			unsigned replace = diagonal + (strncasecmp(typed, &word[i - 1], 1) != 0);
 
 			diagonal = row[i];
 			row[i] = MIN(replace, MIN(row[i - 1], row[i]) + 1);

@@ -13,6 +13,6 @@ struct suggestion {
 
 struct suggestion suggestion_for(const char *typed);
 
-/* Offers `word`, which is as near as `compared` is to what was typed, less any letter case. Of
- * words that are equally near, the first stays. */
+/* Keeps `word` if `compared`, which stands for it, is nearer to what was typed than any so far.
+ * Letter case does not count. */
 void suggestion_offer(struct suggestion *suggestion, const char *compared, const char *word);

@@ -96,7 +96,8 @@ const struct key keys[] = {
 	{ "history", "memory", "256M", AT(settings.history_bytes), NUMBER(SIZE, 0, MEMORY_MAX),
 	  "The history of all rooms together" },
 	{ "history", "last_memory", "64M", AT(settings.last_value_bytes),
-	  NUMBER(SIZE, 0, MEMORY_MAX), "All last values together; at the limit, setting one fails" },
+	  NUMBER(SIZE, 0, MEMORY_MAX),
+	  "All last values together; at the limit, setting one fails" },
 
 	{ ROOM_SECTION, "messages", NULL, IN_POLICY(history_messages), HISTORY_MESSAGES,
 	  "Replaces history.messages for these rooms" },
@@ -128,7 +129,8 @@ const struct key keys[] = {
 	  "A device for dpdk mode, such as net_memif0,role=server" },
 	{ "dpdk", "address", "", AT(bypass.dpdk_addresses), TEXT("addresses with prefix"),
 	  "The addresses of a device that has no kernel interface, such as 192.0.2.1/24" },
-	{ "dpdk", "eal", "", AT(bypass.dpdk_eal), TEXT("arguments"), "Extra arguments for DPDK's EAL" },
+	{ "dpdk", "eal", "", AT(bypass.dpdk_eal), TEXT("arguments"),
+	  "Extra arguments for DPDK's EAL" },
 
 	{ "log", "level", "info", AT(log_level), CHOICE(level_names),
 	  "The least important events that are logged" },

@@ -64,10 +64,8 @@ static int parse_arguments(int argc, char **argv, struct arguments *arguments, s
 			arguments->source.path = optarg;
 		else if (option == 'o')
 			arguments->overrides[arguments->source.override_count++] = optarg;
-		else if (option == 'h')
-			arguments->action = ACTION_HELP;
-		else if (option != ACTION_CHECK || arguments->action == ACTION_SERVE)
-			arguments->action = option;
+		else
+			arguments->action = option == 'h' ? ACTION_HELP : option;
 	}
 	if (optind < argc)
 		return error_set(
