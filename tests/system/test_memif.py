@@ -1,0 +1,123 @@
+"""DPDK on a device that the kernel does not know, with DPDK's own testpmd as its peer.
+
+    client's sockets -- tap -- testpmd -- memif -- yodeld
+
+The lab's veth pair stays beside it, for TCP.
+"""
+
+import dataclasses
+import os
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+from harness import (CHAT_PORT, ECHO_UDP_PORT, Daemon, DatagramClient, Lab, LineClient, Unavailable,
+                     wait_until)
+from harness.lab import CLIENT_HOST, CLIENT_SUBNET, SERVER_HOST
+from harness.traffic import Conversation, echo_flows, echo_round
+
+pytestmark = [pytest.mark.root, pytest.mark.dpdk]
+
+TAP = "tap0"
+
+
+class Memif:
+    def __init__(self, veth: Lab, folder: Path) -> None:
+        self._device = f"net_memif0,socket={folder}/memif,socket-abstract=no"
+        ipv4, ipv6 = CLIENT_SUBNET.addresses(SERVER_HOST)
+        client_ipv4, client_ipv6 = CLIENT_SUBNET.addresses(CLIENT_HOST)
+        self.lab = dataclasses.replace(veth, interface=TAP, ipv4=ipv4, ipv6=ipv6,
+                                       client_ipv4=client_ipv4, client_ipv6=client_ipv6)
+        self.options = {
+            "dpdk.device": f"{self._device},role=server",
+            "dpdk.address": f"{ipv4}/24 {ipv6}/64",
+            "listen.echo": f"udp://{ipv4}:{ECHO_UDP_PORT} udp://[{ipv6}]:{ECHO_UDP_PORT}",
+            "listen.chat": f"tcp://{veth.ipv4}:{CHAT_PORT} udp://0.0.0.0:{CHAT_PORT}",
+        }
+
+    @contextmanager
+    def peer(self) -> Iterator[subprocess.Popen[bytes]]:
+        """Connects to a daemon that is serving, and is killed afterwards."""
+        if not shutil.which("dpdk-testpmd"):
+            raise Unavailable("needs dpdk-testpmd")
+        client = self.lab.client
+        cpu = min(os.sched_getaffinity(0))
+        testpmd = client.spawn(
+            "nice", "dpdk-testpmd", "--no-pci", "--no-huge", "-m", 128, "--no-shconf",
+            "--no-telemetry", f"--lcores=(0,1)@{cpu}", "--vdev", self._device,
+            "--vdev", f"net_tap0,iface={TAP}", "--", "--total-num-mbufs=8192",
+            "--stats-period=1000", "--no-flush-rx", stdout=subprocess.DEVNULL)
+        try:
+            wait_until(lambda: TAP in client.ip("link show up"), "testpmd's tap")
+            client.ip(f"address add {self.lab.client_ipv4}/24 dev {TAP}",
+                      f"address add {self.lab.client_ipv6}/64 dev {TAP} nodad")
+            for flow in echo_flows(self.lab, 2):
+                wait_until(lambda: is_answered(flow), "an echo through memif")
+            yield testpmd
+        finally:
+            testpmd.kill()
+            testpmd.wait()
+
+
+def is_answered(flow: socket.socket) -> bool:
+    flow.settimeout(0.1)
+    with suppress(OSError):
+        return echo_round([flow], size=0) == 1
+    return False
+
+
+@pytest.fixture
+def memif(veth: Lab, tmp_path_factory: pytest.TempPathFactory) -> Memif:
+    return Memif(veth, tmp_path_factory.mktemp("memif"))  # short enough for a socket's path
+
+
+@pytest.mark.threads
+def test_ordinary_clients_echo_and_chat(veth: Lab, memif: Memif) -> None:
+    with Daemon(veth, "dpdk", 2, memif.options) as daemon, memif.peer():
+        flows = echo_flows(memif.lab, 4)
+        for size in range(0, 1453, 6):
+            echo_round(flows, window=20, size=size)
+        with closing(Conversation(veth, memif.lab)) as conversation:
+            conversation.exchange(1000)
+        assert daemon.stats()["bypass_neighbour_replies"] >= 2
+        assert sum(veth.server.udp_counters().values()) == 0
+
+
+def test_a_peer_may_die_and_come_back_under_a_busy_worker(veth: Lab, memif: Memif) -> None:
+    with Daemon(veth, "dpdk", options={**memif.options, "server.poll": "busy"}):
+        for _ in range(4):
+            with memif.peer():
+                echo_round(echo_flows(memif.lab, 2))
+
+
+def test_the_device_reopens_after_other_modes(veth: Lab, memif: Memif) -> None:
+    with Daemon(veth, "dpdk", options=memif.options) as daemon:
+        for other in ("uring", "xdp"):
+            daemon.switch(other)
+            daemon.switch("dpdk")
+            with memif.peer():
+                echo_round(echo_flows(memif.lab, 2))
+
+
+def test_nothing_for_a_closed_device_takes_another_route(veth: Lab, memif: Memif) -> None:
+    veth.server.ip(f"route add default via {veth.client_ipv4}")
+    with Daemon(veth, "dpdk", options=memif.options) as daemon, memif.peer():
+        with (DatagramClient.connect(memif.lab, "bob", "lobby"),
+              LineClient.connect(veth, "ann", "lobby") as ann):
+            daemon.switch("uring")
+            ann.send("anybody there?")
+            wait_until(lambda: daemon.stats()["drop_device_absent"], "the drop")
+            assert veth.server.udp_counters()["OutDatagrams"] == 0
+
+
+def test_an_idle_worker_does_not_spin(veth: Lab, memif: Memif) -> None:
+    with Daemon(veth, "dpdk", options=memif.options) as daemon:
+        before_s = daemon.cpu_seconds()
+        time.sleep(1)
+        assert daemon.cpu_seconds() - before_s < 0.2
