@@ -35,8 +35,12 @@ int buffers_open(struct buffers *buffers, struct ring *ring, uint16_t group, uin
 		.size = size,
 		.group = group,
 	};
-	for (uint32_t id = 0; id < count; id++)
+	for (uint32_t id = 0; id < count; id++) {
+		/* The kernel uses them in rotation, so even a trickle reaches every first page.
+		 * Touching those now keeps the page faults away from the first messages. */
+		buffers->memory[(size_t)id * size] = 0;
 		give(buffers, (uint16_t)id);
+	}
 	return io_uring_register_buf_ring(&ring->io, &registration, 0);
 }
 

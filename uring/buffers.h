@@ -1,5 +1,5 @@
-/* A group of receive buffers that the kernel picks from, so that an idle socket holds none. Their
- * memory is touched on use.
+/* A group of receive buffers that the kernel picks from, so that an idle socket holds none. Past
+ * its first page, each is touched on use.
  *
  * Ownership: a completion lends a buffer, which must be recycled before the turn ends.
  */

@@ -175,7 +175,7 @@ def test_an_idle_member_costs_little(start: Start) -> None:
 
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-    daemon = start({"uring.buffers": 8, "uring.entries": 64})
+    daemon = start()
     before = resident_after_joins(5)
     assert (resident_after_joins(30) - before) / 3000 <= 400
     assert_rests(daemon)
