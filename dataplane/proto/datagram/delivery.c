@@ -3,7 +3,7 @@
 #include "core/latest.h"
 
 /* A latest message that nothing has replaced for this long is sent again, reliably, so that a
- * member ends up with it whatever was lost. State that changes at 15 Hz or more never pays. */
+ * member ends up with it whatever was lost. State that changes faster is never sent twice. */
 #define SETTLE_NS (100 * NS_PER_MS)
 
 static uint64_t now_of(const struct peer *peer)

@@ -64,6 +64,7 @@ struct link_sender {
 	uint32_t arrived; /* the latest transmission that is known to have arrived */
 	uint16_t in_flight;
 	uint8_t probes; /* since the last progress */
+	uint8_t earlier_probes; /* before that, since the round trip was last measured */
 };
 
 struct link_receiver {

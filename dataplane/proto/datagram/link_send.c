@@ -52,6 +52,22 @@ static void release_covered(struct link *link, struct list *packets, struct tall
 	}
 }
 
+/* If the round trip has outgrown the wait for a probe, every packet is sent twice and none can be
+ * measured. So the wait stays doubled until one is, as in Karn's algorithm. */
+static void note_progress(struct link *link, const struct tally *tally)
+{
+	struct link_sender *sender = &link->sender;
+
+	if (tally->rtt_ns != NEVER) {
+		congestion_measure(&link->congestion, tally->rtt_ns);
+		sender->earlier_probes = 0;
+	} else if (tally->count) {
+		sender->earlier_probes = MIN(sender->earlier_probes + sender->probes, UINT8_MAX);
+	}
+	sender->probes = 0;
+	sender->quiet_since_ns = tally->now_ns;
+}
+
 bool link_take_ack(struct link *link, uint32_t ack, struct bytes bitmap, uint64_t now_ns)
 {
 	struct link_sender *sender = &link->sender;
@@ -66,12 +82,8 @@ bool link_take_ack(struct link *link, uint32_t ack, struct bytes bitmap, uint64_
 	count_lost = tally.count;
 	release_covered(link, &sender->flight, &tally);
 	sender->in_flight -= tally.count - count_lost;
-	if (tally.rtt_ns != NEVER)
-		congestion_measure(&link->congestion, tally.rtt_ns);
-	if (tally.count || ack != sender->acked) {
-		sender->probes = 0;
-		sender->quiet_since_ns = now_ns;
-	}
+	if (tally.count || ack != sender->acked)
+		note_progress(link, &tally);
 	sender->acked = ack;
 	return true;
 }
@@ -135,27 +147,40 @@ static uint64_t probe_due_ns(const struct link *link)
 	if (link_is_settled(link) || !list_is_empty(&sender->lost))
 		return NEVER;
 	return sender->quiet_since_ns +
-	       congestion_probe_delay_ns(&link->congestion, sender->probes);
+	       congestion_probe_delay_ns(&link->congestion,
+					 sender->earlier_probes + sender->probes);
 }
 
-/* The newest packet makes the probe: whichever of its copies is acknowledged, all that is missing
- * then is really lost. With none in flight, the peer is paused, and the ACK that ends the pause
- * could be lost. */
+static struct link_packet *lowest_in_flight(struct link_sender *sender)
+{
+	struct link_packet *lowest = link_packet_of(sender->flight.next);
+
+	list_for_each (node, &sender->flight) {
+		if (wire_is_before(link_packet_of(node)->sequence, lowest->sequence))
+			lowest = link_packet_of(node);
+	}
+	return lowest;
+}
+
 static void probe(struct link *link, uint64_t now_ns)
 {
 	struct link_sender *sender = &link->sender;
-	struct link_packet *newest = list_last(&sender->flight, struct link_packet, node);
 
 	link_count(link, LINK_PROBED);
 	sender->quiet_since_ns = now_ns;
 	sender->probes += sender->probes < UINT8_MAX;
-	if (!newest) {
+	if (list_is_empty(&sender->flight)) {
+		/* The peer is paused, and the ACK that ends the pause could be lost. */
 		link_ping(link);
-		return;
-	}
-	if (sender->probes > PROBES_TO_SILENCE)
+	} else if (sender->probes <= PROBES_TO_SILENCE) {
+		/* Whichever copy of the newest is acknowledged, all that is missing then is lost.
+		 */
+		resend(link, link_packet_of(sender->flight.prev), now_ns);
+	} else {
+		/* The peer may be unable to keep a packet that is ahead of its turn. */
 		congestion_on_silence(&link->congestion);
-	resend(link, newest, now_ns);
+		resend(link, lowest_in_flight(sender), now_ns);
+	}
 }
 
 /* A repair takes the place of a packet that has left the network, so only the pace holds it. */
@@ -253,7 +278,7 @@ void link_change_path(struct link *link)
 	list_for_each (node, &sender->lost)
 		link_packet_of(node)->was_resent = true;
 	sender->in_flight = 0;
-	sender->probes = 0;
+	sender->probes = sender->earlier_probes = 0;
 	congestion_init(&link->congestion);
 }
 
