@@ -225,11 +225,11 @@ def test_messages_cross_a_lossy_network_whole_and_in_order() -> None:
 
 def test_a_session_survives_changes_of_address(server: Daemon, connect: Connect) -> None:
     publisher, member = connect(), connect(room="lobby")
-    for host in (server.lab.ipv4, server.lab.ipv6) * 4:
+    for moves, host in enumerate((server.lab.ipv4, server.lab.ipv6) * 4, 1):
         member.session.move(server.lab.client.connect((host, CHAT_PORT), socket.SOCK_DGRAM))
+        wait_until(lambda: server.stats()["datagram_migrations"] == moves, "the move")
         publisher.publish("lobby", host)
         assert member.read_data(1) == [host.encode()]
-    assert server.stats()["datagram_migrations"] == 8
     assert server.stats()["datagram_sessions"] == 2
 
 
