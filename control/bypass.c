@@ -12,7 +12,9 @@
 #include "dpdk/dpdk.h"
 
 struct bypass {
-	struct lane_setup setup; /* its steering is ours, and NULL until it is attached */
+	/* Its steering and its device's queue are ours, from their first use to the end, so that a
+	 * switch neither resets a NIC nor hangs up on a memif peer. */
+	struct lane_setup setup;
 	unsigned attached_ifindex;
 	struct lane lane;
 };
@@ -60,9 +62,23 @@ int bypass_open(const struct bypass_options *options, struct hub *hub, struct wo
 
 void bypass_close(struct bypass *bypass)
 {
+	struct queue *device_queue = bypass->setup.device_queue;
+
 	lane_close(&bypass->lane);
+	if (device_queue)
+		device_queue->ops->close(device_queue);
 	steering_free(bypass->setup.steering);
 	free(bypass);
+}
+
+static int prepare_dpdk(struct lane_setup *setup, struct error *error)
+{
+	const char *device = setup->options->dpdk_device;
+	int result = dpdk_start(setup->options->dpdk_eal, error);
+
+	if (result || !*device || setup->device_queue)
+		return result;
+	return dpdk_open_device(device, setup->device_mac, &setup->device_queue, error);
 }
 
 /* Does all that can be done, and can fail, while the earlier path still serves. */
@@ -75,7 +91,7 @@ static int prepare(struct bypass *bypass, enum bypass_path path, struct error *e
 	if (!result && path != BYPASS_SOCKETS && !bypass_uses_device(options, path))
 		result = attach_program(bypass, error);
 	if (!result && path == BYPASS_DPDK)
-		result = dpdk_start(options->dpdk_eal, error);
+		result = prepare_dpdk(&bypass->setup, error);
 	return result;
 }
 

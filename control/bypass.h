@@ -59,7 +59,7 @@ void bypass_close(struct bypass *bypass);
  * be reopened, the error says so and the sockets serve.
  *
  * `paused_ns` is the longest that traffic can have paused. It is 0 unless the driver restarted its
- * queues for zero-copy, or dpdk.device had to be reopened after a failure.
+ * queues for zero-copy, or a switch away from dpdk.device failed.
  * The caller prints the error, and warns that the host's firewall does not see a bypass. */
 int bypass_switch(struct bypass *bypass, enum bypass_path path, uint64_t *paused_ns,
 		  struct error *error);

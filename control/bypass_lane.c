@@ -43,24 +43,23 @@ static int open_interface(struct lane *lane, const struct lane_setup *setup, str
 	int result = interface_inspect(setup->options->interface, &interface, error);
 
 	lane->device = setup->options->interface;
+	lane->owns_queues = true;
 	if (!result)
 		result = interface_make_station(&interface, setup->hub, &lane->station, error);
 	return result ? result : open_interface_queues(lane, &interface, error);
 }
 
-static int open_device(struct lane *lane, const struct lane_setup *setup, struct error *error)
+static int borrow_device(struct lane *lane, const struct lane_setup *setup, struct error *error)
 {
 	struct station_device device = { .link = LINK_DEVICE, .mtu = DPDK_DEVICE_MTU };
 	struct station_address addresses[DPDK_ADDRESSES_MAX];
 	int count = bypass_parse_addresses(setup->options->dpdk_addresses, addresses, error);
-	int result = MIN(count, 0);
 
+	if (count < 0)
+		return count;
 	lane->device = setup->options->dpdk_device;
-	if (!result)
-		result = dpdk_open_device(lane->device, device.mac, &lane->queues[0], error);
-	if (result)
-		return result;
-	lane->queue_count = 1;
+	lane->queues[lane->queue_count++] = setup->device_queue;
+	memcpy(device.mac, setup->device_mac, ETH_ALEN);
 	lane->station = station_new(&device, addresses, (unsigned)count, setup->hub->listeners,
 				    setup->hub->listener_count);
 	return lane->station ? 0 : error_set(error, -ENOMEM, "%s: out of memory", lane->device);
@@ -115,7 +114,8 @@ int lane_open(struct lane *lane, enum bypass_path path, const struct lane_setup 
 		return 0;
 	lane->path = path;
 	lane->workers = setup->workers;
-	result = uses_device ? open_device(lane, setup, error) : open_interface(lane, setup, error);
+	result = uses_device ? borrow_device(lane, setup, error)
+			     : open_interface(lane, setup, error);
 	if (!result)
 		result = attach_workers(lane, setup->hub->shard_count, error);
 	if (!result && !uses_device)
@@ -133,7 +133,7 @@ void lane_close(struct lane *lane)
 		worker_detach(lane->workers, i);
 	for (unsigned i = 0; i < WORKERS_MAX; i++)
 		packet_port_free(lane->ports[i]);
-	for (unsigned i = 0; i < lane->queue_count; i++)
+	for (unsigned i = 0; lane->owns_queues && i < lane->queue_count; i++)
 		lane->queues[i]->ops->close(lane->queues[i]);
 	free(lane->station);
 	*lane = (struct lane){ .path = BYPASS_SOCKETS };

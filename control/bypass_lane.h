@@ -14,6 +14,8 @@ struct lane_setup {
 	const struct hub *hub;
 	struct workers *workers;
 	struct steering *steering; /* attached, if the path runs on bypass.interface */
+	struct queue *device_queue; /* open, if the path runs on dpdk.device */
+	uint8_t device_mac[ETH_ALEN];
 };
 
 /* Zeroed, it is closed, and the sockets carry everything. */
@@ -23,6 +25,7 @@ struct lane {
 	struct workers *workers;
 	struct steering *steering; /* only while it steers to this lane */
 	struct station *station;
+	bool owns_queues;
 	unsigned queue_count, attached_count;
 	struct queue *queues[PORT_QUEUES_MAX];
 	struct port *ports[WORKERS_MAX];

@@ -22,6 +22,7 @@ int dpdk_start(const char *eal, struct error *error);
 int dpdk_open_interface(const char *interface, unsigned index, struct queue **queue,
 			struct error *error);
 
-/* The one queue of a virtual device, such as "net_memif0,role=server". */
+/* The one queue of a virtual device, such as "net_memif0,role=server". Close it only on the way
+ * out: memif never closes its listening socket, so it could not be opened again. */
 int dpdk_open_device(const char *device, uint8_t mac[ETH_ALEN], struct queue **queue,
 		     struct error *error);

@@ -26,7 +26,8 @@ struct queue {
 };
 
 struct queue_ops {
-	/* Optional: on the worker's thread, before its first call and after its last. */
+	/* Optional: on the worker's thread, before its first call and after its last. A queue that
+	 * is to be entered again takes back its blanks on leaving, and drops what is unsent. */
 	void (*enter)(struct queue *queue);
 	void (*leave)(struct queue *queue);
 
@@ -38,7 +39,8 @@ struct queue_ops {
 	/* Lends blank frames, never ones that receiving needs. Returns 0 only if the device is
 	 * still full after it has been prodded. Use them all before asking for more. */
 	unsigned (*reserve)(struct queue *queue, struct frame frames[BURST_MAX]);
-	/* Takes back reserved frames, now filled in, to send in order. There is always room. */
+	/* Takes back reserved frames, filled in and in the order they were lent. There is always
+	 * room. */
 	void (*transmit)(struct queue *queue, const struct frame *frames, unsigned count);
 	/* Prods the device, and returns how many frames it has still to take. */
 	unsigned (*flush)(struct queue *queue);

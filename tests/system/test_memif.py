@@ -42,7 +42,7 @@ class Memif:
         }
 
     @contextmanager
-    def peer(self) -> Iterator[subprocess.Popen[bytes]]:
+    def peer(self) -> Iterator[None]:
         """Connects to a daemon that is serving, and is killed afterwards."""
         if not shutil.which("dpdk-testpmd"):
             raise Unavailable("needs dpdk-testpmd")
@@ -59,7 +59,7 @@ class Memif:
                       f"address add {self.lab.client_ipv6}/64 dev {TAP} nodad")
             for flow in echo_flows(self.lab, 2):
                 wait_until(lambda: is_answered(flow), "an echo through memif")
-            yield testpmd
+            yield
         finally:
             testpmd.kill()
             testpmd.wait()
@@ -96,13 +96,23 @@ def test_a_peer_may_die_and_come_back_under_a_busy_worker(veth: Lab, memif: Memi
                 echo_round(echo_flows(memif.lab, 2))
 
 
-def test_the_device_reopens_after_other_modes(veth: Lab, memif: Memif) -> None:
-    with Daemon(veth, "dpdk", options=memif.options) as daemon:
-        for other in ("uring", "xdp"):
+def test_the_peer_stays_connected_through_other_modes(veth: Lab, memif: Memif) -> None:
+    with Daemon(veth, "dpdk", options=memif.options) as daemon, memif.peer():
+        flow = echo_flows(memif.lab, 1)[0]
+        for other in ("xdp", *150 * ["uring"]):  # enough to drain the pool, if frames leaked
             daemon.switch(other)
+            flow.send(other.encode())
             daemon.switch("dpdk")
-            with memif.peer():
-                echo_round(echo_flows(memif.lab, 2))
+            assert flow.recv(64) == other.encode()
+
+
+def test_an_abstract_socket_survives_switches_and_a_kill(veth: Lab, memif: Memif) -> None:
+    options = {**memif.options, "dpdk.device": "net_memif0,role=server"}
+    with Daemon(veth, "dpdk", options=options) as daemon:
+        daemon.switch("uring")
+        daemon.switch("dpdk")
+        daemon.kill()
+        assert daemon.start().status()["mode"] == "dpdk"
 
 
 def test_nothing_for_a_closed_device_takes_another_route(veth: Lab, memif: Memif) -> None:

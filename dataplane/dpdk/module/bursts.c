@@ -8,8 +8,12 @@ static void queue_enter(UNUSED struct queue *queue)
 	rte_thread_register();
 }
 
-static void queue_leave(UNUSED struct queue *queue)
+static void queue_leave(struct queue *queue)
 {
+	struct dpdk_queue *self = dpdk_queue_of(queue);
+
+	rte_pktmbuf_free_bulk(self->backlog, self->backlog_count + self->blank_count);
+	self->backlog_count = self->blank_count = 0;
 	rte_thread_unregister();
 }
 
@@ -49,7 +53,7 @@ static unsigned queue_flush(struct queue *queue)
 	self->backlog_count -= sent;
 	if (sent)
 		memmove(self->backlog, self->backlog + sent,
-			self->backlog_count * sizeof(struct rte_mbuf *));
+			(self->backlog_count + self->blank_count) * sizeof(struct rte_mbuf *));
 	return self->backlog_count;
 }
 
@@ -57,32 +61,27 @@ static unsigned queue_reserve(struct queue *queue, struct frame frames[BURST_MAX
 {
 	struct dpdk_queue *self = dpdk_queue_of(queue);
 	unsigned count = MIN(BACKLOG_FRAMES - queue_flush(queue), BURST_MAX);
-	struct rte_mbuf *blanks[BURST_MAX];
+	struct rte_mbuf **blanks = self->backlog + self->backlog_count;
 
 	if (!count || rte_pktmbuf_alloc_bulk(self->pool, blanks, count))
 		return 0;
 	for (unsigned i = 0; i < count; i++)
 		frames[i].data = rte_pktmbuf_mtod(blanks[i], uint8_t *);
+	self->blank_count = count;
 	return count;
-}
-
-/* A blank's data begins a fixed way into its mbuf, since our pools have no private area. */
-static struct rte_mbuf *mbuf_of(const struct frame *frame)
-{
-	return RTE_PTR_SUB(frame->data, sizeof(struct rte_mbuf) + RTE_PKTMBUF_HEADROOM);
 }
 
 static void queue_transmit(struct queue *queue, const struct frame *frames, unsigned count)
 {
 	struct dpdk_queue *self = dpdk_queue_of(queue);
+	struct rte_mbuf **filled = self->backlog + self->backlog_count;
 
 	for (unsigned i = 0; i < count; i++) {
-		struct rte_mbuf *mbuf = mbuf_of(&frames[i]);
-
-		mbuf->data_len = (uint16_t)frames[i].len;
-		mbuf->pkt_len = (uint32_t)frames[i].len;
-		self->backlog[self->backlog_count++] = mbuf;
+		filled[i]->data_len = (uint16_t)frames[i].len;
+		filled[i]->pkt_len = (uint32_t)frames[i].len;
 	}
+	self->backlog_count += count;
+	self->blank_count -= count;
 }
 
 const struct queue_ops dpdk_queue_ops = {

@@ -15,8 +15,8 @@ struct dpdk_queue {
 	bool is_guarded; /* see burst_guard.h */
 	struct rte_mempool *pool;
 	struct rte_mbuf *received[BURST_MAX];
-	unsigned backlog_count;
-	struct rte_mbuf *backlog[BACKLOG_FRAMES];
+	unsigned backlog_count, blank_count;
+	struct rte_mbuf *backlog[BACKLOG_FRAMES]; /* those that wait, then the blanks on loan */
 
 	struct rte_device *device; /* NULL until it has been probed */
 	void (*closed)(void *context);

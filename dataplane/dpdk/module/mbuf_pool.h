@@ -1,7 +1,7 @@
 /* Pools of mbufs, each in one mapping of its own.
  *
  * The af_xdp driver takes a pool to be one unbroken run of memory, which DPDK's heap does not
- * promise. And since a closed port keeps some of its mbufs, a pool serves only one.
+ * promise. And since a closed port keeps some of its mbufs, a pool serves only one port.
  */
 #pragma once
 
