@@ -1,6 +1,7 @@
 """Chat on datagrams, through a client that was written from docs/datagram-protocol.md."""
 
 import itertools
+import os
 import socket
 import time
 from collections.abc import Callable, Iterator
@@ -189,7 +190,7 @@ def test_a_lost_last_packet_is_repaired(server: Daemon, connect: Connect) -> Non
 
 
 def test_parity_from_the_server_is_the_xor_of_its_group(connect: Connect) -> None:
-    publisher, member = connect(), connect(room="lobby", parity_group=4)
+    publisher, member = connect(), connect(parity_group=4)
     packets: list[Packet] = []
 
     def record(packet: Packet) -> bool:
@@ -197,7 +198,8 @@ def test_parity_from_the_server_is_the_xor_of_its_group(connect: Connect) -> Non
         return False
 
     member.session.loses = record
-    publisher.publish("lobby", *(bytes([size % 256]) * size for size in range(600, 1100, 50)))
+    seen, *_ = publisher.publish("lobby", *(os.urandom(size) for size in range(600, 1100, 50)))
+    member.join("lobby", after=seen)  # a replay is one burst, so its groups fill
     parity = wait_until(lambda: next(
         (packet for packet in packets if packet.type == Type.PARITY and packet.group > 1), None))
     first = int.from_bytes(parity.body[:4])

@@ -191,7 +191,7 @@ static void random_packets_parse_to_parts_of_themselves(void **state UNUSED)
 		dice_fill(&dice, datagram, len);
 		datagram[0] = WIRE_MAGIC;
 		datagram[1] = WIRE_PROTOCOL_VERSION;
-		datagram[2] &= WIRE_FROM_SERVER | 0x0f;
+		datagram[2] = (uint8_t)(dice_roll(&dice, 256) & (WIRE_FROM_SERVER | 0x0f));
 		if (wire_parse(bytes_of(datagram, len), &packet) == WIRE_OK) {
 			assert_ptr_equal(packet.body.data + packet.body.len, datagram + len);
 			accepted++;
