@@ -55,8 +55,8 @@ int ring_explain(int rc, struct error *error)
 			 strerror(-rc), cause_and_remedy(-rc));
 }
 
-/* Rings count as locked memory for all but root. Together they keep to half of the limit, or the
- * first workers would leave nothing for the last, nor for their buffer rings. */
+/* Some kernels count rings as locked memory for all but root. Together they keep to half of the
+ * limit, or the first workers would leave nothing for the last, nor for their buffer rings. */
 static unsigned affordable_entries(unsigned entries, unsigned workers)
 {
 	struct rlimit limit;

@@ -17,14 +17,16 @@ from sockets_support import (Start, assert_echoes, assert_rests, assert_streams,
 BLOCK_AND_EXECUTE = """
 import os, seccomp, sys
 profile = seccomp.SyscallFilter(seccomp.ALLOW)
-profile.add_rule(seccomp.ERRNO(int(sys.argv[2])), sys.argv[1])
+_, call, cause, least, *command = sys.argv
+profile.add_rule(seccomp.ERRNO(int(cause)), call, seccomp.Arg(0, seccomp.GE, int(least)))
 profile.load()
-os.execv(sys.argv[3], sys.argv[3:])
+os.execv(command[0], command)
 """
 
 
-def blocking(call: str, cause: int) -> list[str]:
-    return ["/usr/bin/python3", "-c", BLOCK_AND_EXECUTE, call, str(cause)]
+def blocking(call: str, cause: int, least: int = 0) -> list[str]:
+    """A wrapper under which `call` fails whenever its first argument is at least `least`."""
+    return ["/usr/bin/python3", "-c", BLOCK_AND_EXECUTE, call, str(cause), str(least)]
 
 
 def assert_burst_is_echoed(daemon: Daemon, clients: list[socket.socket], size: int) -> None:
@@ -111,9 +113,16 @@ def test_blocked_io_uring_is_fatal_without_a_fallback(loopback: Lab) -> None:
     assert "seccomp" in result.stderr and "server.mode = epoll" in result.stderr
 
 
+def test_a_ring_that_the_kernel_refuses_is_halved(start_daemon: Start) -> None:
+    """Not every kernel charges rings to locked memory, so seccomp gives the answer of one."""
+    daemon = start_daemon(wrapper=blocking("io_uring_setup", errno.ENOMEM, least=300))
+    assert "256 entries instead of 4096" in daemon.log()
+    assert_echoes(echo_client(daemon))
+
+
 @pytest.mark.root
 def test_rings_shrink_where_little_memory_may_be_locked(start_daemon: Start) -> None:
-    """It runs as a user of its own, since the kernel charges all of a user's rings together."""
+    """It runs as a user of its own, since the limit is on all of a user's processes together."""
     as_a_stranger = ["setpriv", "--reuid=54321", "--inh-caps=+dac_override",
                      "--ambient-caps=+dac_override", "--pdeathsig=keep"]
     daemon = start_daemon(workers=2, wrapper=["prlimit", "--memlock=262144", *as_a_stranger])
