@@ -19,10 +19,13 @@ $(BUILD)/tests/$(1): $(call objects,tests/unit/$(1)) \
 endef
 $(foreach name,$(UNIT_NAMES),$(eval $(call unit_program,$(name))))
 
+$(BUILD)/tests/count_allocations.so: $(BUILD)/obj/tests/system/count_allocations.o
+	$(call link,-shared)
+
 .PHONY: unit-programs system-programs test test-all test-unit test-system test-suites
 .PHONY: test-set-up
 unit-programs: $(addprefix $(BUILD)/tests/,$(UNIT_NAMES))
-system-programs: all
+system-programs: all $(BUILD)/tests/count_allocations.so
 
 # $(call run_suites,NAMES). The + hands make's job slots to the builds that the script starts.
 run_suites = +$(Q)BUILD=$(BUILD) $(PYTHON) tests/suites.py $(1)

@@ -78,7 +78,7 @@ class Namespace:
             made.connect(address)
         else:
             made = self.socket(AF_UNIX, kind)
-            made.connect(re.sub("^@", "\0", str(address)))
+            self.call(made.connect, re.sub("^@", "\0", str(address)))
         return made
 
     def spawn(self, *command: Argument, **popen: Any) -> subprocess.Popen[Any]:
