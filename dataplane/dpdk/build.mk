@@ -10,7 +10,8 @@ DPDK_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdpdk)) \
 
 all: $(DPDK_MODULE)
 
-$(DPDK_OBJECTS): ALL_CFLAGS += $(DPDK_CFLAGS)
+$(DPDK_OBJECTS) $(DPDK_OBJECTS:$(BUILD)/obj/%.o=$(BUILD)/lint/%.c.ok): \
+	private ALL_CFLAGS += $(DPDK_CFLAGS)
 
 $(DPDK_MODULE): $(DPDK_OBJECTS) $(BUILD)/obj/dataplane/base/error.o
 	$(call link,-shared $(shell pkg-config --libs libdpdk))
