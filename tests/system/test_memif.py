@@ -42,27 +42,33 @@ class Memif:
         }
 
     @contextmanager
-    def peer(self) -> Iterator[None]:
+    def testpmd(self, *devices: str, mode: str) -> Iterator[None]:
         """Connects to a daemon that is serving, and is killed afterwards."""
         if not shutil.which("dpdk-testpmd"):
             raise Unavailable("needs dpdk-testpmd")
-        client = self.lab.client
-        cpu = min(os.sched_getaffinity(0))
-        testpmd = client.spawn(
+        process = self.lab.client.spawn(
             "nice", "dpdk-testpmd", "--no-pci", "--no-huge", "-m", 128, "--no-shconf",
-            "--no-telemetry", f"--lcores=(0,1)@{cpu}", "--vdev", self._device,
-            "--vdev", f"net_tap0,iface={TAP}", "--", "--total-num-mbufs=8192",
-            "--stats-period=1000", "--no-flush-rx", stdout=subprocess.DEVNULL)
+            "--no-telemetry", f"--lcores=(0,1)@{max(os.sched_getaffinity(0))}",
+            *(f"--vdev={device}" for device in (self._device, *devices)),
+            "--", f"--forward-mode={mode}", "--total-num-mbufs=8192", "--stats-period=1000",
+            "--no-flush-rx", stdout=subprocess.DEVNULL)
         try:
+            yield
+        finally:
+            process.kill()
+            process.wait()
+
+    @contextmanager
+    def peer(self) -> Iterator[None]:
+        """Lets the client's sockets reach the daemon's device."""
+        client = self.lab.client
+        with self.testpmd(f"net_tap0,iface={TAP}", mode="io"):
             wait_until(lambda: TAP in client.ip("link show up"), "testpmd's tap")
             client.ip(f"address add {self.lab.client_ipv4}/24 dev {TAP}",
                       f"address add {self.lab.client_ipv6}/64 dev {TAP} nodad")
             for flow in echo_flows(self.lab, 2):
                 wait_until(lambda: is_answered(flow), "an echo through memif")
             yield
-        finally:
-            testpmd.kill()
-            testpmd.wait()
 
 
 def is_answered(flow: socket.socket) -> bool:
@@ -90,10 +96,16 @@ def test_ordinary_clients_echo_and_chat(veth: Lab, memif: Memif) -> None:
 
 
 def test_a_peer_may_die_and_come_back_under_a_busy_worker(veth: Lab, memif: Memif) -> None:
-    with Daemon(veth, "dpdk", options={**memif.options, "server.poll": "busy"}):
+    with Daemon(veth, "dpdk", options={**memif.options, "server.poll": "busy"}) as daemon:
+        def strays() -> int:
+            return daemon.stats()["drop_frame_not_ours"]
+
         for _ in range(4):
-            with memif.peer():
-                echo_round(echo_flows(memif.lab, 2))
+            goal = strays() + 50_000
+            with memif.testpmd(mode="txonly"):
+                wait_until(lambda: strays() > goal, "testpmd's frames")
+        with memif.peer():
+            echo_round(echo_flows(memif.lab, 2))
 
 
 def test_the_peer_stays_connected_through_other_modes(veth: Lab, memif: Memif) -> None:
