@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SEPARATORS " \t,"
+#define BLANKS " \t"
+#define SEPARATORS BLANKS ","
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
 static bool parse_address(const char *word, size_t len, struct station_address *address)
@@ -64,6 +65,26 @@ bool bypass_address_is_foreign(const struct bypass_options *options, const struc
 static bool starts_with(const char *text, const char *start)
 {
 	return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* DPDK would find these too late: it exits after its help, and gets only one try at starting. */
+static int check_eal(const char *text, struct error *error)
+{
+	static const char *const refused[] = { "-h", "--he", "-c", "-l", "--lcores" };
+
+	for (text += strspn(text, BLANKS); *text; text += strspn(text, BLANKS)) {
+		size_t len = strcspn(text, BLANKS);
+
+		for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
+			if (starts_with(text, refused[i]))
+				return error_set(
+					error, -EINVAL,
+					"dpdk.eal: leave out '%.*s'; server.cpus chooses the "
+					"cores, and 'dpdk-testpmd --help' lists the options",
+					(int)len, text);
+		text += len;
+	}
+	return 0;
 }
 
 static int check_device(const struct bypass_options *options, int address_count,
@@ -139,6 +160,8 @@ int bypass_check(const struct bypass_options *options, enum bypass_path path,
 	int count = bypass_parse_addresses(options->dpdk_addresses, addresses, error);
 	int result = count < 0 ? count : check_device(options, count, error);
 
+	if (!result)
+		result = check_eal(options->dpdk_eal, error);
 	if (result)
 		return result;
 	if (strlen(options->interface) >= IF_NAMESIZE)

@@ -90,6 +90,22 @@ static void test_each_of_several_addresses_is_foreign(UNUSED void **state)
 	assert_false(bypass_address_is_foreign(&options, &peer));
 }
 
+static const char *check_eal(const char *arguments)
+{
+	static struct error error;
+	const struct bypass_options options = { "", "", "", arguments };
+
+	return bypass_check(&options, BYPASS_SOCKETS, NULL, 0, &error) ? error.text : "ok";
+}
+
+static void test_eal_arguments_for_cores_or_help_are_refused(UNUSED void **state)
+{
+	assert_string_equal(check_eal(" -m 128\t--log-level=pmd:debug "), "ok");
+	assert_contains(check_eal("-m 128 -l 2-3"), "leave out '-l'");
+	assert_contains(check_eal("--lcores=0@1"), "server.cpus");
+	assert_contains(check_eal("--help"), "leave out '--help'");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -99,6 +115,7 @@ int main(void)
 		cmocka_unit_test(test_only_a_virtual_device_is_taken),
 		cmocka_unit_test(test_a_bad_address_is_quoted),
 		cmocka_unit_test(test_each_of_several_addresses_is_foreign),
+		cmocka_unit_test(test_eal_arguments_for_cores_or_help_are_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
