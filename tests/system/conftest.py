@@ -1,5 +1,6 @@
 """The system tests' fixtures. harness/ has the parts that they are made of."""
 
+import uuid
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pytest
 
 from harness import MODES, Daemon, Lab, Unavailable, loopback_lab, veth_lab
+from harness.cast import Cast
 from harness.daemon import Options
 from marks import needs
 
@@ -77,3 +79,15 @@ def shared_daemon(module_daemon: Daemon) -> Iterator[Daemon]:
     """Like `daemon`, but quicker: it has served other tests, and keeps their rooms and counts."""
     with module_daemon.proving_mode():
         yield module_daemon
+
+
+@pytest.fixture
+def cast(shared_daemon: Daemon) -> Iterator[Cast]:
+    with Cast(shared_daemon) as clients:
+        yield clients
+
+
+@pytest.fixture
+def room() -> str:
+    """A name that no other test on a shared daemon has used."""
+    return f"room-{uuid.uuid4().hex[:8]}"

@@ -123,6 +123,9 @@ class Daemon:
     def stats(self) -> dict[str, int]:
         return dict(self.ask("stats"))
 
+    def worker_stats(self) -> list[dict[str, int]]:
+        return list(self.ask("stats", "--workers")["workers"])
+
     def switch(self, mode: str) -> None:
         self.ctl("mode", mode)
         self.mode = mode

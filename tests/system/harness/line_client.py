@@ -39,6 +39,11 @@ class LineClient:
         self.socket.sendall(b"".join(
             (line.encode() if isinstance(line, str) else line) + b"\n" for line in lines))
 
+    def ask(self, line: str | bytes) -> str:
+        """Sends a line and returns the very next one."""
+        self.send(line)
+        return self.read_line()
+
     def join(self, room: str) -> str:
         self.send(f"/join {room}")
         return self.read_until(f"* joined {room}")
