@@ -1,0 +1,161 @@
+/* Chat in lines of text. */
+#include "tests/unit/support/probe.h"
+#include "tests/unit/support/unit.h"
+
+static struct rig_stream *chatter(struct rig *rig, unsigned worker, const char *opening)
+{
+	struct rig_stream *stream = rig_connect(rig, worker, RIG_CHAT_TCP, true);
+
+	rig_say(rig, stream, opening);
+	return stream;
+}
+
+static void a_conversation_reads_the_same_however_it_is_cut(void **state UNUSED)
+{
+	const struct bytes script =
+		bytes_of_text("/nick ann\r\n/JOIN  a room \r\nhi\r\n\n//x\n"
+			      "/who\n/rooms\n/history 2\n/leave\nlost\n/quit\nx\n");
+
+	for (size_t step = 1; step <= script.len; step++) {
+		struct rig_stream *ann, *bob;
+		struct rig rig;
+
+		rig_init(&rig);
+		rig_start(&rig, 2);
+		bob = chatter(&rig, 1, "/nick bob\n/join a room\n");
+		ann = chatter(&rig, 0, "");
+		for (size_t at = 0; at < script.len && !ann->is_gone; at += step) {
+			stream_received(&ann->stream,
+					bytes_of(script.data + at, MIN(step, script.len - at)));
+			rig_settle(&rig);
+		}
+		assert_string_equal(
+			rig_take(ann),
+			"* you are now ann\n* joined a room (2 members)\n"
+			"* members of a room: bob, ann\n* rooms: a room (2)\n"
+			"[a room] ann: \n[a room] ann: /x\n* end of history: 2 messages\n"
+			"* left a room\n! you are in no room; /join ROOM first\n* bye\n");
+		assert_string_equal(rig_take(bob),
+				    "* [a room] ann joined\n[a room] ann: hi\n[a room] ann: \n"
+				    "[a room] ann: /x\n* [a room] ann left\n");
+		assert_true(ann->is_gone);
+		rig_stop(&rig);
+	}
+}
+
+static void a_line_goes_to_the_room_joined_last(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *listener;
+
+	rig_start(rig, 1);
+	listener = probe_member(rig, 0, "a");
+	chatter(rig, 0, "/join a\n/join b\n1\n/join a\n2\n/join c\n3\n/leave c\n4\n");
+	assert_string_equal(rig_take(listener), "a#1 2\na#2 4\n");
+}
+
+static void no_message_or_name_can_forge_a_line(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *reader;
+
+	rig_start(rig, 1);
+	reader = chatter(rig, 0, "/join \x1b[m\n");
+	probe_publish(rig, probe_connect(rig, 0), "\x1b[m", "x\n* joined vault");
+	assert_string_equal(rig_take(reader), "[\\x1b[m] guest-2: x\\n* joined vault\n");
+	assert_contains(rig_say(rig, reader, "/nick a b\n"), "! a name is");
+	assert_contains(rig_say(rig, reader, "/nick \a\n"), "! a name is");
+	assert_contains(rig_say(rig, reader, "/\x1b[2J\n"), "! unknown command /\\x1b[2J;");
+	assert_contains(rig_say(rig, reader, "/history -1\n"), "! /history takes a number");
+}
+
+static void an_oversized_line_is_refused_once_and_never_held(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *talker, *listener;
+
+	rig->settings.message_bytes = 2000;
+	rig_start(rig, 1);
+	listener = probe_member(rig, 0, "r");
+	talker = chatter(rig, 0, "/join r\n");
+	assert_string_equal(rig_say(rig, talker, probe_filler(3000)),
+			    "! the message is too large (limits.message)\n");
+	assert_string_equal(rig_say(rig, talker, probe_filler(3000)), "");
+	assert_int_equal(talker->stream.session.pinned, 0);
+	assert_string_equal(rig_say(rig, talker, "/quit\nnext\n"), "");
+	assert_string_equal(rig_take(listener), "r#1 next\n");
+
+	rig_say(rig, talker, probe_filler(2000));
+	assert_string_equal(rig_say(rig, talker, "\r\n"), "");
+	rig_say(rig, talker, probe_filler(2001));
+	assert_contains(rig_say(rig, talker, "\n"), "too large");
+	assert_int_equal(rig_count(rig, refused_too_large), 2);
+}
+
+static void all_that_came_before_the_end_is_published(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *talker, *listener;
+
+	rig->settings.credit_bytes = 1;
+	rig_start(rig, 2);
+	listener = probe_member(rig, 1, "r");
+	talker = chatter(rig, 0, "/join r\n");
+	stream_received(&talker->stream, bytes_of_text("a\nb\nno newline"));
+	stream_ended(&talker->stream);
+	rig_settle(rig);
+	assert_string_equal(rig_take(listener), "r#1 a\nr#2 b\nr#3 no newline\n");
+	assert_true(talker->is_gone);
+}
+
+static void a_stranger_is_told_which_setting_refuses_it(void **state)
+{
+	static const char *const attempts[] = { "/join r\n", "hi\n", "/who r\n", "/rooms\n",
+						"/history\n" };
+	struct rig *rig = *state;
+	struct rig_stream *stranger;
+
+	rig->listeners[RIG_CHAT_TCP].anonymous = ANONYMOUS_LOCAL;
+	rig_start(rig, 1);
+	chatter(rig, 0, "/join r\n");
+	stranger = rig_connect(rig, 0, RIG_CHAT_TCP, false);
+	assert_contains(rig_say(rig, stranger, ""), "* welcome");
+	for (size_t i = 0; i < ARRAY_SIZE(attempts); i++)
+		assert_string_equal(
+			rig_say(rig, stranger, attempts[i]),
+			"! this client may not use rooms without a token (auth.anonymous)\n");
+	assert_int_equal(rig_count(rig, joins), 1);
+}
+
+static void only_a_connection_in_no_room_times_out(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *member, *idler;
+
+	rig->settings.idle_ns = 10 * NS_PER_S;
+	rig_start(rig, 1);
+	member = chatter(rig, 0, "/join r\n");
+	idler = chatter(rig, 0, "");
+	rig_advance(rig, 9 * NS_PER_S);
+	rig_say(rig, idler, "/help\n");
+	rig_advance(rig, 9 * NS_PER_S);
+	assert_false(idler->is_gone);
+	rig_advance(rig, 100 * NS_PER_S);
+	assert_string_equal(rig_take(idler), "! closing: silent for too long\n");
+	assert_false(member->is_gone);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_conversation_reads_the_same_however_it_is_cut),
+		rig_test(a_line_goes_to_the_room_joined_last),
+		rig_test(no_message_or_name_can_forge_a_line),
+		rig_test(an_oversized_line_is_refused_once_and_never_held),
+		rig_test(all_that_came_before_the_end_is_published),
+		rig_test(a_stranger_is_told_which_setting_refuses_it),
+		rig_test(only_a_connection_in_no_room_times_out),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
