@@ -1,0 +1,85 @@
+"""What the server costs: resident memory for idle members, and allocations while it works."""
+
+import resource
+import socket
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from harness import (CHAT_PORT, ECHO_TCP_PORT, ECHO_UDP_PORT, MODES, Daemon, Lab, LineClient,
+                     Unavailable, program, read_exactly)
+from harness.datagram_client import DatagramClient
+from marks import in_modes
+
+pytestmark = pytest.mark.unsanitized
+
+
+def allow_descriptors(count: int) -> None:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if hard < count:
+        raise Unavailable(f"needs {count} descriptors, and the hard limit is {hard}")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def add_idle_members(lab: Lab, count: int) -> None:
+    streams = [lab.client.connect((lab.ipv4, CHAT_PORT)) for _ in range(count)]
+    for stream in streams:
+        stream.sendall(b"/join lobby\n")
+    for stream in streams:
+        LineClient(stream).read_until("* joined lobby")
+
+
+@in_modes("uring", "epoll")
+def test_ten_thousand_idle_members_cost_400_bytes_each(start_daemon: Callable[..., Daemon],
+                                                       mode: str) -> None:
+    members, at_once = 10_000, 100
+    allow_descriptors(members + 1000)
+    daemon = start_daemon(mode)
+    with_none = daemon.resident_bytes()
+    for _ in range(members // at_once):
+        add_idle_members(daemon.lab, at_once)
+    each = (daemon.resident_bytes() - with_none) / members
+    print(f"{with_none} bytes with no member, and {each:.0f} for each")
+    assert daemon.status()["connections"] == members
+    assert with_none <= 32_000_000 and each <= 400
+
+
+def exercise_echo(lab: Lab, size: int) -> None:
+    for port, kind in ((ECHO_TCP_PORT, socket.SOCK_STREAM), (ECHO_UDP_PORT, socket.SOCK_DGRAM)):
+        with lab.client.connect((lab.ipv4, port), kind) as client:
+            client.sendall(bytes(size))
+            assert read_exactly(client, size) == bytes(size)
+
+
+def exercise_chat(lab: Lab, bob: DatagramClient, room: str) -> None:
+    bob.join(room, skip_own=True)
+    with LineClient.connect(lab, "ann", room) as ann:
+        ann.send("ping")
+        assert bob.read_message().data == b"ping"
+        bob.publish(room, "pong")
+        assert ann.read_message() == f"[{room}] bob: pong"
+    bob.leave(room)
+
+
+@in_modes(*MODES)
+def test_workers_call_no_malloc_once_they_serve(veth: Lab, mode: str, tmp_path: Path) -> None:
+    """Connections and rooms come and go meanwhile. Only a cookie may allocate, inside OpenSSL."""
+    count = tmp_path / "count"
+    count.write_bytes(bytes(8))
+    counting = ["env", f"LD_PRELOAD={program('tests/count_allocations.so')}",
+                f"ALLOCATION_COUNT_FILE={count}"]
+
+    def allocations() -> int:
+        return int.from_bytes(count.read_bytes(), sys.byteorder)
+
+    with Daemon(veth, mode, 2, wrapper=counting) as daemon, daemon.proving_mode():
+        with DatagramClient.connect(veth, "bob") as bob:
+            at_start = allocations()
+            assert at_start > 0, "the workers' set-up should have been counted"
+            for number in range(1, 300):
+                exercise_echo(veth, number)
+                exercise_chat(veth, bob, f"room-{number}")
+            assert allocations() == at_start
+        assert daemon.stats()["batches_crossed"] > 0
