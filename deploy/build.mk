@@ -33,3 +33,10 @@ run: ## Install what is missing, DPDK aside, then build and start yodeld with AR
 	$(Q)$(MAKE) all
 	$(Q)echo "$$HOW_TO_TALK"
 	$(Q)exec $(BUILD)/yodeld $(ARGS)
+
+# yodeld looks for its DPDK module in ../lib/yodel from its own folder.
+install: all install-libyodel ## Install the programs and libyodel under PREFIX, in DESTDIR
+	install -D -t '$(DESTDIR)$(PREFIX)/bin' \
+		$(addprefix $(BUILD)/,yodeld yodelctl yodel yodel-bench)
+	$(if $(DPDK_MODULE),install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/yodel' $(DPDK_MODULE))
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/yodel' deploy/yodel.ini docs/*.md

@@ -2,8 +2,8 @@
 # Installs what Yodel needs and this machine lacks, from Debian 12 or 13.
 set -eu
 
-# Each row is a group, a package, and how to tell that it is there: a command, a pkg-config
-# library or a Python module. So what came from elsewhere than apt counts too.
+# Each row is a group, a package, and how to tell that it is there: a command, a header, a
+# pkg-config library or a Python module. So what came from elsewhere than apt counts too.
 REQUIREMENTS='
 build  gcc                     command gcc
 build  libc6-dev               header  stdio.h
@@ -17,9 +17,9 @@ build  libssl-dev              library libcrypto
 build  libjansson-dev          library jansson
 build  libinih-dev             library inih
 build  libxxhash-dev           library libxxhash
-build  libmnl-dev              library libmnl
 run    netcat-openbsd          command nc
 dpdk   libdpdk-dev             library libdpdk
+dpdk   dpdk-dev                command dpdk-testpmd
 test   libcmocka-dev           library cmocka
 test   python3-pytest          module  pytest
 test   python3-pytest-timeout  module  pytest_timeout

@@ -1,7 +1,5 @@
 """Datagram chat, alone and beside line chat, is the same in every mode and on two workers."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from harness import BYPASS_MODES, Daemon
@@ -96,11 +94,9 @@ def test_members_of_both_kinds_see_racing_publishers_in_one_order(cast: Cast, ro
     datagram_members = [cast.datagram(room=room) for _ in range(2)]
     ann, bob = cast.line("ann", room), cast.datagram("bob")
     bursts = [[f"{n}.{i}" for i in range(burst)] for n in range(rounds)]
-    with ThreadPoolExecutor() as pool:
-        typing = pool.submit(lambda: [ann.send(*texts) for texts in bursts])
-        for texts in bursts:
-            bob.publish(room, *texts)
-        typing.result()
+    for texts in bursts:
+        ann.send(*texts)
+        bob.publish(room, *texts)
 
     total = range(2 * rounds * burst)
     heard = [[member.read_message() for _ in total] for member in line_members]

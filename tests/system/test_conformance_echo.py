@@ -71,7 +71,7 @@ def test_tcp_keeps_connections_apart_and_forgets_them(shared_daemon: Daemon) -> 
     assert shared_daemon.status()["connections"] >= len(clients)
     for client in clients.values():
         client.close()
-    wait_until(lambda: shared_daemon.status()["connections"] == 0, "the connections to end")
+    wait_until(lambda: not shared_daemon.status()["connections"], "the connections to end")
 
 
 @pytest.mark.options({"listen.echo": "unix:/run/echo.sock unix:@echo"})

@@ -171,10 +171,10 @@ def test_one_publishers_order_holds_across_rooms(pair: Pair, room: str) -> None:
 })
 def test_by_default_only_local_clients_may_use_rooms(daemon: Daemon) -> None:
     lab = daemon.lab
-    for address in (("127.0.0.1", 9002), ("::1", 9002), "@chat"):
-        LineClient(lab.server.connect(address)).join("lobby")
-    for stream in (lab.client.connect((lab.ipv4, 9002)), lab.client.connect((lab.ipv6, 9002)),
-                   lab.server.connect("@shut")):
+    here, there = lab.server.connect, lab.client.connect
+    for stream in (here(("127.0.0.1", 9002)), here(("::1", 9002)), here("@chat")):
+        LineClient(stream).join("lobby")
+    for stream in (there((lab.ipv4, 9002)), there((lab.ipv6, 9002)), here("@shut")):
         stranger = LineClient(stream)
         for line in ("/join lobby", "/who lobby", "/rooms", "/history", "hello"):
             answer = stranger.ask(line)

@@ -8,11 +8,10 @@ import pytest
 
 from harness import Daemon, Lab, LineClient, build, read_exactly, wait_until
 from harness.cast import Cast
-from harness.daemon import Options
 
 KIB, MIB = 1 << 10, 1 << 20
 # Receive buffers become resident as each is first used, which would hide or pass for growth.
-FEW_BUFFERS = {"uring.buffers": 32}
+FEW_BUFFERS = {"uring.buffers": "32"}
 
 
 class Talk:
@@ -97,7 +96,7 @@ def test_two_workers_flood_each_other_on_tiny_credits(loopback: Lab, engine: str
             for member, (_, shown) in zip(members, bursts):
                 assert read_exactly(member.socket, len(shown)) == shown
 
-    options: Options = {**FEW_BUFFERS, "limits.credit": credit}
+    options = {**FEW_BUFFERS, "limits.credit": credit}
     with Daemon(loopback, engine, 2, options) as daemon, Cast(daemon) as cast:
         talks = [Talk(cast, "east"), Talk(cast, "west")]
         # Each member is on the worker that its room's publisher is not on.
