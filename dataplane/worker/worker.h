@@ -29,7 +29,7 @@ struct workers;
 
 /* No worker serves until all have opened their engines, so after a failure the same hub and
  * sockets can be tried with another engine. */
-int workers_start(const struct workers_setup *setup, struct workers **workers, struct error *error);
+int workers_start(const struct workers_setup *setup, struct workers **started, struct error *error);
 /* Stops accepting, closes every session with a reason, gives them a moment to hear it, and frees
  * the workers. Detach the ports first. */
 void workers_stop(struct workers *workers);
