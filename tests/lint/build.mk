@@ -37,6 +37,9 @@ $(BUILD)/lint/%.c.ok: $(BUILD)/obj/%.o .clang-tidy
 	$(Q)clang-tidy --quiet $*.c -- $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fno-caret-diagnostics
 	@touch $@
 
+# The example includes <yodel.h> as a user's program does.
+$(BUILD)/lint/dataplane/client/example/%: ALL_CPPFLAGS += -I dataplane/client
+
 format: ## Format the C files
 	$(Q)$(INSTALL_DEPS) lint
 	$(Q)clang-format -i $(C_SOURCES)
