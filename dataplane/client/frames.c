@@ -163,19 +163,20 @@ static bool take_from(struct client *client, struct origin *origin, struct bytes
 static bool admit(struct subscription *subscription, struct position position,
 		  struct yodel_event *event)
 {
+	bool may_be_old = subscription && subscription->awaits_old_value;
+
 	if (!is_live(subscription))
 		return false;
 	if (subscription->terms.target.flags & WIRE_FLAG_PATTERN) {
 		event->pattern = subscription->room;
 		return true;
 	}
-	if (subscription->is_latest) {
-		event->flags |= YODEL_EVENT_LATEST;
-		/* Loose packets and reliable ones can overtake and repeat each other. */
-		if (position.epoch != subscription->terms.position.epoch ||
-		    position.sequence <= subscription->terms.position.sequence)
-			return false;
-	}
+	event->flags |= subscription->is_latest ? YODEL_EVENT_LATEST : 0;
+	subscription->awaits_old_value = false;
+	/* For the latest only, loose packets and reliable ones overtake and repeat each other. */
+	if (position.epoch != subscription->terms.position.epoch ||
+	    position.sequence <= subscription->terms.position.sequence)
+		return may_be_old;
 	subscription->terms.position = position;
 	return true;
 }

@@ -30,6 +30,7 @@ struct subscription {
 	enum subscription_state state; /* in the present session */
 	bool was_joined; /* in any session */
 	bool is_latest;
+	bool awaits_old_value; /* after a gap, the last value comes from before the position */
 	bool is_leaving; /* the caller has left, and the server has yet to */
 	char room[];
 };

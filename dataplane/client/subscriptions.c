@@ -178,6 +178,8 @@ void subscription_joined(struct client *client, struct subscription *subscriptio
 	list_remove(&subscription->join.in_queue);
 	subscription->state = SUBSCRIPTION_JOINED;
 	subscription->is_latest = joined->delivery == WIRE_DELIVERY_LATEST;
+	subscription->awaits_old_value =
+		joined->gap && subscription->terms.after == WIRE_AFTER_LAST_VALUE;
 	if (!is_pattern(subscription)) {
 		subscription->terms.after = WIRE_AFTER_POSITION;
 		subscription->terms.position = joined->position;
