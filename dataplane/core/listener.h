@@ -47,3 +47,10 @@ struct listener {
 	const char *path; /* Unix: a file, or @name */
 	int file_mode, file_group; /* Unix: for the file; -1 leaves it as created */
 };
+
+/* `is_local`: the client is on loopback or a Unix socket. */
+static inline bool listener_admits_anonymous(const struct listener *listener, bool is_local)
+{
+	return listener->anonymous == ANONYMOUS_ALL ||
+	       (listener->anonymous == ANONYMOUS_LOCAL && is_local);
+}

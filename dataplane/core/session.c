@@ -3,12 +3,6 @@
 #include "core/member.h"
 #include "core/shard.h"
 
-static bool admits_anonymous(const struct listener *listener, bool is_local)
-{
-	return listener->anonymous == ANONYMOUS_ALL ||
-	       (listener->anonymous == ANONYMOUS_LOCAL && is_local);
-}
-
 bool session_open(struct session *session, struct shard *shard, const struct transport *transport,
 		  const struct codec *codec, const struct listener *listener, bool is_local)
 {
@@ -21,7 +15,7 @@ bool session_open(struct session *session, struct shard *shard, const struct tra
 		.shard = shard,
 		.transport = transport,
 		.codec = codec,
-		.may_use_rooms = admits_anonymous(listener, is_local),
+		.may_use_rooms = listener_admits_anonymous(listener, is_local),
 	};
 	list_init(&session->in_dirty);
 	list_init(&session->in_waiting);

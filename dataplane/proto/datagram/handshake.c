@@ -33,10 +33,7 @@ static void turn_away(const struct asker *asker, enum wire_close_reason reason, 
 
 static bool may_use_rooms(const struct flow *flow)
 {
-	enum anonymous anonymous = flow->listener->anonymous;
-
-	return anonymous == ANONYMOUS_ALL ||
-	       (anonymous == ANONYMOUS_LOCAL && ip_is_loopback(&flow->remote.ip));
+	return listener_admits_anonymous(flow->listener, ip_is_loopback(&flow->remote.ip));
 }
 
 static struct link_setup settle_terms(const struct asker *asker, const struct wire_connect *connect)

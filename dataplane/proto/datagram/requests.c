@@ -245,6 +245,12 @@ static void take_request(struct peer *peer, const struct wire_frame *frame)
 		refuse_request(peer, WIRE_REFUSED_UNSUPPORTED);
 }
 
+/* A join or a leave posts a presence notice. */
+static bool uses_credit(const struct wire_frame *frame)
+{
+	return frame->type == WIRE_PUBLISH || frame->type == WIRE_JOIN || frame->type == WIRE_LEAVE;
+}
+
 size_t requests_take(struct peer *peer, struct bytes frames)
 {
 	struct cursor in = cursor_over(frames);
@@ -252,7 +258,7 @@ size_t requests_take(struct peer *peer, struct bytes frames)
 	size_t consumed = 0;
 
 	while (peer->session.state == SESSION_OPEN && wire_take_frame(&in, &frame)) {
-		if (frame.type == WIRE_PUBLISH && !publish_has_credit(&peer->session))
+		if (uses_credit(&frame) && !publish_has_credit(&peer->session))
 			return consumed;
 		take_request(peer, &frame);
 		consumed = frames.len - in.rest.len;
