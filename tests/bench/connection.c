@@ -85,8 +85,7 @@ void connection_received(struct connection *connection, struct bytes payload)
 	}
 	if ((connection->plan->protocol->keeps_order && !take_in_order(connection, sequence)) ||
 	    !ledger_settle(ledger, sequence)) {
-		/* After a loss, this may be the very message, come too late. */
-		results->misordered += !results->lost || sequence >= ledger->oldest;
+		results->misordered++;
 		return;
 	}
 	histogram_record(&results->latency_ns, run->now_ns - ledger_at(ledger, sequence)->due_ns);

@@ -8,7 +8,7 @@ struct results {
 	uint64_t sent; /* messages */
 	uint64_t received, lost; /* deliveries: one message at one receiver */
 	uint64_t corrupt; /* not a message that was sent to this receiver */
-	uint64_t misordered; /* repeated, or later than one that was sent after it */
+	uint64_t misordered; /* repeated, or come after it was counted as lost */
 	uint64_t elapsed_ns; /* from the start to the last delivery */
 	struct histogram latency_ns;
 	struct error failure; /* why the run ended early, or empty */
