@@ -56,7 +56,7 @@ static void connect_never_opens_a_session_twice(void **state)
 	struct rig *rig = *state;
 	struct client *client = client_connected(rig);
 
-	assert_string_equal(client_close(client), "CLOSE:0");
+	assert_string_equal(client_ask_close(client), "CLOSE:0");
 	for (unsigned second = 0; second < 2 * COOKIE_LIFETIME_S; second++) {
 		assert_string_equal(client_connect(client),
 				    second < COOKIE_LIFETIME_S ? "CLOSE:0" : "RESET");
@@ -100,7 +100,7 @@ static void lingering_sessions_are_bounded(void **state)
 	client = client_new(rig, "192.0.2.7");
 	while (attempt < 1 + PEERS_LINGERING) {
 		assert_string_equal(connect_afresh(client, attempt++), "WELCOME");
-		client_close(client);
+		client_ask_close(client);
 	}
 	assert_string_equal(connect_afresh(client, attempt++), "CLOSE:6");
 	assert_int_equal(rig_shard(rig, 0)->memory.held, 0);
@@ -145,7 +145,7 @@ static void a_session_moves_only_once_its_new_address_is_proved(void **state)
 	assert_string_equal(client_heard(old), "DATA(FROM MESSAGE:hi)");
 	assert_string_equal(client_heard(new), "");
 	assert_string_equal(client_prove(new, new->token), "PING DATA(FROM MESSAGE:hi)");
-	assert_string_equal(client_close(old), "");
+	assert_string_equal(client_ask_close(old), "");
 	assert_string_equal(client_ping(new), "ACK:1");
 }
 

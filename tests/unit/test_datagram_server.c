@@ -204,7 +204,7 @@ static void an_idle_member_holds_no_buffer(void **state)
 	struct client *publisher = client_connected(rig);
 
 	publish_zeros(publisher, "room", 1000);
-	client_close(publisher);
+	client_ask_close(publisher);
 	assert_true(rig_shard(rig, 0)->memory.held > 1000);
 	client_ack(member);
 	assert_int_equal(rig_shard(rig, 0)->memory.held, 0);

@@ -188,7 +188,7 @@ const char *client_connect(struct client *client)
 	return transmit(client, &out);
 }
 
-const char *client_close(struct client *client)
+const char *client_ask_close(struct client *client)
 {
 	struct writer out = blank_datagram();
 

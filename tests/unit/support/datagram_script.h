@@ -43,7 +43,7 @@ const char *client_loose(struct client *client);
 const char *client_ack(struct client *client);
 const char *client_ping(struct client *client);
 const char *client_prove(struct client *client, const uint8_t token[WIRE_TOKEN_BYTES]);
-const char *client_close(struct client *client);
+const char *client_ask_close(struct client *client);
 
 /* These add a frame for client_data() or client_loose(). */
 void put_to(struct client *client, const char *room);
