@@ -88,6 +88,9 @@ const struct key keys[] = {
 	  "Joins that one worker holds, for all its sessions" },
 	{ "limits", "idle", "10m", AT(settings.idle_ns), NUMBER(TIME, 0, TIME_MAX),
 	  "The silence that closes a connection that is in no room; 0 is never" },
+	{ "limits", "request_time", "30s", AT(settings.request_ns),
+	  NUMBER(TIME, NS_PER_MS, TIME_MAX),
+	  "How long an HTTP request, a WebSocket frame or a Redis command may take to arrive" },
 
 	{ "history", "messages", "100", AT(settings.room_defaults.history_messages),
 	  HISTORY_MESSAGES, "Messages that each room keeps" },
@@ -106,6 +109,10 @@ const struct key keys[] = {
 	{ ROOM_SECTION, "delivery", NULL, IN_POLICY(delivery), CHOICE(delivery_names),
 	  "What a member gets unless its join says: all, or with latest, a newer message in place "
 	  "of an unsent one" },
+
+	{ "http", "heartbeat", "25s", AT(settings.heartbeat_ns),
+	  NUMBER(TIME, 10 * NS_PER_MS, TIME_MAX),
+	  "The silence after which an event stream gets a comment, and a WebSocket a ping" },
 
 	{ "datagram", "size", "1200", AT(settings.datagram_bytes), NUMBER(SIZE, 640, 1472),
 	  "The largest UDP payload that datagram chat sends" },

@@ -49,6 +49,11 @@ struct codec {
 	 * whatever follows it, so the codec must bound what it leaves. `at_end`: nothing follows.
 	 */
 	size_t (*input)(struct stream *stream, struct bytes input, bool at_end);
+	/* Streams only: input that is left unconsumed for limits.request_time, other than in a
+	 * pause, closes the session with CLOSE_STALLED. Consuming any of it restarts that clock. */
+	bool times_requests;
+	/* Streams only: nothing has moved either way for http.heartbeat. Replaces limits.idle. */
+	void (*heartbeat)(struct stream *stream);
 
 	/* Every publish gets a receipt, in order, and before any later reply to the session. */
 	void (*published)(struct session *session, const struct receipt *receipt);

@@ -35,6 +35,7 @@ static const char *const close_reasons[] = {
 	[CLOSE_MEMORY] = "the server is short of memory (limits.memory)",
 	[CLOSE_PROTOCOL] = "the client broke the protocol",
 	[CLOSE_SHUTDOWN] = "the server is stopping",
+	[CLOSE_STALLED] = "a request took too long to arrive (limits.request_time)",
 };
 
 enum refusal refuse(struct shard *shard, enum refusal refusal)

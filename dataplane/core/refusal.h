@@ -29,6 +29,7 @@ enum close_reason {
 	CLOSE_MEMORY,
 	CLOSE_PROTOCOL,
 	CLOSE_SHUTDOWN,
+	CLOSE_STALLED, /* in the middle of a request */
 };
 
 /* Counts a refusal and returns it. The core counts its own; REFUSAL_NONE counts nothing. */

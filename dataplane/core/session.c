@@ -16,6 +16,8 @@ bool session_open(struct session *session, struct shard *shard, const struct tra
 		.transport = transport,
 		.codec = codec,
 		.may_use_rooms = listener_admits_anonymous(listener, is_local),
+		.is_local = is_local,
+		.listener = (uint8_t)listener->index,
 	};
 	list_init(&session->in_dirty);
 	list_init(&session->in_waiting);
@@ -29,6 +31,7 @@ bool session_open(struct session *session, struct shard *shard, const struct tra
 static void count_close(struct shard *shard, enum close_reason reason)
 {
 	shard_count(shard, closed_idle, reason == CLOSE_IDLE);
+	shard_count(shard, closed_stalled, reason == CLOSE_STALLED);
 	shard_count(shard, closed_slow, reason == CLOSE_SLOW);
 	shard_count(shard, closed_memory, reason == CLOSE_MEMORY);
 	shard_count(shard, closed_protocol, reason == CLOSE_PROTOCOL);

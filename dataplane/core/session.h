@@ -41,6 +41,8 @@ struct session {
 	uint8_t state; /* enum session_state */
 	bool may_use_rooms;
 	bool wound_down; /* it has left its rooms and dropped its input */
+	bool is_local; /* the client is on loopback or a Unix socket */
+	uint8_t listener; /* the index of the one that it came by */
 
 	const struct transport *transport;
 	struct name *name; /* NULL until it picks one */

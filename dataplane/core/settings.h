@@ -40,6 +40,9 @@ struct settings {
 	uint64_t session_rooms; /* limits.session_rooms: rooms and patterns for one session */
 	uint64_t memberships; /* limits.memberships: joins on one worker */
 	uint64_t idle_ns; /* limits.idle: for a connection that is in no room; 0 is for ever */
+	uint64_t request_ns; /* limits.request_time */
+
+	uint64_t heartbeat_ns; /* http.heartbeat */
 
 	uint64_t datagram_bytes; /* datagram.size: the largest that datagram chat sends */
 	uint64_t datagram_timeout_ns; /* datagram.timeout: the silence that ends a session */

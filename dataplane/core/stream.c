@@ -1,5 +1,6 @@
 #include "core/stream.h"
 
+#include "core/latest.h"
 #include "core/shard.h"
 
 /* How long a closing stream waits for its peer: to take more output, and then to hang up. */
@@ -28,23 +29,59 @@ static void wait_for_peer_to_finish(struct stream *stream)
 	arm(stream, stream->session.shard->now_ns + patience_ns);
 }
 
-/* Traffic only notes the time, and the timer catches up here. A member may be silent for ever;
- * TCP's keep-alive finds the ones that are gone. */
+/* How long after `active_ns` the timer acts; 0 is never. */
+static uint64_t allowance_ns(const struct stream *stream)
+{
+	const struct settings *settings = stream->session.shard->settings;
+
+	if (stream->awaits_rest)
+		return settings->request_ns;
+	return stream->session.codec->heartbeat ? settings->heartbeat_ns : settings->idle_ns;
+}
+
+static void watch(struct stream *stream)
+{
+	uint64_t allowed_ns = allowance_ns(stream);
+
+	if (allowed_ns)
+		arm(stream, stream->active_ns + allowed_ns);
+	else
+		timer_cancel(&stream->timer);
+}
+
+static void note_traffic(struct stream *stream)
+{
+	if (!stream->awaits_rest)
+		stream->active_ns = stream->session.shard->now_ns;
+}
+
+/* A member may be silent for ever; TCP's keep-alive finds the ones that are gone. */
+static void end_silence(struct stream *stream)
+{
+	struct session *session = &stream->session;
+
+	if (stream->awaits_rest)
+		session_close(session, CLOSE_STALLED);
+	else if (session->codec->heartbeat)
+		session->codec->heartbeat(stream);
+	else if (!session->member_count)
+		session_close(session, CLOSE_IDLE);
+	stream->active_ns = session->shard->now_ns;
+}
+
+/* Traffic only notes the time, and the timer catches up here. */
 static void on_timer(struct timer *timer)
 {
 	struct stream *stream = container_of(timer, struct stream, timer);
-	const struct shard *shard = stream->session.shard;
 
 	if (stream->session.wound_down) {
 		session_abort(&stream->session);
 		return;
 	}
-	if (stream->session.member_count)
-		stream->active_ns = shard->now_ns;
-	if (shard->now_ns - stream->active_ns < shard->settings->idle_ns)
-		arm(stream, stream->active_ns + shard->settings->idle_ns);
-	else
-		session_close(&stream->session, CLOSE_IDLE);
+	if (is_open(stream) &&
+	    stream->session.shard->now_ns - stream->active_ns >= allowance_ns(stream))
+		end_silence(stream);
+	watch(stream);
 }
 
 bool stream_open(struct stream *stream, struct shard *shard, const struct transport *transport,
@@ -56,8 +93,7 @@ bool stream_open(struct stream *stream, struct shard *shard, const struct transp
 	if (!session_open(&stream->session, shard, transport, codec, listener, is_local))
 		return false;
 	timer_init(&stream->timer, on_timer);
-	if (shard->settings->idle_ns)
-		arm(stream, shard->now_ns + shard->settings->idle_ns);
+	watch(stream);
 	if (codec->greet)
 		codec->greet(stream);
 	return true;
@@ -82,6 +118,7 @@ void stream_destroy(struct stream *stream)
 {
 	timer_cancel(&stream->timer);
 	drop_input(stream);
+	session_free(&stream->session, stream->codec_memory);
 	session_destroy(&stream->session);
 }
 
@@ -111,6 +148,32 @@ static void hold_input(struct stream *stream, struct bytes bytes)
 		session_close(&stream->session, CLOSE_MEMORY);
 }
 
+static void time_request(struct stream *stream, bool has_advanced, bool has_rest)
+{
+	bool awaits_rest = has_rest && stream->session.codec->times_requests && !is_paused(stream);
+
+	if (awaits_rest == stream->awaits_rest && !(awaits_rest && has_advanced))
+		return;
+	stream->awaits_rest = awaits_rest;
+	stream->active_ns = stream->session.shard->now_ns;
+	watch(stream);
+}
+
+/* Returns how much was consumed, by the codec and by any that it handed the stream to. */
+static size_t offer(struct stream *stream, struct bytes input)
+{
+	const struct codec *codec;
+	size_t used = 0;
+
+	do {
+		codec = stream->session.codec;
+		used += codec->input(stream, bytes_after(input, used), stream->input_ended);
+	} while (codec != stream->session.codec && used < input.len && is_open(stream) &&
+		 !is_paused(stream));
+	time_request(stream, used > 0, used < input.len);
+	return used;
+}
+
 static void offer_held_input(struct stream *stream)
 {
 	struct bytes held = held_input(stream);
@@ -118,7 +181,7 @@ static void offer_held_input(struct stream *stream)
 
 	if (!is_open(stream) || is_paused(stream))
 		return;
-	used = held.len ? stream->session.codec->input(stream, held, stream->input_ended) : 0;
+	used = held.len ? offer(stream, held) : 0;
 	stream->input_start += (uint32_t)used;
 	if (used == held.len)
 		drop_input(stream);
@@ -134,13 +197,13 @@ void stream_received(struct stream *stream, struct bytes bytes)
 	shard_count(session->shard, stream_bytes_in, bytes.len);
 	if (!is_open(stream))
 		return;
-	stream->active_ns = session->shard->now_ns;
+	note_traffic(stream);
 	if (stream->input || is_paused(stream)) {
 		hold_input(stream, bytes);
 		offer_held_input(stream);
 		return;
 	}
-	used = session->codec->input(stream, bytes, false);
+	used = offer(stream, bytes);
 	if (used < bytes.len && is_open(stream))
 		hold_input(stream, bytes_after(bytes, used));
 }
@@ -171,8 +234,31 @@ void stream_await_output(struct stream *stream)
 	session_mark_dirty(&stream->session);
 }
 
+void stream_switch_codec(struct stream *stream, const struct codec *codec)
+{
+	session_free(&stream->session, stream->codec_memory);
+	stream->codec_memory = NULL;
+	stream->codec_state = 0;
+	stream->session.codec = codec;
+	watch(stream);
+}
+
+/* Only once all else has gone, so that until then a newer message can still replace each. */
+static void queue_latest(struct stream *stream)
+{
+	struct session *session = &stream->session;
+	size_t window = session->shard->settings->backlog_bytes;
+
+	if (session->output.unsent || !is_open(stream))
+		return;
+	list_for_each (node, &session->latest)
+		if (session->output.unsent < window)
+			latest_queue(session, container_of(node, struct latest, node));
+}
+
 unsigned stream_gather(struct stream *stream, struct iovec *vectors, unsigned max)
 {
+	queue_latest(stream);
 	return stream_has_output(stream) ? output_lend(&stream->session.output, vectors, max) : 0;
 }
 
@@ -184,7 +270,9 @@ void stream_sent(struct stream *stream, size_t count)
 	if (count == 0)
 		return;
 	shard_count(session->shard, stream_bytes_out, count);
-	stream->active_ns = session->shard->now_ns;
+	note_traffic(stream);
+	if (!session->output.unsent && !list_is_empty(&session->latest))
+		session_mark_dirty(session);
 	if (session->wound_down) {
 		wait_for_peer_to_finish(stream);
 	} else if (session->output.unsent < stream->resume_at_unsent) {

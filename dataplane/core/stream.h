@@ -15,13 +15,15 @@
 
 struct stream {
 	struct session session;
-	struct timer timer; /* idleness, and then patience with a close */
-	uint64_t active_ns;
+	struct timer timer; /* silence, and then patience with a close */
+	uint64_t active_ns; /* the last traffic; while `awaits_rest`, when that wait began */
+	void *codec_memory; /* the codec's own, from session_alloc(); freed with the stream */
 	struct block *input; /* what the codec has not consumed yet, or NULL */
 	uint32_t input_start;
 	uint32_t resume_at_unsent; /* if not 0, input is paused until less than this is unsent */
 	uint32_t codec_state; /* the codec's own, zero at first */
 	bool input_ended; /* the peer has sent all it will */
+	bool awaits_rest; /* of a request, against limits.request_time */
 };
 
 /* Returns false at limits.connections. */
@@ -50,6 +52,9 @@ void stream_resume(struct session *session);
 
 /* For a codec: pauses input until half of what is unsent now has gone. */
 void stream_await_output(struct stream *stream);
+/* For a codec: hands the stream to another, which is not asked to greet. `codec_memory` is freed
+ * and `codec_state` zeroed. From input(), return at once: the new codec gets what is left. */
+void stream_switch_codec(struct stream *stream, const struct codec *codec);
 
 static inline struct stream *stream_of(struct session *session)
 {

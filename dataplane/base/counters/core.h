@@ -6,6 +6,7 @@
 	X(sessions_closed, "Connections and datagram sessions ended, for any reason") \
 	X(sessions_refused, "Sessions refused at limits.connections") \
 	X(closed_idle, "Sessions closed because they were silent for too long") \
+	X(closed_stalled, "Connections closed at limits.request_time") \
 	X(closed_slow, "Members closed at limits.backlog") \
 	X(closed_memory, "Sessions closed at limits.memory, or when an allocation failed") \
 	X(closed_protocol, "Sessions closed because they broke their protocol") \

@@ -44,6 +44,7 @@ static enum wire_close_reason reason_of(enum close_reason reason)
 {
 	switch (reason) {
 	case CLOSE_IDLE:
+	case CLOSE_STALLED:
 		return WIRE_CLOSE_IDLE;
 	case CLOSE_SLOW:
 		return WIRE_CLOSE_SLOW;
