@@ -56,7 +56,7 @@ struct destination {
 struct origin {
 	struct subscription *subscription; /* NULL if the traffic is unwanted */
 	struct position next;
-	bool vouched, is_answer;
+	bool vouched, is_answer, is_loose;
 	size_t room_len;
 	char room[YODEL_ROOM_MAX + 1];
 	char sender[UINT8_MAX + 1];

@@ -159,25 +159,31 @@ static bool take_from(struct client *client, struct origin *origin, struct bytes
 	return true;
 }
 
-/* Moves a subscription on to a message. Returns false if the caller is not to have it. */
-static bool admit(struct subscription *subscription, struct position position,
-		  struct yodel_event *event)
+/* Loose packets and reliable ones can overtake and repeat each other. */
+static bool is_news(const struct subscription *subscription, struct position position)
 {
-	bool may_be_old = subscription && subscription->awaits_old_value;
+	return position.epoch == subscription->terms.position.epoch &&
+	       position.sequence > subscription->terms.position.sequence;
+}
 
-	if (!is_live(subscription))
+/* Moves a subscription on to a message. Returns false if the caller is not to have it. */
+static bool admit(const struct origin *origin, struct position position, struct yodel_event *event)
+{
+	struct subscription *subscription = origin->subscription;
+
+	/* A loose packet can outlast the membership that it was for. */
+	if (!is_live(subscription) || (origin->is_loose && !subscription->is_latest))
 		return false;
 	if (subscription->terms.target.flags & WIRE_FLAG_PATTERN) {
 		event->pattern = subscription->room;
 		return true;
 	}
-	event->flags |= subscription->is_latest ? YODEL_EVENT_LATEST : 0;
+	if (is_news(subscription, position))
+		subscription->terms.position = position;
+	else if (origin->is_loose || !subscription->awaits_old_value)
+		return false;
 	subscription->awaits_old_value = false;
-	/* For the latest only, loose packets and reliable ones overtake and repeat each other. */
-	if (position.epoch != subscription->terms.position.epoch ||
-	    position.sequence <= subscription->terms.position.sequence)
-		return may_be_old;
-	subscription->terms.position = position;
+	event->flags |= subscription->is_latest ? YODEL_EVENT_LATEST : 0;
 	return true;
 }
 
@@ -203,7 +209,7 @@ static bool take_message(struct client *client, struct origin *origin, enum yode
 	origin->next.sequence++;
 	if (origin->is_answer)
 		event.tag = get_last->tag;
-	if (origin->is_answer || admit(origin->subscription, position, &event))
+	if (origin->is_answer || admit(origin, position, &event))
 		client_emit(client, &event);
 	return true;
 }
@@ -271,7 +277,7 @@ size_t frames_take(struct client *client, struct bytes frames)
 void frames_take_loose(struct client *client, struct bytes frames)
 {
 	struct cursor in = cursor_over(frames);
-	struct origin origin = { 0 };
+	struct origin origin = { .is_loose = true };
 	struct wire_frame frame;
 
 	while (!client->fault.reason && wire_take_frame(&in, &frame)) {

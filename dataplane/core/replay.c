@@ -58,6 +58,12 @@ static void drop_oldest(struct replay *replay, struct shard *shard, size_t count
 	memmove(replay->batches, replay->batches + count, replay->count * sizeof(void *));
 }
 
+/* Blocks can take twice their bytes, so a larger replay could pass limits.memory by itself. */
+static uint64_t replay_limit(const struct settings *settings)
+{
+	return MIN(settings->backlog_bytes, settings->memory_bytes / 4);
+}
+
 bool replay_fit_backlog(struct replay *replay, struct session *session)
 {
 	struct shard *shard = session->shard;
@@ -71,7 +77,7 @@ bool replay_fit_backlog(struct replay *replay, struct session *session)
 		const struct batch *batch = replay->batches[left_out - 1];
 
 		bytes += framing_measure(shard, format, batch_after(batch, replay->after));
-		if (bytes >= shard->settings->backlog_bytes)
+		if (bytes >= replay_limit(shard->settings))
 			break;
 	}
 	drop_oldest(replay, shard, left_out);
