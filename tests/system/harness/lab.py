@@ -43,7 +43,7 @@ class RoutedLab(Lab):
     def set_loss(self, percent: float) -> None:
         """Has the router drop this share of packets each way, at random, and count afresh."""
         rules = "\n".join(
-            f"oifname {way} numgen random mod 10000 < {round(percent * 100)} "
+            f"oifname {way} numgen random mod 10000 offset 1 <= {round(percent * 100)} "
             f"counter name dropped_{way} drop\n oifname {way} counter name passed_{way}"
             for way in ("to_server", "to_client"))
         self.router.run("nft", "--file", "-", input=f"""

@@ -165,6 +165,41 @@ static void latest_delivery_gives_the_newest_once(void **state UNUSED)
 	assert_notes(bob, "");
 }
 
+static void a_stray_loose_message_makes_no_hole(void **state UNUSED)
+{
+	uint8_t datagram[128];
+	struct writer out = writer_over(datagram, sizeof(datagram));
+	struct wire_from from = { .room = bytes_of_text("r"), .sender = bytes_of_text("bob") };
+
+	join(ann, "r", 0);
+	from.position = position_from_public(ann->last.position);
+	from.position.sequence += 2;
+	wire_put_head(&out, &(struct wire_packet){ .type = WIRE_LOOSE,
+						   .from_server = true,
+						   .id = ann->client.id });
+	wire_put_from(&out, &from);
+	wire_put_frame(&out, WIRE_MESSAGE, bytes_of_text("early"));
+	client_receive(&ann->client, writer_bytes(&out), stage.rig.now_ns);
+	say("a", 0);
+	assert_notes(ann, "message r bob a; ");
+}
+
+static void an_old_last_value_follows_a_gap(void **state UNUSED)
+{
+	assert_int_equal(try_publish("old", 0, YODEL_PUBLISH_LAST_VALUE), 0);
+	for (unsigned i = 0; i < 200; i++) {
+		say("later", 0);
+		stage_notes(bob);
+	}
+	join_as(ann, "r",
+		(struct yodel_join_options){ .after = YODEL_AFTER_LAST_VALUE,
+					     .delivery = YODEL_DELIVERY_LATEST });
+	assert_notes(ann, "joined r; gap r; message r bob old; ");
+	cut_off(ann, true);
+	cut_off(ann, false);
+	assert_notes(ann, "disconnected; connected ann; resumed r; ");
+}
+
 static void presence_tells_who_is_there(void **state UNUSED)
 {
 	join(ann, "r", YODEL_JOIN_PRESENCE);
@@ -285,6 +320,8 @@ int main(void)
 		stage_test(a_session_outlives_a_move_a_pause_and_a_lull),
 		stage_test(last_values_are_set_read_and_cleared),
 		stage_test(latest_delivery_gives_the_newest_once),
+		stage_test(a_stray_loose_message_makes_no_hole),
+		stage_test(an_old_last_value_follows_a_gap),
 		stage_test(presence_tells_who_is_there),
 		stage_test(own_messages_are_not_replayed),
 		stage_test(a_handler_may_leave_and_join),
