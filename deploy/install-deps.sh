@@ -2,8 +2,8 @@
 # Installs what Yodel needs and this machine lacks, from Debian 12 or 13.
 set -eu
 
-# Each row is a group, a package, and how to tell that it is there: a command, a header, a
-# pkg-config library or a Python module. So what came from elsewhere than apt counts too.
+# Each row is a group, a package, and how to tell that it is there: a command, a file, a header,
+# a pkg-config library or a Python module. So what came from elsewhere than apt counts too.
 REQUIREMENTS='
 build  gcc                     command gcc
 build  libc6-dev               header  stdio.h
@@ -29,6 +29,7 @@ test   iproute2                command ip
 test   nftables                command nft
 test   ethtool                 command ethtool
 test   socat                   command socat
+test   libnginx-mod-stream     file    /usr/lib/nginx/modules/ngx_stream_module.so
 lint   clang-format            command clang-format
 lint   clang-tidy              command clang-tidy
 lint   shellcheck              command shellcheck
@@ -48,6 +49,7 @@ usage() {
 is_present() {
 	case $1 in
 	command) command -v "$2" ;;
+	file) test -e "$2" ;;
 	header) echo "#include <$2>" | cpp ;;
 	library) pkg-config --exists "$2" ;;
 	module) /usr/bin/python3 -c "import importlib.util as u; assert u.find_spec('$2')" ;;

@@ -22,7 +22,8 @@ void connection_received(struct connection *connection, const void *data, ssize_
 	if (result == -EAGAIN)
 		return;
 	if (result > 0)
-		stream_received(stream, bytes_of(data, (size_t)result));
+		stream_received(stream,
+				stream_strip_preamble(stream, bytes_of(data, (size_t)result)));
 	else if (result == 0 && !connection->was_reset)
 		stream_ended(stream);
 	else if (stream_wants_input(stream))
@@ -57,7 +58,10 @@ void connection_sent(struct connection *connection, ssize_t result)
 	connection->was_reset |= result == -ECONNRESET;
 	connection->blocked = taken < connection->offered;
 	connection->offered = 0;
-	stream_sent(stream, taken);
+	if (has_left)
+		stream_discard(stream, taken);
+	else
+		stream_sent(stream, taken);
 	if (result < 0 && result != -EAGAIN && !has_left)
 		connection_fail(connection);
 	else if (connection->blocked)
@@ -84,7 +88,7 @@ bool connection_follow_close(struct connection *connection)
 {
 	struct stream *stream = &connection->stream;
 
-	if (stream->session.state == SESSION_OPEN || connection->offered)
+	if (stream->session.state == SESSION_OPEN || connection->offered || connection->starved)
 		return false;
 	if (stream_is_finished(stream))
 		return true;

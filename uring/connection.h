@@ -14,6 +14,7 @@
 #define SEND_VECTORS_MAX 256
 /* What one connection may bring in a turn. */
 #define RECEIVE_BUDGET_BYTES (128 * KIB)
+#define TURN_BITS 7
 
 enum closing_step {
 	CLOSING_NOT_BEGUN,
@@ -35,10 +36,13 @@ struct connection {
 	/* The rest is for io_uring alone. */
 	bool multishot : 1; /* the pending receive is multishot, and not yet cancelled */
 	bool throttled : 1; /* receive one buffer a turn */
-	uint8_t turn;
+	bool starved : 1; /* it is in the queue for a buffer, and cannot be released until fed */
+	unsigned turn : TURN_BITS;
 	uint16_t generation; /* counts the lives of this slot */
-	uint32_t turn_bytes; /* received in `turn` */
-	struct list in_starved;
+	union {
+		uint32_t turn_bytes; /* received in `turn` */
+		uint32_t next_starved; /* an index in the pool */
+	};
 };
 
 static inline struct connection *connection_of(struct session *session)

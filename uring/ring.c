@@ -16,8 +16,6 @@
 	(sizeof(struct io_uring_sqe) + COMPLETIONS_PER_ENTRY * sizeof(struct io_uring_cqe))
 #define SQPOLL_IDLE_MS 10
 
-#define MEMLOCK_REMEDY "raise 'ulimit -l' (LimitMEMLOCK under systemd)"
-
 static bool is_disabled_by_sysctl(void)
 {
 	FILE *file = fopen("/proc/sys/kernel/io_uring_disabled", "re");

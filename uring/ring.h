@@ -8,6 +8,8 @@
 
 #include "worker/engine.h"
 
+#define MEMLOCK_REMEDY "raise 'ulimit -l' (LimitMEMLOCK under systemd)"
+
 enum operation {
 	OPERATION_NONE, /* a cancel or a close, which completes only if it fails */
 	OPERATION_WAKE,

@@ -78,36 +78,31 @@ static bool is_reserved(int fd)
 	return (rlim_t)fd >= limit.rlim_cur - MIN(limit.rlim_cur / 8, RESERVED_DESCRIPTORS_MAX);
 }
 
-static bool peer_is_local(const struct listener *listener, int fd)
+static struct endpoint peer_of(const struct listener *listener, int fd)
 {
 	union socket_address address;
-	socklen_t len = sizeof(address);
-	struct endpoint peer;
+	/* Unlike getpeername(), SO_PEERNAME also names a peer that has already reset the
+	 * connection. It wants the exact size of the address. */
+	socklen_t len = ip_is_v4(&listener->endpoint.ip) ? sizeof(address.v4) : sizeof(address.v6);
 
-	if (listener->kind == LISTENER_UNIX)
-		return true;
-	/* Unlike getpeername(), this also names a peer that has already reset the connection. It
-	 * wants the exact size of the address. */
-	if (ip_is_v4(&listener->endpoint.ip))
-		len = sizeof(address.v4);
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &len))
-		return false;
-	peer = endpoint_from_socket(&address);
-	return ip_is_loopback(&peer.ip);
+	if (listener->kind == LISTENER_UNIX ||
+	    getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &len))
+		return (struct endpoint){ 0 };
+	return endpoint_from_socket(&address);
 }
 
 static bool open_connection(struct sockets *sockets, const struct listener *listener, int fd)
 {
 	struct connection *connection = pool_take(&sockets->connections);
+	struct endpoint peer = peer_of(listener, fd);
 
 	if (!connection) {
 		shard_count(sockets->shard, sessions_refused, 1);
 		return false;
 	}
 	*connection = (struct connection){ .fd = fd, .generation = connection->generation };
-	list_init(&connection->in_starved);
 	if (!stream_open(&connection->stream, sockets->shard, &sockets->transport, listener,
-			 peer_is_local(listener, fd))) {
+			 &peer)) {
 		pool_give(&sockets->connections, connection);
 		return false;
 	}
@@ -142,7 +137,6 @@ void sockets_accept(struct sockets *sockets, unsigned listener)
 
 void sockets_release(struct sockets *sockets, struct connection *connection)
 {
-	list_remove(&connection->in_starved);
 	connection->generation++;
 	stream_destroy(&connection->stream);
 	pool_give(&sockets->connections, connection);

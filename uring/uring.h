@@ -20,8 +20,9 @@ struct staging {
 struct uring {
 	struct ring ring;
 	bool awaits_wake;
-	uint8_t turn; /* wraps; it only tells one turn from the next */
-	struct list starved; /* connections that found no buffer, the longest waiting first */
+	unsigned turn : TURN_BITS; /* wraps; it only tells one turn from the next */
+	/* Connections that found no buffer, the longest waiting first. */
+	struct connection *first_starved, *last_starved;
 	struct buffers stream_buffers;
 	/* A group for each UDP listener, so that a flood on one cannot starve another. */
 	struct buffers datagram_buffers[LISTENERS_MAX];

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "uring/engines.h"
 #include "uring/uring.h"
 
@@ -85,7 +86,7 @@ static void uring_wait(struct engine *engine, uint64_t timeout_ns)
 {
 	struct uring *uring = uring_of(engine);
 
-	if (!list_is_empty(&uring->starved))
+	if (uring->first_starved)
 		return;
 	/* One shot at a time: that is level-triggered, and costs nothing while we are busy. */
 	if (!uring->awaits_wake) {
@@ -138,6 +139,14 @@ static void uring_close(struct engine *engine)
 	free(uring);
 }
 
+static int explain_buffers(const struct engine_options *options, struct error *error)
+{
+	return error_set(error, -ENOMEM,
+			 "io_uring has no memory for %s of receive buffers for each worker; lower "
+			 "uring.buffers or uring.buffer_size, or " MEMLOCK_REMEDY,
+			 units_size_rounded(options->buffers * options->buffer_bytes).text);
+}
+
 static int open_ring(struct uring *uring, const struct engine_setup *setup, struct error *error)
 {
 	int rc = ring_open(&uring->ring, setup, error);
@@ -152,7 +161,7 @@ static int open_ring(struct uring *uring, const struct engine_setup *setup, stru
 	if (!rc)
 		return 0;
 	close_ring(uring);
-	return ring_explain(rc, error);
+	return rc == -ENOMEM ? explain_buffers(setup->options, error) : ring_explain(rc, error);
 }
 
 static int start(struct uring *uring, const struct engine_setup *setup, struct error *error)
@@ -161,7 +170,6 @@ static int start(struct uring *uring, const struct engine_setup *setup, struct e
 
 	if (rc)
 		return rc;
-	list_init(&uring->starved);
 	rc = open_ring(uring, setup, error);
 	if (rc)
 		sockets_destroy(&uring->sockets);

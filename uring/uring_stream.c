@@ -57,7 +57,7 @@ static void follow_input(struct uring *uring, struct connection *connection)
 	if (!stream_wants_input(&connection->stream)) {
 		if (connection->multishot)
 			throttle(uring, connection);
-	} else if (!connection->awaits_readable && !list_is_linked(&connection->in_starved)) {
+	} else if (!connection->awaits_readable && !connection->starved) {
 		start_receive(uring, connection, !connection->throttled);
 	}
 }
@@ -146,16 +146,33 @@ void uring_stream_flush(struct session *session)
 	follow_input(uring, connection);
 }
 
+static void starve(struct uring *uring, struct connection *connection)
+{
+	if (uring->first_starved)
+		uring->last_starved->next_starved =
+			pool_index(&uring->sockets.connections, connection);
+	else
+		uring->first_starved = connection;
+	uring->last_starved = connection;
+	connection->starved = true;
+	shard_count(uring->sockets.shard, uring_buffers_empty, 1);
+}
+
 void uring_streams_feed(struct uring *uring)
 {
-	for (uint32_t i = 0; i < uring->stream_buffers.count && !list_is_empty(&uring->starved);
-	     i++) {
-		struct connection *connection =
-			container_of(uring->starved.next, struct connection, in_starved);
+	for (uint32_t i = 0; i < uring->stream_buffers.count && uring->first_starved; i++) {
+		struct connection *connection = uring->first_starved;
 
-		list_remove(&connection->in_starved);
+		uring->first_starved =
+			connection == uring->last_starved
+				? NULL
+				: pool_at(&uring->sockets.connections, connection->next_starved);
+		connection->starved = false;
+		connection->turn_bytes = 0;
 		if (stream_wants_input(&connection->stream))
 			start_receive(uring, connection, false);
+		if (connection->stream.session.state != SESSION_OPEN)
+			connection_mark_dirty(connection);
 	}
 }
 
@@ -181,13 +198,11 @@ static void complete_receive(struct uring *uring, struct connection *connection,
 		connection->awaits_readable = connection->multishot = false;
 		connection_mark_dirty(connection);
 	}
-	if (result == -ENOBUFS) {
-		shard_count(uring->sockets.shard, uring_buffers_empty, 1);
-		list_append(&uring->starved, &connection->in_starved);
-	} else if (result != -ECANCELED) {
+	if (result == -ENOBUFS)
+		starve(uring, connection);
+	else if (result != -ECANCELED)
 		connection_received(connection, buffers_lent(&uring->stream_buffers, completion),
 				    result);
-	}
 	if (result > 0)
 		charge(uring, connection, (uint32_t)result);
 }

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "control/config/keys.h"
 #include "control/config/text.h"
+#include "proto/proxy.h"
 
 static const struct scheme {
 	const char *prefix;
@@ -91,6 +92,20 @@ static int parse_file_mode(const char *text, int *mode, struct error *error)
 	return 0;
 }
 
+static int parse_proxy(const char *text, struct listener *listener, struct error *error)
+{
+	static const struct value_form switch_form = { .type = VALUE_SWITCH };
+	bool is_on;
+	int status = value_parse(&switch_form, text, &is_on, error);
+
+	if (status || !is_on)
+		return status;
+	if (listener->kind == LISTENER_UDP)
+		return error_set(error, -EINVAL, "only a stream has a PROXY header; remove proxy");
+	listener->preamble = &proxy_codec;
+	return 0;
+}
+
 static int parse_option(const char *name, const char *value, struct listener *listener,
 			struct error *error)
 {
@@ -100,12 +115,11 @@ static int parse_option(const char *name, const char *value, struct listener *li
 	if (strcasecmp(name, "anonymous") == 0)
 		return value_parse(&anonymous_form, value, &listener->anonymous, error);
 	if (strcasecmp(name, "proxy") == 0)
-		return error_set(error, -ENOTSUP,
-				 "this release has no PROXY protocol; remove proxy");
+		return parse_proxy(value, listener, error);
 	if (!is_mode && strcasecmp(name, "group") != 0)
-		return error_set(error, -EINVAL,
-				 "unknown option '%.60s'; there are anonymous, mode and group",
-				 name);
+		return error_set(
+			error, -EINVAL,
+			"unknown option '%.60s'; there are anonymous, proxy, mode and group", name);
 	if (listener->kind != LISTENER_UNIX || listener->path[0] == '@')
 		return error_set(error, -EINVAL, "only a socket file has a %s; remove it", name);
 	return is_mode ? parse_file_mode(value, &listener->file_mode, error)

@@ -40,6 +40,9 @@ struct listener {
 	unsigned index; /* among all listeners, below LISTENERS_MAX */
 	const char *url; /* as configured, for messages */
 	const struct service *service;
+	/* If not NULL, what comes first on each stream, and is no part of the service's bytes. Its
+	 * input() consumes nothing until it can consume the whole. */
+	const struct codec *preamble;
 	enum listener_kind kind;
 	enum anonymous anonymous;
 	struct endpoint endpoint; /* TCP and UDP */

@@ -84,19 +84,47 @@ static void on_timer(struct timer *timer)
 	watch(stream);
 }
 
-bool stream_open(struct stream *stream, struct shard *shard, const struct transport *transport,
-		 const struct listener *listener, bool is_local)
+static const struct listener *listener_of(const struct stream *stream)
 {
-	const struct codec *codec = listener->service->stream_codec;
+	return &stream->session.shard->hub->listeners[stream->session.listener];
+}
 
-	*stream = (struct stream){ .active_ns = shard->now_ns };
-	if (!session_open(&stream->session, shard, transport, codec, listener, is_local))
-		return false;
-	timer_init(&stream->timer, on_timer);
-	watch(stream);
+static void begin_service(struct stream *stream)
+{
+	const struct codec *codec = listener_of(stream)->service->stream_codec;
+
+	stream->awaits_rest = false;
+	stream->active_ns = stream->session.shard->now_ns;
+	stream_switch_codec(stream, codec);
 	if (codec->greet)
 		codec->greet(stream);
+}
+
+bool stream_open(struct stream *stream, struct shard *shard, const struct transport *transport,
+		 const struct listener *listener, const struct endpoint *peer)
+{
+	const struct codec *preamble = listener->preamble;
+	bool is_local = listener->kind == LISTENER_UNIX || ip_is_loopback(&peer->ip);
+
+	*stream =
+		(struct stream){ .active_ns = shard->now_ns, .client = *peer, .awaits_rest = true };
+	if (!session_open(&stream->session, shard, transport, preamble, listener, is_local))
+		return false;
+	timer_init(&stream->timer, on_timer);
+	if (preamble)
+		watch(stream);
+	else
+		begin_service(stream);
 	return true;
+}
+
+void stream_set_client(struct stream *stream, const struct endpoint *client)
+{
+	struct session *session = &stream->session;
+
+	stream->client = *client;
+	session->is_local &= ip_is_loopback(&client->ip);
+	session->may_use_rooms = listener_admits_anonymous(listener_of(stream), session->is_local);
 }
 
 static struct bytes held_input(const struct stream *stream)
@@ -189,13 +217,30 @@ static void offer_held_input(struct stream *stream)
 		session_close(&stream->session, CLOSE_REQUESTED);
 }
 
+struct bytes stream_strip_preamble(struct stream *stream, struct bytes bytes)
+{
+	const struct codec *preamble = listener_of(stream)->preamble;
+	size_t earlier, len;
+
+	if (stream->session.codec != preamble || !is_open(stream))
+		return bytes;
+	earlier = held_input(stream).len;
+	hold_input(stream, bytes);
+	len = is_open(stream) ? preamble->input(stream, held_input(stream), false) : 0;
+	if (len == 0)
+		return bytes_of(NULL, 0);
+	drop_input(stream);
+	begin_service(stream);
+	return bytes_after(bytes, len - earlier);
+}
+
 void stream_received(struct stream *stream, struct bytes bytes)
 {
 	struct session *session = &stream->session;
 	size_t used;
 
 	shard_count(session->shard, stream_bytes_in, bytes.len);
-	if (!is_open(stream))
+	if (!is_open(stream) || bytes.len == 0)
 		return;
 	note_traffic(stream);
 	if (stream->input || is_paused(stream)) {
@@ -264,12 +309,17 @@ unsigned stream_gather(struct stream *stream, struct iovec *vectors, unsigned ma
 
 void stream_sent(struct stream *stream, size_t count)
 {
+	shard_count(stream->session.shard, stream_bytes_out, count);
+	stream_discard(stream, count);
+}
+
+void stream_discard(struct stream *stream, size_t count)
+{
 	struct session *session = &stream->session;
 
 	output_consume(session, count);
 	if (count == 0)
 		return;
-	shard_count(session->shard, stream_bytes_out, count);
 	note_traffic(stream);
 	if (!session->output.unsent && !list_is_empty(&session->latest))
 		session_mark_dirty(session);

@@ -1,8 +1,8 @@
 /* A session on a byte stream, as the socket engines see it.
  *
  * An engine moves bytes only through stream_received(), stream_gather() and stream_sent(), so a
- * layer that transforms them has one place to stand. It follows the stream's state in its
- * transport's flush(), whose resume() is stream_resume():
+ * layer that transforms them has one place to stand, with stream_strip_preamble() below it. It
+ * follows the stream's state in its transport's flush(), whose resume() is stream_resume():
  *
  *   open      send what is unsent; read while stream_wants_input()
  *   closing   send what is unsent, shut the socket for writing, and read on until the peer's end,
@@ -22,16 +22,20 @@ struct stream {
 	uint32_t input_start;
 	uint32_t resume_at_unsent; /* if not 0, input is paused until less than this is unsent */
 	uint32_t codec_state; /* the codec's own, zero at first */
-	bool input_ended; /* the peer has sent all it will */
-	bool awaits_rest; /* of a request, against limits.request_time */
+	struct endpoint client; /* as a proxy names it, or else the peer; zero if it has none */
+	bool input_ended : 1; /* the peer has sent all it will */
+	bool awaits_rest : 1; /* of a request, against limits.request_time */
 };
 
-/* Returns false at limits.connections. */
+/* `peer` is zero if it has no IP address. Returns false at limits.connections. */
 bool stream_open(struct stream *stream, struct shard *shard, const struct transport *transport,
-		 const struct listener *listener, bool is_local);
+		 const struct listener *listener, const struct endpoint *peer);
 /* Under the conditions of session_destroy(), or at any time between two events. */
 void stream_destroy(struct stream *stream);
 
+/* Takes what belongs to the listener's preamble from bytes off the wire, and returns the rest. The
+ * service's codec sees the stream, and greets, only once the preamble is complete. */
+struct bytes stream_strip_preamble(struct stream *stream, struct bytes bytes);
 /* `bytes` is borrowed for the call. Bytes that arrive while input is paused are kept. */
 void stream_received(struct stream *stream, struct bytes bytes);
 /* The peer shut its side. On an error, call session_abort() instead. */
@@ -42,6 +46,8 @@ void stream_ended(struct stream *stream);
  * the engine can send what then remains, it calls session_mark_dirty(). */
 unsigned stream_gather(struct stream *stream, struct iovec *vectors, unsigned max);
 void stream_sent(struct stream *stream, size_t count);
+/* In place of stream_sent(), for bytes that a peer who has left can no longer take. */
+void stream_discard(struct stream *stream, size_t count);
 
 bool stream_has_output(const struct stream *stream);
 bool stream_wants_input(const struct stream *stream);
@@ -50,6 +56,8 @@ bool stream_is_finished(const struct stream *stream);
 
 void stream_resume(struct session *session);
 
+/* For a preamble: names the real client. It can lose the standing of a local one, never gain it. */
+void stream_set_client(struct stream *stream, const struct endpoint *client);
 /* For a codec: pauses input until half of what is unsent now has gone. */
 void stream_await_output(struct stream *stream);
 /* For a codec: hands the stream to another, which is not asked to greet. `codec_memory` is freed

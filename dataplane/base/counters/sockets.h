@@ -5,6 +5,9 @@
 	X(refused_descriptors, "Connections refused because few file descriptors were left") \
 	X(accept_pauses, "Times a listener rested because the kernel could not accept") \
 	X(closed_error, "Connections ended by a reset or another socket error") \
+	X(proxy_headers, "PROXY headers accepted") \
+	X(proxy_bad, "Connections ended for starting with something other than a PROXY header") \
+	X(proxy_unfinished, "Connections that hung up or timed out before a whole PROXY header") \
 	X(stream_short_sends, "Sends on a connection that the kernel did not take whole") \
 	X(udp_coalesced, "Datagrams that shared a send with the one before them") \
 	X(drop_udp_receive, "Datagrams that a UDP socket dropped, mostly for a full buffer") \

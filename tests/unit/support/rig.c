@@ -216,11 +216,13 @@ struct rig_stream *rig_connect(struct rig *rig, unsigned worker, enum rig_listen
 {
 	static const struct transport transport = { flush_stream, stream_resume };
 	struct rig_stream *stream = pool_take(&rig->streams);
+	struct endpoint peer = { .port = 40000 };
 
+	assert_int_equal(ip_parse(is_local ? "127.0.0.1" : "198.51.100.2", &peer.ip), 0);
 	assert_non_null(stream);
 	*stream = (struct rig_stream){ .shard = rig_shard(rig, worker), .window = SIZE_MAX };
 	if (!stream_open(&stream->stream, stream->shard, &transport, &rig->listeners[listener],
-			 is_local))
+			 &peer))
 		return NULL;
 	return stream;
 }
