@@ -102,7 +102,8 @@ static void tell_joined(struct session *session, const struct admission *admissi
 static void welcome(struct session *session, const struct join_request *request,
 		    struct admission *admission, struct replay *replay)
 {
-	if (admission->gap || !replay_fit_backlog(replay, session)) {
+	if (admission->gap ||
+	    (!replay_fit_backlog(replay, session) && request->after != AFTER_RECENT)) {
 		admission->gap = true;
 		replay_drop_history(replay, session->shard);
 		shard_count(session->shard, gaps, 1);

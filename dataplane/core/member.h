@@ -7,6 +7,7 @@ enum join_after {
 	AFTER_NOW,
 	AFTER_POSITION,
 	AFTER_LAST_VALUE,
+	AFTER_RECENT, /* as many of the newest messages as there are, and as a backlog holds */
 };
 
 /* Notices grow with the square of a room's size, so members say how much they care. */
@@ -26,6 +27,7 @@ struct join_request {
 	enum presence presence;
 	enum join_after after;
 	struct position position; /* for AFTER_POSITION */
+	uint64_t recent; /* for AFTER_RECENT: the most messages to replay */
 };
 
 struct member {

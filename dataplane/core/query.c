@@ -20,7 +20,7 @@ static enum refusal look_at(struct session *session, struct bytes room, struct r
 	return REFUSAL_NONE;
 }
 
-static void visit_members(const struct room *room, uint32_t max, query_visitor *visit,
+static void visit_members(const struct room *room, uint32_t max, roster_visitor *visit,
 			  void *context)
 {
 	list_for_each (node, &room->members) {
@@ -29,12 +29,13 @@ static void visit_members(const struct room *room, uint32_t max, query_visitor *
 
 		if (max-- == 0)
 			return;
-		visit(context, name_text(member->name, member->session->id, spare), 1);
+		visit(context, name_text(member->name, member->session->id, spare),
+		      member->session->id);
 	}
 }
 
-enum refusal query_members(struct session *session, struct bytes room, uint32_t max,
-			   query_visitor *visit, void *context, uint32_t *total)
+enum refusal query_roster(struct session *session, struct bytes room, uint32_t max,
+			  roster_visitor *visit, void *context, uint32_t *total)
 {
 	struct room_lock lock;
 	enum refusal refusal = look_at(session, room, &lock);
@@ -46,6 +47,25 @@ enum refusal query_members(struct session *session, struct bytes room, uint32_t 
 		visit_members(lock.room, max, visit, context);
 	room_unlock(&lock);
 	return REFUSAL_NONE;
+}
+
+struct name_visit {
+	query_visitor *visit;
+	void *context;
+};
+
+static void visit_name(void *context, struct bytes name, uint64_t session_id UNUSED)
+{
+	const struct name_visit *names = context;
+
+	names->visit(names->context, name, 1);
+}
+
+enum refusal query_members(struct session *session, struct bytes room, uint32_t max,
+			   query_visitor *visit, void *context, uint32_t *total)
+{
+	return query_roster(session, room, max, visit_name, &(struct name_visit){ visit, context },
+			    total);
 }
 
 /* Returns how many it visited. */

@@ -10,6 +10,11 @@ typedef void query_visitor(void *context, struct bytes name, uint32_t members);
 enum refusal query_members(struct session *session, struct bytes room, uint32_t max,
 			   query_visitor *visit, void *context, uint32_t *total);
 
+/* The same, with the id of each member's session, which its presence notices carry too. */
+typedef void roster_visitor(void *context, struct bytes name, uint64_t session_id);
+enum refusal query_roster(struct session *session, struct bytes room, uint32_t max,
+			  roster_visitor *visit, void *context, uint32_t *total);
+
 /* Visits at most `max` rooms that have members, in no order. */
 enum refusal query_rooms(struct session *session, uint32_t max, query_visitor *visit,
 			 void *context);

@@ -40,6 +40,8 @@ bool replay_take_for_join(struct replay *replay, const struct room_lock *lock,
 
 	history_expire(lock);
 	last_value_expire(lock);
+	if (request->after == AFTER_RECENT)
+		after.sequence -= MIN(request->recent, after.sequence - history_horizon(room));
 	if (request->after == AFTER_LAST_VALUE && room->last_value) {
 		replay->last_value = batch_hold(room->last_value);
 		after = room->last_value->first;
@@ -52,6 +54,7 @@ static void drop_oldest(struct replay *replay, struct shard *shard, size_t count
 {
 	if (count == 0)
 		return;
+	replay->after = batch_last_sequence(replay->batches[count - 1]);
 	for (size_t i = 0; i < count; i++)
 		batch_release(replay->batches[i], &shard->heap);
 	replay->count -= count;

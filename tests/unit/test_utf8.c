@@ -111,5 +111,5 @@ int main(void)
 		cmocka_unit_test(growing_text_fails_with_the_piece_that_spoils_it),
 	};
 
-	return cmocka_run_group_tests_name("utf8", tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }
