@@ -28,6 +28,9 @@ test   python3-seccomp         module  seccomp
 test   iproute2                command ip
 test   nftables                command nft
 test   ethtool                 command ethtool
+test   curl                    command curl
+test   wrk                     command wrk
+test   nginx-light             command nginx
 test   socat                   command socat
 test   libnginx-mod-stream     file    /usr/lib/nginx/modules/ngx_stream_module.so
 lint   clang-format            command clang-format
@@ -36,6 +39,12 @@ lint   shellcheck              command shellcheck
 lint   python3-flake8          module  flake8
 lint   python3-mypy            module  mypy
 '
+# Debian 12 has llhttp only as C sources, which the build compiles.
+if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
+	REQUIREMENTS="${REQUIREMENTS}build node-llhttp header /usr/share/include/llhttp/llhttp.h"
+else
+	REQUIREMENTS="${REQUIREMENTS}build libllhttp-dev library libllhttp"
+fi
 PATH=$PATH:/usr/sbin:/sbin
 
 usage() {

@@ -64,6 +64,8 @@ const struct key keys[] = {
 	  AT(listen_urls[SERVICE_ECHO]), URLS, "Where echo is served; empty is off" },
 	{ LISTEN_SECTION, "chat", "tcp://127.0.0.1:9002 udp://127.0.0.1:9002",
 	  AT(listen_urls[SERVICE_CHAT]), URLS, "Where chat is served; empty is off" },
+	{ LISTEN_SECTION, "http", "tcp://127.0.0.1:9080", AT(listen_urls[SERVICE_HTTP]), URLS,
+	  "Where HTTP and WebSocket are served; empty is off" },
 
 	{ "auth", "anonymous", "auto", AT(anonymous), CHOICE(anonymous_names),
 	  "Who may use rooms; local is loopback and Unix sockets, and auto is local" },
@@ -110,6 +112,10 @@ const struct key keys[] = {
 	  "What a member gets unless its join says: all, or with latest, a newer message in place "
 	  "of an unsent one" },
 
+	{ "http", "origins", "", AT(settings.origins), FORM(ORIGINS),
+	  "Other origins whose pages may connect" },
+	{ "http", "trusted_proxies", "", AT(settings.trusted_proxies), FORM(PREFIXES),
+	  "The proxies whose X-Forwarded-For names the client" },
 	{ "http", "heartbeat", "25s", AT(settings.heartbeat_ns),
 	  NUMBER(TIME, 10 * NS_PER_MS, TIME_MAX),
 	  "The silence after which an event stream gets a comment, and a WebSocket a ping" },

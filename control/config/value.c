@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "base/writer.h"
 #include "control/config/cpus.h"
+#include "control/config/lists.h"
 
 #define SOCKET_PATH_MAX (sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1)
 
@@ -70,6 +71,11 @@ static void describe(const struct value_form *form, struct writer *out)
 		return writer_text(out, "the name or number of a group on this host");
 	case VALUE_CPUS:
 		return writer_text(out, "a list of CPUs such as 2-5,8");
+	case VALUE_ORIGINS:
+		return writer_text(out, "up to 64 origins such as https://example.com:8443, with no "
+					"path, or *");
+	case VALUE_PREFIXES:
+		return writer_text(out, "up to 64 addresses or prefixes such as 10.0.0.0/8");
 	default:
 		return describe_range(form, out);
 	}
@@ -150,6 +156,10 @@ static int parse(const struct value_form *form, const char *text, void *field)
 		return parse_group(text, field);
 	case VALUE_CPUS:
 		return cpus_parse(text, field);
+	case VALUE_ORIGINS:
+		return lists_parse_origins(text, field);
+	case VALUE_PREFIXES:
+		return lists_parse_prefixes(text, field);
 	default:
 		return parse_number(form, text, field);
 	}

@@ -16,6 +16,8 @@ enum value_type {
 	VALUE_SOCKET, /* the same, for a Unix socket's path or @name */
 	VALUE_GROUP, /* int: a group's id, or -1 for an empty text */
 	VALUE_CPUS, /* struct cpu_list */
+	VALUE_ORIGINS, /* struct origin_list, which borrows the text */
+	VALUE_PREFIXES, /* struct prefix_list */
 };
 
 struct value_form {

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/prefix.h"
+
 /* Sets of workers are kept as the bits of one word. */
 #define WORKERS_MAX 64
 
@@ -29,6 +31,13 @@ struct room_rule {
 	struct room_policy policy;
 };
 
+#define ORIGINS_MAX 64
+
+struct origin_list {
+	unsigned count;
+	struct bytes items[ORIGINS_MAX]; /* each as a browser sends it, or a * for any */
+};
+
 struct settings {
 	uint64_t message_bytes; /* limits.message */
 	uint64_t backlog_bytes; /* limits.backlog */
@@ -43,6 +52,8 @@ struct settings {
 	uint64_t request_ns; /* limits.request_time */
 
 	uint64_t heartbeat_ns; /* http.heartbeat */
+	struct origin_list origins; /* http.origins */
+	struct prefix_list trusted_proxies; /* http.trusted_proxies */
 
 	uint64_t datagram_bytes; /* datagram.size: the largest that datagram chat sends */
 	uint64_t datagram_timeout_ns; /* datagram.timeout: the silence that ends a session */

@@ -2,6 +2,7 @@
 
 #include "proto/datagram/server.h"
 #include "proto/echo.h"
+#include "proto/http/routes.h"
 #include "proto/line/line.h"
 
 _Static_assert(SERVICE_COUNT <= SERVICES_MAX, "a shard has a slot for each service");
@@ -20,6 +21,11 @@ const struct service services[SERVICE_COUNT] = {
 		.receive = datagram_chat_receive,
 		.start = datagram_chat_start,
 		.stop = datagram_chat_stop,
+	},
+	[SERVICE_HTTP] = {
+		.name = "http",
+		.id = SERVICE_HTTP,
+		.stream_codec = &http_codec,
 	},
 };
 

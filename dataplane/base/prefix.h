@@ -1,0 +1,21 @@
+/* Ranges of IP addresses, such as 10.0.0.0/8. */
+#pragma once
+
+#include "base/address.h"
+#include "base/bytes.h"
+
+#define PREFIX_LIST_MAX 64
+
+struct prefix {
+	struct ip ip;
+	unsigned bits; /* of all 128, for IPv4 too */
+};
+
+struct prefix_list {
+	unsigned count;
+	struct prefix items[PREFIX_LIST_MAX];
+};
+
+/* Reads ADDRESS/LENGTH, or an address alone, which stands for itself. Returns 0 or -EINVAL. */
+int prefix_parse(struct bytes text, struct prefix *prefix);
+bool prefix_list_contains(const struct prefix_list *list, const struct ip *ip);

@@ -1,0 +1,212 @@
+#include "proto/http/response.h"
+
+#include "core/shard.h"
+
+/* clang-format off */
+static const char *const phrases[] = {
+	[101] = "Switching Protocols",
+	[200] = "OK", [204] = "No Content", [206] = "Partial Content",
+	[301] = "Moved Permanently", [304] = "Not Modified",
+	[400] = "Bad Request", [403] = "Forbidden", [404] = "Not Found",
+	[405] = "Method Not Allowed", [406] = "Not Acceptable", [408] = "Request Timeout",
+	[412] = "Precondition Failed", [413] = "Content Too Large", [414] = "URI Too Long",
+	[416] = "Range Not Satisfiable", [417] = "Expectation Failed", [426] = "Upgrade Required",
+	[431] = "Request Header Fields Too Large",
+	[500] = "Internal Server Error", [501] = "Not Implemented", [503] = "Service Unavailable",
+	[505] = "HTTP Version Not Supported",
+};
+/* clang-format on */
+
+void http_write(struct session *session, struct bytes bytes)
+{
+	publish_settle(session);
+	if (session->state == SESSION_ABORTED)
+		return;
+	/* Half a response cannot be followed by a reason. */
+	if (!output_copy(session, bytes)) {
+		shard_count(session->shard, closed_memory, 1);
+		session_abort(session);
+	}
+	session_mark_dirty(session);
+}
+
+static void put_status_line(struct writer *out, enum llhttp_status status)
+{
+	writer_text(out, "HTTP/1.1 ");
+	writer_decimal(out, status);
+	writer_u8(out, ' ');
+	if (status < ARRAY_SIZE(phrases) && phrases[status])
+		writer_text(out, phrases[status]);
+	writer_text(out, "\r\n");
+}
+
+static void put_cors(struct http_response *response)
+{
+	const struct origin_list *origins = &response->session->shard->settings->origins;
+
+	if (origins->count)
+		writer_text(&response->head, "Vary: Origin\r\n");
+	if (!response->manner.origin)
+		return;
+	writer_text(&response->head, "Access-Control-Allow-Origin: ");
+	writer_put(&response->head, origins->items[response->manner.origin - 1]);
+	writer_text(&response->head, "\r\nAccess-Control-Expose-Headers: Yodel-Position\r\n");
+}
+
+void http_response_start_for(struct http_response *response, struct session *session,
+			     struct http_manner manner, enum llhttp_status status)
+{
+	response->session = session;
+	response->manner = manner;
+	response->head = writer_over(response->buffer, sizeof(response->buffer));
+	put_status_line(&response->head, status);
+	if (status == HTTP_STATUS_SWITCHING_PROTOCOLS)
+		return;
+	if (!manner.keeps_alive)
+		writer_text(&response->head, "Connection: close\r\n");
+	else if (manner.is_http_1_0)
+		writer_text(&response->head, "Connection: keep-alive\r\n");
+	put_cors(response);
+	if (status >= HTTP_STATUS_BAD_REQUEST)
+		shard_count(session->shard, http_errors, 1);
+}
+
+void http_response_start(struct http_response *response, const struct http_request *request,
+			 enum llhttp_status status)
+{
+	http_response_start_for(response, http_session(request), request->manner, status);
+}
+
+void http_response_header(struct http_response *response, const char *name, const char *value)
+{
+	writer_text(&response->head, name);
+	writer_text(&response->head, ": ");
+	writer_text(&response->head, value);
+	writer_text(&response->head, "\r\n");
+}
+
+/* Returns whether a body may follow. */
+static bool end_head(struct http_response *response)
+{
+	bool fits;
+
+	writer_text(&response->head, "\r\n");
+	fits = writer_fits(&response->head);
+	if (!fits) {
+		http_response_start_for(response, response->session, response->manner,
+					HTTP_STATUS_INTERNAL_SERVER_ERROR);
+		writer_text(&response->head, "Content-Length: 0\r\n\r\n");
+	}
+	http_write(response->session, writer_bytes(&response->head));
+	return fits && !response->manner.is_head;
+}
+
+bool http_response_send_head(struct http_response *response, const char *type, uint64_t length)
+{
+	if (type) {
+		http_response_header(response, "Content-Type", type);
+		writer_text(&response->head, "Content-Length: ");
+		writer_decimal(&response->head, length);
+		writer_text(&response->head, "\r\n");
+	}
+	return end_head(response);
+}
+
+void http_response_send(struct http_response *response, const char *type, struct bytes body)
+{
+	if (http_response_send_head(response, type, body.len))
+		http_write(response->session, body);
+}
+
+void http_response_send_cause(struct http_response *response, const char *cause)
+{
+	if (!http_response_send_head(response, HTTP_TEXT, strlen(cause) + 1))
+		return;
+	http_write(response->session, bytes_of_text(cause));
+	http_write(response->session, bytes_of_text("\n"));
+}
+
+/* Stands in for the next codec during a join, whose replay must come behind the head. */
+struct usher {
+	struct codec codec;
+	const struct codec *next;
+	struct http_response *response;
+};
+
+static void switch_to(struct http_response *response, const struct codec *codec)
+{
+	end_head(response);
+	stream_switch_codec(stream_of(response->session), codec);
+}
+
+static void usher_in(struct session *session, const struct admission *admission)
+{
+	const struct usher *usher = container_of(session->codec, struct usher, codec);
+
+	switch_to(usher->response, usher->next);
+	if (usher->next->joined)
+		usher->next->joined(session, admission);
+}
+
+bool http_response_hand_over(struct http_response *response, const struct codec *codec,
+			     const struct join_request *join)
+{
+	struct usher usher = { { .format = codec->format, .joined = usher_in }, codec, response };
+	struct session *session = response->session;
+	const struct codec *http = session->codec;
+	enum refusal refusal;
+
+	if (!join) {
+		switch_to(response, codec);
+		return true;
+	}
+	publish_settle(session); /* earlier requests' receipts are still HTTP's */
+	session->codec = &usher.codec;
+	refusal = member_join(session, join);
+	if (refusal)
+		session->codec = http;
+	return !http_refuse(session, response->manner, refusal);
+}
+
+void http_respond(const struct http_request *request, enum llhttp_status status, const char *type,
+		  struct bytes body)
+{
+	struct http_response response;
+
+	http_response_start(&response, request, status);
+	http_response_send(&response, type, body);
+}
+
+void http_fail(const struct http_request *request, enum llhttp_status status, const char *cause)
+{
+	struct http_response response;
+
+	http_response_start(&response, request, status);
+	http_response_send_cause(&response, cause);
+}
+
+static enum llhttp_status status_of(enum refusal refusal)
+{
+	switch (refusal) {
+	case REFUSAL_DENIED:
+		return HTTP_STATUS_FORBIDDEN;
+	case REFUSAL_BAD_ROOM:
+	case REFUSAL_BAD_NAME:
+		return HTTP_STATUS_BAD_REQUEST;
+	case REFUSAL_TOO_LARGE:
+		return HTTP_STATUS_PAYLOAD_TOO_LARGE;
+	default:
+		return HTTP_STATUS_SERVICE_UNAVAILABLE;
+	}
+}
+
+bool http_refuse(struct session *session, struct http_manner manner, enum refusal refusal)
+{
+	struct http_response response;
+
+	if (!refusal)
+		return false;
+	http_response_start_for(&response, session, manner, status_of(refusal));
+	http_response_send_cause(&response, refusal_text(refusal));
+	return true;
+}

@@ -1,0 +1,33 @@
+#include "proto/http/routes.h"
+
+#include "proto/http/response.h"
+#include "proto/http/server.h"
+
+static void report_health(struct http_request *request)
+{
+	http_respond(request, HTTP_STATUS_OK, "text/plain", bytes_of_text("ok"));
+}
+
+/* Never the request's own type: a form could then have its HTML shown as a page of this origin. */
+static void echo_body(struct http_request *request)
+{
+	http_respond(request, HTTP_STATUS_OK, HTTP_BYTES, request->body);
+}
+
+/* A WebSocket's row goes before the plain GET of its path, and a row with no path goes last. */
+static const struct http_route routes[] = {
+	{ HTTP_GET, "/healthz", .handle = report_health },
+	{ HTTP_POST, "/echo", .handle = echo_body },
+	{ 0 },
+};
+
+static size_t serve(struct stream *stream, struct bytes input, bool at_end)
+{
+	return http_serve(routes, stream, input, at_end);
+}
+
+const struct codec http_codec = {
+	.input = serve,
+	.times_requests = true,
+	.farewell = http_farewell,
+};
