@@ -2,29 +2,29 @@
 
 #define SEATS_MIN 8
 
-struct audience *audience_find(const struct shard *shard, struct bytes name, uint64_t hash,
-			       bool is_pattern)
+struct audience *audience_find(const struct shard *shard, struct bytes name, uint64_t hash)
 {
 	table_for_each (node, &shard->audiences, hash) {
 		struct audience *audience = container_of(node, struct audience, node);
 
-		if (audience->is_pattern == is_pattern && bytes_equal(audience->entry.glob, name))
+		if (bytes_equal(audience->entry.glob, name))
 			return audience;
 	}
 	return NULL;
 }
 
 static struct audience *create(struct shard *shard, struct bytes name, uint64_t hash,
-			       bool is_pattern)
+			       enum space space)
 {
 	struct audience *audience = heap_alloc(&shard->heap, sizeof(*audience) + name.len);
 
 	if (!audience)
 		return NULL;
-	*audience = (struct audience){ .is_pattern = is_pattern,
+	*audience = (struct audience){ .space = space,
 				       .entry.glob = bytes_of(audience->name, name.len) };
 	bytes_copy(audience->name, name);
-	if (is_pattern && !glob_index_add(&shard->patterns, &shard->heap, &audience->entry)) {
+	if (space == SPACE_PATTERNS &&
+	    !glob_index_add(&shard->patterns, &shard->heap, &audience->entry)) {
 		heap_free(&shard->heap, audience);
 		return NULL;
 	}
@@ -34,7 +34,7 @@ static struct audience *create(struct shard *shard, struct bytes name, uint64_t 
 
 static void destroy(struct shard *shard, struct audience *audience)
 {
-	if (audience->is_pattern)
+	if (audience->space == SPACE_PATTERNS)
 		glob_index_remove(&shard->patterns, &shard->heap, &audience->entry);
 	table_remove(&shard->audiences, &shard->heap, &audience->node);
 	heap_free(&shard->heap, audience->seats);
@@ -54,13 +54,13 @@ static bool resize(struct shard *shard, struct audience *audience, uint32_t capa
 	return true;
 }
 
-bool audience_seat(struct shard *shard, struct member *member, struct bytes name, bool is_pattern)
+bool audience_seat(struct shard *shard, struct member *member, struct bytes name, enum space space)
 {
-	uint64_t hash = hub_hash(shard->hub, name);
-	struct audience *audience = audience_find(shard, name, hash, is_pattern);
+	uint64_t hash = hub_hash_in(shard->hub, space, name);
+	struct audience *audience = audience_find(shard, name, hash);
 
 	if (!audience)
-		audience = create(shard, name, hash, is_pattern);
+		audience = create(shard, name, hash, space);
 	if (!audience)
 		return false;
 	if (audience->count == audience->capacity &&
@@ -86,4 +86,14 @@ void audience_unseat(struct shard *shard, struct member *member)
 		destroy(shard, audience);
 	else if (audience->capacity > SEATS_MIN && audience->count < audience->capacity / 4)
 		resize(shard, audience, audience->capacity / 2);
+}
+
+void audience_swap_seats(struct audience *audience, uint32_t one, uint32_t other)
+{
+	struct member *moved = audience->seats[one];
+
+	audience->seats[one] = audience->seats[other];
+	audience->seats[one]->seat = one;
+	audience->seats[other] = moved;
+	moved->seat = other;
 }

@@ -3,6 +3,7 @@
 #include "core/audience.h"
 #include "core/framing.h"
 #include "core/latest.h"
+#include "core/overlap.h"
 
 /* Twice the number of formats. More would only be framed again. */
 #define FRAMINGS_MAX 16
@@ -16,7 +17,7 @@ struct framing {
 struct fanout {
 	struct shard *shard;
 	const struct parcel *parcel;
-	struct bytes pattern;
+	struct excerpt excerpt; /* what is being delivered */
 	size_t members_seen;
 	unsigned framing_count;
 	struct framing framings[FRAMINGS_MAX];
@@ -31,12 +32,11 @@ static void release_framings(struct fanout *fanout)
 static struct block *add_framing(struct fanout *fanout, const struct format *format,
 				 bool newest_only)
 {
-	const struct batch *batch = fanout->parcel->batch;
-	struct excerpt excerpt =
-		batch_after(batch, newest_only ? batch_last_sequence(batch) - 1 : 0);
+	struct excerpt excerpt = fanout->excerpt;
 	struct block *block;
 
-	excerpt.pattern = fanout->pattern;
+	while (newest_only && excerpt.count > 1)
+		excerpt_take(&excerpt);
 	block = framing_make(fanout->shard, format, excerpt);
 	if (!block)
 		return NULL;
@@ -73,7 +73,7 @@ static bool is_for(const struct parcel *parcel, const struct member *member)
 static void deliver_to_member(struct fanout *fanout, struct member *member)
 {
 	struct session *session = member->session;
-	uint32_t count = fanout->parcel->batch->count;
+	uint32_t count = fanout->excerpt.count;
 	bool newest_only = member->latest && count;
 	struct block *block = framed_for(fanout, session->codec->format, newest_only);
 
@@ -88,32 +88,66 @@ static void deliver_to_member(struct fanout *fanout, struct member *member)
 	}
 }
 
-static void deliver_to_audience(struct fanout *fanout, const struct audience *audience)
+static void deliver_to_seats(struct fanout *fanout, const struct audience *audience, uint32_t from,
+			     uint32_t to)
 {
-	for (uint32_t seat = 0; seat < audience->count; seat++)
+	fanout->excerpt.pattern =
+		audience->space == SPACE_PATTERNS ? audience->entry.glob : bytes_of(NULL, 0);
+	for (uint32_t seat = from; seat < to; seat++)
 		if (is_for(fanout->parcel, audience->seats[seat]))
 			deliver_to_member(fanout, audience->seats[seat]);
-	fanout->members_seen += audience->count;
+	fanout->members_seen += to - from;
 	release_framings(fanout);
 }
 
-static void deliver_to_pattern(void *context, struct glob_entry *entry)
+/* A session that is reached twice gets both copies of one message before any of the next. */
+static void deliver_to_overlap(struct fanout *fanout, const struct audience *reached)
 {
-	struct fanout *fanout = context;
+	for (struct excerpt rest = fanout->excerpt; rest.count; excerpt_take(&rest)) {
+		fanout->excerpt = rest;
+		fanout->excerpt.count = 1;
+		for (const struct audience *audience = reached; audience;
+		     audience = audience->next_reached)
+			deliver_to_seats(fanout, audience, 0, audience->overlapping);
+	}
+}
 
-	fanout->pattern = entry->glob;
-	deliver_to_audience(fanout, container_of(entry, struct audience, entry));
+static void prepend(struct audience **list, struct audience *audience)
+{
+	audience->overlapping = 0;
+	audience->next_reached = *list;
+	*list = audience;
+}
+
+static void prepend_pattern(void *list, struct glob_entry *entry)
+{
+	prepend(list, container_of(entry, struct audience, entry));
+}
+
+/* The room's own audience comes first. */
+static struct audience *find_reached(struct shard *shard, const struct parcel *parcel)
+{
+	struct bytes room = batch_room(parcel->batch);
+	struct audience *own = audience_find(shard, room, parcel->room_hash), *reached = NULL;
+
+	if (parcel->pattern_workers & shard_bit(shard))
+		glob_index_search(&shard->patterns, room, prepend_pattern, &reached);
+	if (own)
+		prepend(&reached, own);
+	return reached;
 }
 
 size_t fanout_deliver(struct shard *shard, const struct parcel *parcel)
 {
-	struct fanout fanout = { .shard = shard, .parcel = parcel };
-	struct bytes room = batch_room(parcel->batch);
-	const struct audience *audience = audience_find(shard, room, parcel->room_hash, false);
+	struct fanout fanout = { .shard = shard,
+				 .parcel = parcel,
+				 .excerpt = batch_after(parcel->batch, 0) };
+	struct audience *reached = find_reached(shard, parcel);
+	bool overlaps = parcel->batch->count > 1 && overlap_find(reached);
 
-	if (audience)
-		deliver_to_audience(&fanout, audience);
-	if (parcel->pattern_workers & shard_bit(shard))
-		glob_index_search(&shard->patterns, room, deliver_to_pattern, &fanout);
+	for (const struct audience *audience = reached; audience; audience = audience->next_reached)
+		deliver_to_seats(&fanout, audience, audience->overlapping, audience->count);
+	if (overlaps)
+		deliver_to_overlap(&fanout, reached);
 	return fanout.members_seen;
 }

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "core/listener.h"
 #include "core/settings.h"
+#include "core/space.h"
 
 /* Random bytes from whoever makes the hub, since the core makes no system calls. */
 struct hub_secrets {
@@ -53,6 +54,13 @@ void hub_free(struct hub *hub);
 
 /* A hash that clients cannot predict. */
 uint64_t hub_hash(const struct hub *hub, struct bytes bytes);
+
+/* One name never has the same hash in two spaces, so a table can hold them all and compare only
+ * hashes and names. */
+static inline uint64_t hub_hash_in(const struct hub *hub, enum space space, struct bytes name)
+{
+	return hub_hash(hub, name) ^ space;
+}
 
 /* Adds `amount` to a part of the usage, unless that would take it past `limit`. */
 bool hub_reserve(_Atomic uint64_t *used, uint64_t amount, uint64_t limit);

@@ -10,12 +10,29 @@ struct bytes member_room(const struct member *member)
 	return member->audience->entry.glob;
 }
 
+enum space member_space(const struct member *member)
+{
+	return member->audience->space;
+}
+
+static enum space space_of(const struct join_request *request)
+{
+	if (request->is_pattern)
+		return SPACE_PATTERNS;
+	return request->is_channel ? SPACE_CHANNELS : SPACE_ROOMS;
+}
+
+static struct room_lock lock_room_of(const struct member *member)
+{
+	return room_lock_in(member->session->shard, member_space(member), member_room(member));
+}
+
 /* Searches the shorter of the two lists: a session in many rooms is seldom in a crowded one. */
-struct member *member_find(struct session *session, struct bytes room, bool is_pattern)
+struct member *member_find(struct session *session, struct bytes room, enum space space)
 {
 	const struct shard *shard = session->shard;
 	struct audience *audience =
-		audience_find(shard, room, hub_hash(shard->hub, room), is_pattern);
+		audience_find(shard, room, hub_hash_in(shard->hub, space, room));
 
 	if (!audience)
 		return NULL;
@@ -66,7 +83,7 @@ static enum refusal seat(struct session *session, const struct join_request *req
 				   .presence = (uint8_t)request->presence,
 				   .skips_own = request->skips_own };
 	if ((delivery_for(shard, request) == DELIVERY_LATEST && !add_latest(shard, member)) ||
-	    !audience_seat(shard, member, request->room, request->is_pattern)) {
+	    !audience_seat(shard, member, request->room, space_of(request))) {
 		heap_free(&shard->heap, member->latest);
 		pool_give(&shard->members, member);
 		return REFUSAL_NO_MEMORY;
@@ -119,7 +136,7 @@ static void welcome(struct session *session, const struct join_request *request,
  * between the replay and the live messages. */
 static enum refusal enter_room(struct member *member, const struct join_request *request)
 {
-	struct room_lock lock = room_lock(member->session->shard, request->room);
+	struct room_lock lock = lock_room_of(member);
 	enum refusal refusal = room_ensure(&lock, request->room);
 	struct admission admission = { .room = request->room,
 				       .delivery =
@@ -154,7 +171,7 @@ static enum refusal join(struct session *session, const struct join_request *req
 	struct member *member;
 	enum refusal refusal;
 
-	if (member_find(session, request->room, request->is_pattern))
+	if (member_find(session, request->room, space_of(request)))
 		return REFUSAL_ALREADY_MEMBER;
 	if (session->member_count >= session->shard->settings->session_rooms)
 		return REFUSAL_TOO_MANY_JOINS;
@@ -185,18 +202,18 @@ static void withdraw(struct member *member)
 	struct shard *shard = member->session->shard;
 	struct room_lock lock;
 
-	if (member->audience->is_pattern) {
+	if (member_space(member) == SPACE_PATTERNS) {
 		interests_remove(shard, member_room(member), member->audience->count == 1);
 		return;
 	}
-	lock = room_lock(shard, member_room(member));
+	lock = lock_room_of(member);
 	roster_remove(&lock, member);
 	room_unlock(&lock);
 }
 
-enum refusal member_leave(struct session *session, struct bytes room, bool is_pattern)
+enum refusal member_leave(struct session *session, struct bytes room, enum space space)
 {
-	struct member *member = member_find(session, room, is_pattern);
+	struct member *member = member_find(session, room, space);
 
 	publish_commit(session->shard);
 	if (!member)
@@ -225,9 +242,9 @@ void member_rename_all(struct session *session)
 		struct member *member = container_of(node, struct member, in_session);
 		struct room_lock lock;
 
-		if (member->audience->is_pattern)
+		if (member_space(member) == SPACE_PATTERNS)
 			continue;
-		lock = room_lock(session->shard, member_room(member));
+		lock = lock_room_of(member);
 		roster_rename(&lock, member);
 		room_unlock(&lock);
 	}

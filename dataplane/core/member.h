@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/session.h"
+#include "core/space.h"
 
 enum join_after {
 	AFTER_NOW,
@@ -22,6 +23,7 @@ enum presence {
 struct join_request {
 	struct bytes room; /* or a glob */
 	bool is_pattern; /* a pattern has live messages only, all of them, and no presence */
+	bool is_channel; /* the name is in SPACE_CHANNELS */
 	bool skips_own; /* leave out the live messages that this session publishes */
 	enum delivery delivery;
 	enum presence presence;
@@ -48,12 +50,13 @@ struct member {
 /* On success the codec's joined() is called, and any replay is queued behind what it writes. */
 enum refusal member_join(struct session *session, const struct join_request *request);
 /* Whatever was published before this call is queued first. */
-enum refusal member_leave(struct session *session, struct bytes room, bool is_pattern);
+enum refusal member_leave(struct session *session, struct bytes room, enum space space);
 void member_leave_all(struct session *session);
 
 /* NULL if the session is not a member. */
-struct member *member_find(struct session *session, struct bytes room, bool is_pattern);
+struct member *member_find(struct session *session, struct bytes room, enum space space);
 struct bytes member_room(const struct member *member);
+enum space member_space(const struct member *member);
 
 /* Shows the session's new name in each of its rooms. */
 void member_rename_all(struct session *session);

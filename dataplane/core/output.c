@@ -103,18 +103,29 @@ static bool append_own_block(struct session *session, size_t needed)
 	return appended;
 }
 
-bool output_copy(struct session *session, struct bytes bytes)
+uint8_t *output_extend(struct session *session, size_t len)
 {
 	struct output *output = &session->output;
-	const struct block *tail = own_tail(output);
+	struct block *tail = own_tail(output);
+
+	if ((!tail || block_room(tail) < len) && !append_own_block(session, len))
+		return NULL;
+	tail = output->last->block;
+	tail->len += (uint32_t)len;
+	output->unsent += (uint32_t)len;
+	return tail->data + tail->len - len;
+}
+
+bool output_copy(struct session *session, struct bytes bytes)
+{
+	uint8_t *room;
 
 	if (bytes.len == 0)
 		return true;
-	if ((!tail || block_room(tail) < bytes.len) && !append_own_block(session, bytes.len))
-		return false;
-	block_append(output->last->block, bytes);
-	output->unsent += (uint32_t)bytes.len;
-	return true;
+	room = output_extend(session, bytes.len);
+	if (room)
+		bytes_copy(room, bytes);
+	return room != NULL;
 }
 
 bool output_share(struct session *session, struct block *block)

@@ -53,6 +53,8 @@ static inline void block_append(struct block *block, struct bytes bytes)
 /* These return false when out of memory. Codecs use session_write(), which enforces the limits. */
 bool output_copy(struct session *session, struct bytes bytes);
 bool output_share(struct session *session, struct block *block);
+/* Adds `len` bytes, at least 1, for the caller to fill at once. NULL when out of memory. */
+uint8_t *output_extend(struct session *session, size_t len);
 
 /* The whole frames at the front that lie together in memory; empty if nothing is unsent. */
 struct bytes output_front(const struct output *output);

@@ -36,7 +36,8 @@ static enum refusal order_locked(struct room_lock *lock, struct session *session
 
 	if (refusal)
 		return refusal;
-	interests_refresh(shard->hub->interests, room_name(room), &room->patterns);
+	if (how->space == SPACE_ROOMS)
+		interests_refresh(shard->hub->interests, room_name(room), &room->patterns);
 	if (!parcel_prepare(lock, batch, &parcel))
 		return REFUSAL_NO_MEMORY;
 	refusal = how->is_last_value ? last_value_set(lock, batch, how->lifetime_ns) : REFUSAL_NONE;
@@ -58,7 +59,7 @@ static void order(struct session *session, struct batch *batch, const struct pub
 		  struct receipt *receipt)
 {
 	struct shard *shard = session->shard;
-	struct room_lock lock = room_lock(shard, batch_room(batch));
+	struct room_lock lock = room_lock_in(shard, how->space, batch_room(batch));
 
 	receipt->refusal = order_locked(&lock, session, batch, how);
 	if (!receipt->refusal) {
@@ -98,7 +99,9 @@ void publish_commit(struct shard *shard)
 			  draft->body_len);
 	if (batch)
 		memcpy(batch_body(batch), draft->body, draft->body_len);
-	order_and_answer(session, batch, &(struct publication){ .tag = draft->tag }, draft->count);
+	order_and_answer(session, batch,
+			 &(struct publication){ .space = draft->space, .tag = draft->tag },
+			 draft->count);
 }
 
 void publish_settle(struct session *session)
@@ -125,6 +128,7 @@ static bool continues_draft(const struct batch_draft *draft, const struct sessio
 			    const struct publication *publication)
 {
 	return draft->session == session && draft->tag == publication->tag &&
+	       draft->space == publication->space &&
 	       draft->body_len + stored_len(publication) <= DRAFT_BYTES &&
 	       bytes_equal(bytes_of(draft->room, draft->room_len), publication->room);
 }
@@ -136,6 +140,7 @@ static void add_to_draft(struct session *session, const struct publication *publ
 	if (!continues_draft(draft, session, publication)) {
 		publish_commit(session->shard);
 		draft->session = session;
+		draft->space = publication->space;
 		draft->tag = publication->tag;
 		draft->count = 0;
 		draft->body_len = 0;

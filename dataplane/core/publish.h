@@ -3,11 +3,13 @@
 #pragma once
 
 #include "core/session.h"
+#include "core/space.h"
 
 /* Borrowed for the call. */
 struct publication {
 	struct bytes room;
 	struct bytes message;
+	enum space space; /* not SPACE_PATTERNS */
 	uint32_t tag; /* the codec's own; it comes back in the receipt */
 	bool is_last_value; /* also keep it as the room's last value */
 	uint64_t lifetime_ns; /* of a last value; 0 is for ever */
@@ -18,6 +20,7 @@ struct publication {
 
 struct batch_draft {
 	struct session *session; /* NULL when there is no draft */
+	enum space space;
 	uint32_t tag;
 	uint32_t count;
 	size_t room_len, body_len;

@@ -69,8 +69,8 @@ enum refusal query_members(struct session *session, struct bytes room, uint32_t 
 }
 
 /* Returns how many it visited. */
-static uint32_t visit_rooms(const struct stripe *stripe, uint32_t max, query_visitor *visit,
-			    void *context)
+static uint32_t visit_rooms(const struct stripe *stripe, enum space space, uint32_t max,
+			    query_visitor *visit, void *context)
 {
 	uint32_t visited = 0;
 
@@ -79,7 +79,7 @@ static uint32_t visit_rooms(const struct stripe *stripe, uint32_t max, query_vis
 
 		if (visited == max)
 			break;
-		if (room->member_count) {
+		if (room->member_count && room->space == space) {
 			visit(context, room_name(room), room->member_count);
 			visited++;
 		}
@@ -87,7 +87,8 @@ static uint32_t visit_rooms(const struct stripe *stripe, uint32_t max, query_vis
 	return visited;
 }
 
-enum refusal query_rooms(struct session *session, uint32_t max, query_visitor *visit, void *context)
+static enum refusal visit_stripes(struct session *session, enum space space, uint32_t max,
+				  query_visitor *visit, void *context)
 {
 	publish_commit(session->shard);
 	if (!session->may_use_rooms)
@@ -95,10 +96,33 @@ enum refusal query_rooms(struct session *session, uint32_t max, query_visitor *v
 	for (unsigned stripe = 0; stripe < STRIPES && max; stripe++) {
 		struct room_lock lock = room_lock_stripe(session->shard, stripe);
 
-		max -= visit_rooms(lock.stripe, max, visit, context);
+		max -= visit_rooms(lock.stripe, space, max, visit, context);
 		room_unlock(&lock);
 	}
 	return REFUSAL_NONE;
+}
+
+enum refusal query_rooms(struct session *session, uint32_t max, query_visitor *visit, void *context)
+{
+	return visit_stripes(session, SPACE_ROOMS, max, visit, context);
+}
+
+enum refusal query_space(struct session *session, enum space space, query_visitor *visit,
+			 void *context)
+{
+	return visit_stripes(session, space, UINT32_MAX, visit, context);
+}
+
+uint32_t query_member_count(struct session *session, enum space space, struct bytes name)
+{
+	struct room_lock lock;
+	uint32_t count;
+
+	publish_commit(session->shard);
+	lock = room_lock_in(session->shard, space, name);
+	count = lock.room ? lock.room->member_count : 0;
+	room_unlock(&lock);
+	return count;
 }
 
 enum refusal query_history(struct session *session, struct bytes room, uint64_t count,

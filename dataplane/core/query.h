@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/session.h"
+#include "core/space.h"
 
 /* Runs under a room's lock: it must be quick, and must not call the core. */
 typedef void query_visitor(void *context, struct bytes name, uint32_t members);
@@ -18,6 +19,12 @@ enum refusal query_roster(struct session *session, struct bytes room, uint32_t m
 /* Visits at most `max` rooms that have members, in no order. */
 enum refusal query_rooms(struct session *session, uint32_t max, query_visitor *visit,
 			 void *context);
+
+/* The same for all the rooms, or all the channels, that have members. */
+enum refusal query_space(struct session *session, enum space space, query_visitor *visit,
+			 void *context);
+/* How many members a room or a channel has, on all workers. The caller checks the right to ask. */
+uint32_t query_member_count(struct session *session, enum space space, struct bytes name);
 
 /* Queues the room's newest messages for the session, at most `count` and no more than its backlog
  * holds, and gives how many. */

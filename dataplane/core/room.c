@@ -38,13 +38,14 @@ struct room_lock room_lock_stripe(struct shard *shard, unsigned stripe)
 	return lock;
 }
 
-struct room_lock room_lock(struct shard *shard, struct bytes name)
+struct room_lock room_lock_in(struct shard *shard, enum space space, struct bytes name)
 {
-	uint64_t hash = hub_hash(shard->hub, name);
+	uint64_t hash = hub_hash_in(shard->hub, space, name);
 	/* The low bits pick the bucket. */
 	struct room_lock lock = room_lock_stripe(shard, (hash >> 32) % STRIPES);
 
 	lock.hash = hash;
+	lock.space = space;
 	table_for_each (node, &lock.stripe->by_name, hash) {
 		struct room *room = container_of(node, struct room, node);
 
@@ -62,14 +63,17 @@ const struct room_policy *room_policy_for(const struct settings *settings, struc
 	return &settings->room_defaults;
 }
 
-static struct room *room_new(struct shard *shard, struct bytes name)
+static struct room *room_new(struct shard *shard, enum space space, struct bytes name)
 {
+	static const struct room_policy no_history = { .delivery = DELIVERY_ALL };
 	struct room *room = heap_alloc(&shard->heap, sizeof(*room) + name.len);
 
 	if (!room)
 		return NULL;
 	*room = (struct room){
-		.policy = room_policy_for(shard->settings, name),
+		.policy =
+			space == SPACE_ROOMS ? room_policy_for(shard->settings, name) : &no_history,
+		.space = (uint8_t)space,
 		.newest.epoch = shard->hub->directory->next_epoch++,
 		.name_len = (uint16_t)name.len,
 	};
@@ -87,7 +91,7 @@ enum refusal room_ensure(struct room_lock *lock, struct bytes name)
 		return REFUSAL_NONE;
 	if (!hub_reserve(&shard->hub->usage.rooms, 1, shard->settings->rooms))
 		return REFUSAL_TOO_MANY_ROOMS;
-	lock->room = room_new(shard, name);
+	lock->room = room_new(shard, lock->space, name);
 	if (!lock->room) {
 		shard->hub->usage.rooms--;
 		return REFUSAL_NO_MEMORY;

@@ -30,6 +30,7 @@ struct room {
 	struct batch *last_value;
 	uint64_t last_value_expiry_ns;
 
+	uint8_t space; /* enum space */
 	uint16_t name_len;
 	uint8_t name[];
 };
@@ -56,6 +57,7 @@ struct room_lock {
 	struct stripe *stripe;
 	struct room *room; /* NULL if there is none */
 	uint64_t hash;
+	enum space space;
 };
 
 /* NULL when out of memory. */
@@ -63,10 +65,10 @@ struct directory *directory_new(uint64_t first_epoch);
 void directory_free(struct directory *directory);
 
 /* Locks the room's stripe, whether or not the room exists. */
-struct room_lock room_lock(struct shard *shard, struct bytes name);
+struct room_lock room_lock_in(struct shard *shard, enum space space, struct bytes name);
 /* Locks a stripe, with no room in hand. */
 struct room_lock room_lock_stripe(struct shard *shard, unsigned stripe);
-/* Makes the room that room_lock() looked for, unless it found it. */
+/* Makes the room that room_lock_in() looked for, unless it found it. */
 enum refusal room_ensure(struct room_lock *lock, struct bytes name);
 /* Puts down the room in hand, and removes it if it has no member, history or last value. */
 void room_put_down(struct room_lock *lock);
@@ -74,6 +76,11 @@ void room_put_down(struct room_lock *lock);
 void room_unlock(struct room_lock *lock);
 
 const struct room_policy *room_policy_for(const struct settings *settings, struct bytes name);
+
+static inline struct room_lock room_lock(struct shard *shard, struct bytes name)
+{
+	return room_lock_in(shard, SPACE_ROOMS, name);
+}
 
 static inline struct bytes room_name(const struct room *room)
 {

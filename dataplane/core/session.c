@@ -102,6 +102,18 @@ void session_write(struct session *session, struct bytes frames)
 		note_output(session, output_copy(session, frames));
 }
 
+struct writer session_write_in_place(struct session *session, size_t len)
+{
+	uint8_t *room = NULL;
+
+	publish_settle(session);
+	if (has_room_for_output(session)) {
+		room = output_extend(session, len);
+		note_output(session, room != NULL);
+	}
+	return writer_over(room, room ? len : 0);
+}
+
 void session_write_farewell(struct session *session, struct bytes frames)
 {
 	if (!output_copy(session, frames))
@@ -168,10 +180,27 @@ struct bytes session_name(const struct session *session, uint8_t spare[MEMBER_NA
 	return name_text(session->name, session->id, spare);
 }
 
+/* Takes the name. */
+static void adopt_name(struct session *session, struct name *name)
+{
+	struct name *old = session->name;
+
+	session->name = name;
+	member_rename_all(session);
+	heap_free(&session->shard->heap, old);
+}
+
+void session_forget_name(struct session *session)
+{
+	publish_settle(session);
+	if (session->name)
+		adopt_name(session, NULL);
+}
+
 enum refusal session_rename(struct session *session, struct bytes name)
 {
 	struct shard *shard = session->shard;
-	struct name *old = session->name, *renamed;
+	struct name *renamed;
 
 	publish_settle(session);
 	if (!name_is_valid(name))
@@ -179,9 +208,7 @@ enum refusal session_rename(struct session *session, struct bytes name)
 	renamed = name_new(&shard->heap, name);
 	if (!renamed)
 		return refuse(shard, REFUSAL_NO_MEMORY);
-	session->name = renamed;
-	member_rename_all(session);
-	heap_free(&shard->heap, old);
+	adopt_name(session, renamed);
 	return REFUSAL_NONE;
 }
 

@@ -41,6 +41,7 @@ struct session {
 	uint8_t state; /* enum session_state */
 	bool may_use_rooms;
 	bool wound_down; /* it has left its rooms and dropped its input */
+	uint8_t times_reached; /* a fan-out's own, and 0 outside one */
 	bool is_local; /* the client is on loopback or a Unix socket */
 	uint8_t listener; /* the index of the one that it came by */
 
@@ -70,7 +71,10 @@ void session_destroy(struct session *session);
 
 /* Queues a copy of whole frames. Past limits.backlog, or out of memory, it closes the session. */
 void session_write(struct session *session, struct bytes frames);
-/* The same from a codec's farewell(), where no limit applies. */
+/* The same with no copy: the caller writes exactly `len` bytes, at least 1, before it next calls
+ * the core. If the session is closing, the writer has no room. */
+struct writer session_write_in_place(struct session *session, size_t len);
+/* Like session_write(), from a codec's farewell(), where no limit applies. */
 void session_write_farewell(struct session *session, struct bytes frames);
 /* The same for a block that other members get too. Returns whether it was queued. */
 bool session_share(struct session *session, struct block *block);
@@ -90,6 +94,8 @@ void session_free(struct session *session, void *memory);
 struct bytes session_name(const struct session *session, uint8_t spare[MEMBER_NAME_MAX]);
 /* A name is 1 to MEMBER_NAME_MAX bytes of printable UTF-8 with no space. */
 enum refusal session_rename(struct session *session, struct bytes name);
+/* Makes it a guest again. */
+void session_forget_name(struct session *session);
 
 /* Whether the session may use a room, or a pattern, of this name. Counts a refusal. */
 enum refusal session_check_room(struct session *session, struct bytes room);

@@ -53,7 +53,7 @@ static void a_join_and_a_leave_cut_exactly_where_they_happen(void **state)
 	rig_turn(rig, 1);
 	member_join(probe_session(rig, joiner),
 		    &(struct join_request){ .room = bytes_of_text("r") });
-	member_leave(probe_session(rig, leaver), bytes_of_text("r"), false);
+	member_leave(probe_session(rig, leaver), bytes_of_text("r"), SPACE_ROOMS);
 	probe_publish(rig, publisher, "r", "later");
 	assert_string_equal(rig_take(leaver), "r#1 still in the inbox\n");
 	assert_string_equal(rig_take(joiner), "joined r@1\nr#2 later\n");
@@ -87,7 +87,7 @@ static void patterns_reach_and_count_their_members(void **state)
 	probe_join_with(rig, narrow, "*.eur", pattern);
 	assert_int_equal(probe_publish(rig, publisher, "fx.eur", "1").receivers, 2);
 	assert_int_equal(probe_publish(rig, publisher, "fx.usd", "2").receivers, 1);
-	member_leave(probe_session(rig, wide), bytes_of_text("fx.*"), true);
+	member_leave(probe_session(rig, wide), bytes_of_text("fx.*"), SPACE_PATTERNS);
 	assert_int_equal(probe_publish(rig, publisher, "fx.usd", "3").receivers, 0);
 	assert_string_equal(rig_take(wide), "joined fx.*@0\nfx.*>fx.eur#2 1\nfx.*>fx.usd#1 2\n");
 	assert_string_equal(rig_take(narrow), "joined *.eur@0\n*.eur>fx.eur#2 1\n");

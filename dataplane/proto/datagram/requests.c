@@ -155,7 +155,8 @@ static void take_join(struct peer *peer, struct bytes body)
 static enum refusal leave(struct peer *peer, const struct wire_target *target)
 {
 	enum refusal refusal =
-		member_leave(&peer->session, target->room, target->flags & WIRE_FLAG_PATTERN);
+		member_leave(&peer->session, target->room,
+			     target->flags & WIRE_FLAG_PATTERN ? SPACE_PATTERNS : SPACE_ROOMS);
 
 	if (!refusal)
 		answers_left(peer);

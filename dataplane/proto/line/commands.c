@@ -63,7 +63,7 @@ static void run_nick(struct session *session, struct bytes name)
 
 static void run_join(struct session *session, struct bytes room)
 {
-	struct member *member = member_find(session, room, false);
+	struct member *member = member_find(session, room, SPACE_ROOMS);
 	struct join_request request = {
 		.room = room,
 		.skips_own = true,
@@ -88,7 +88,7 @@ static void run_leave(struct session *session, struct bytes room)
 		return;
 	/* Written first, since the name may be the member's own copy, which leaving frees. */
 	escape_text(say_notice(&reply, "left "), room);
-	refusal = member_leave(session, room, false);
+	refusal = member_leave(session, room, SPACE_ROOMS);
 	if (refusal)
 		say_refusal(session, refusal);
 	else
