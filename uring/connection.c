@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <netinet/tcp.h>
 
+#include "core/file.h"
 #include "core/shard.h"
 
 void connection_fail(struct connection *connection)
@@ -34,12 +35,22 @@ void connection_received(struct connection *connection, const void *data, ssize_
 		connection_mark_dirty(connection);
 }
 
+static bool can_send(const struct connection *connection)
+{
+	return !connection->offered && !connection->blocked &&
+	       connection->stream.session.state != SESSION_ABORTED;
+}
+
+static bool means_peer_left(ssize_t result)
+{
+	return result == -EPIPE || result == -ECONNRESET;
+}
+
 unsigned connection_gather(struct connection *connection, struct iovec *vectors)
 {
 	unsigned count;
 
-	if (connection->offered || connection->blocked ||
-	    connection->stream.session.state == SESSION_ABORTED)
+	if (!can_send(connection))
 		return 0;
 	count = stream_gather(&connection->stream, vectors, SEND_VECTORS_MAX);
 	for (unsigned i = 0; i < count; i++)
@@ -52,7 +63,7 @@ void connection_sent(struct connection *connection, ssize_t result)
 	struct stream *stream = &connection->stream;
 	/* A client that writes and leaves without reading is still heard out: what it can no longer
 	 * take is thrown away, and the receive that reaches its end closes the connection. */
-	bool has_left = result == -EPIPE || result == -ECONNRESET;
+	bool has_left = means_peer_left(result);
 	size_t taken = has_left ? connection->offered : (size_t)MAX(result, 0);
 
 	connection->was_reset |= result == -ECONNRESET;
@@ -66,6 +77,33 @@ void connection_sent(struct connection *connection, ssize_t result)
 		connection_fail(connection);
 	else if (connection->blocked)
 		shard_count(stream->session.shard, stream_short_sends, 1);
+}
+
+struct file *connection_offer_file(struct connection *connection)
+{
+	struct file *file = can_send(connection) ? stream_file(&connection->stream) : NULL;
+
+	if (file)
+		connection->offered = (uint32_t)MIN(file->unsent, FILE_CHUNK_BYTES);
+	return file;
+}
+
+void connection_sent_file(struct connection *connection, ssize_t result)
+{
+	struct session *session = &connection->stream.session;
+	struct file *file = output_front_file(&session->output);
+
+	if (result == 0 || result == -EIO) {
+		/* The length has been promised, so only a close can tell the client. */
+		shard_count(session->shard, file_errors, 1);
+		connection->offered = 0;
+		session_abort(session);
+		return;
+	}
+	if (means_peer_left(result))
+		file->unsent = connection->offered; /* the rest need not be read to be discarded */
+	shard_count(session->shard, file_bytes_out, (uint64_t)MAX(result, 0));
+	connection_sent(connection, result);
 }
 
 void connection_unblock(struct connection *connection)

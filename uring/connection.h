@@ -14,6 +14,8 @@
 #define SEND_VECTORS_MAX 256
 /* What one connection may bring in a turn. */
 #define RECEIVE_BUDGET_BYTES (128 * KIB)
+/* What one connection may send of a file at a time. */
+#define FILE_CHUNK_BYTES (256 * KIB)
 #define TURN_BITS 7
 
 enum closing_step {
@@ -65,6 +67,10 @@ void connection_received(struct connection *connection, const void *data, ssize_
 unsigned connection_gather(struct connection *connection, struct iovec *vectors);
 /* Ends the send that connection_gather() began, with a count of bytes or -errno. */
 void connection_sent(struct connection *connection, ssize_t result);
+/* The file of which `offered` bytes can be sent now, or NULL. */
+struct file *connection_offer_file(struct connection *connection);
+/* Ends that send, with a count of bytes, 0 if the file has ended early, or -errno. */
+void connection_sent_file(struct connection *connection, ssize_t result);
 void connection_unblock(struct connection *connection);
 
 /* Takes the next step of a close, if one is due. Returns whether it is time to release it. */

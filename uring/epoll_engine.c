@@ -4,10 +4,12 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "uring/engines.h"
+#include "uring/open_file.h"
 #include "uring/sockets.h"
 
 #define EVENT_BURST 256
@@ -26,6 +28,7 @@ struct datagram_slot {
 struct poller {
 	struct sockets sockets;
 	int fd;
+	struct list unopened; /* of struct open_file */
 	struct mmsghdr messages[UDP_BURST];
 	struct datagram_slot slots[UDP_BURST];
 	uint8_t input[RECEIVE_BUDGET_BYTES];
@@ -36,9 +39,14 @@ static struct poller *poller_of(struct engine *engine)
 	return container_of(engine, struct poller, sockets.engine);
 }
 
+static struct poller *poller_of_transport(const struct transport *transport)
+{
+	return container_of(transport, struct poller, sockets.transport);
+}
+
 static struct poller *owner_of(const struct connection *connection)
 {
-	return container_of(connection->stream.session.transport, struct poller, sockets.transport);
+	return poller_of_transport(connection->stream.session.transport);
 }
 
 static uint32_t event_mask(bool readable, bool writable)
@@ -102,8 +110,51 @@ static void send_output(struct connection *connection)
 	else
 		sent = sendmsg(connection->fd, &header, SEND_FLAGS);
 	connection_sent(connection, sent < 0 ? -errno : sent);
-	if (!connection->blocked && stream_has_output(&connection->stream))
-		connection_mark_dirty(connection);
+}
+
+static struct file *open_file(struct session *session, const struct file_request *request)
+{
+	struct poller *poller = poller_of_transport(session->transport);
+	struct open_file *file = open_file_take(&poller->sockets.files, request);
+
+	if (!file)
+		return NULL;
+	list_append(&poller->unopened, &file->in_queue);
+	return &file->file;
+}
+
+/* epoll knows nothing of disks, so here and in send_file() the worker waits for them. */
+static void open_files(struct poller *poller)
+{
+	struct open_file *file;
+
+	while ((file = list_first(&poller->unopened, struct open_file, in_queue))) {
+		list_remove(&file->in_queue);
+		open_file_now(file);
+		file_opened(&file->file);
+	}
+}
+
+static void close_file(struct file *closed)
+{
+	struct open_file *file = open_file_of(closed);
+
+	if (file->fd >= 0)
+		close(file->fd);
+	pool_give(&poller_of_transport(closed->transport)->sockets.files, file);
+}
+
+static void send_file(struct connection *connection)
+{
+	struct file *file = connection_offer_file(connection);
+	off_t offset;
+	ssize_t sent;
+
+	if (!file)
+		return;
+	offset = (off_t)file->offset;
+	sent = sendfile(connection->fd, open_file_of(file)->fd, &offset, connection->offered);
+	connection_sent_file(connection, sent < 0 ? -errno : sent);
 }
 
 static void flush(struct session *session)
@@ -111,6 +162,10 @@ static void flush(struct session *session)
 	struct connection *connection = connection_of(session);
 
 	send_output(connection);
+	if (connection->stream.has_file)
+		send_file(connection);
+	if (!connection->blocked && stream_has_output(&connection->stream))
+		connection_mark_dirty(connection);
 	if (connection_follow_close(connection))
 		release(connection);
 	else if (!watch_connection(connection, stream_wants_input(&connection->stream),
@@ -193,6 +248,7 @@ static void poller_submit(struct engine *engine)
 
 	udp_flush(&poller->sockets.sender);
 	watch_listeners(poller);
+	open_files(poller);
 }
 
 /* epoll_wait() counts in milliseconds, and the sandboxes that need this engine often forbid
@@ -214,6 +270,7 @@ static void poller_close(struct engine *engine)
 	struct poller *poller = poller_of(engine);
 
 	sockets_release_all(&poller->sockets, release);
+	open_files(poller); /* which finds their streams gone */
 	sockets_destroy(&poller->sockets);
 	close(poller->fd);
 	free(poller);
@@ -221,12 +278,19 @@ static void poller_close(struct engine *engine)
 
 static int start(struct poller *poller, const struct engine_setup *setup, struct error *error)
 {
+	static const struct transport transport = {
+		.flush = flush,
+		.resume = stream_resume,
+		.open_file = open_file,
+		.close_file = close_file,
+	};
 	int rc;
 
+	list_init(&poller->unopened);
 	poller->fd = epoll_create1(EPOLL_CLOEXEC);
 	if (poller->fd < 0)
 		return error_set(error, -errno, "epoll: %s; check 'ulimit -n'", strerror(errno));
-	rc = sockets_init(&poller->sockets, setup, &epoll_engine, flush, error);
+	rc = sockets_init(&poller->sockets, setup, &epoll_engine, &transport, error);
 	if (rc) {
 		close(poller->fd);
 		return rc;

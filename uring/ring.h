@@ -18,12 +18,15 @@ enum operation {
 	OPERATION_RECEIVE,
 	OPERATION_SEND,
 	OPERATION_WRITABLE,
+	OPERATION_OPEN, /* a step in opening a file */
+	OPERATION_FILL, /* a splice from a file to a pipe */
+	OPERATION_DRAIN, /* and from the pipe to a socket */
 };
 
 /* A request's user_data. */
 union tag {
 	struct {
-		uint32_t index; /* of a listener or a connection */
+		uint32_t index; /* of a listener, a connection, a file or a conduit */
 		uint16_t generation; /* of the connection */
 		uint16_t operation;
 	};

@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "uring/open_file.h"
+
 #define ACCEPT_BURST 64
 #define ACCEPT_REST_NS (50 * NS_PER_MS)
 /* Clients leave an eighth of the descriptors, up to this many, for the control socket, for a
@@ -35,15 +37,27 @@ static void begin_rest(struct sockets *sockets, unsigned listener)
 	shard_count(shard, accept_pauses, 1);
 }
 
+static int make_pools(struct sockets *sockets, const struct settings *settings, struct error *error)
+{
+	if (!pool_init(&sockets->connections, sizeof(struct connection),
+		       (uint32_t)settings->connections) &&
+	    !pool_init(&sockets->files, sizeof(struct open_file), (uint32_t)settings->files))
+		return 0;
+	sockets_destroy(sockets);
+	return error_set(error, -ENOMEM,
+			 "no memory for %" PRIu64 " connections and %" PRIu64
+			 " files; lower limits.connections or limits.files",
+			 settings->connections, settings->files);
+}
+
 int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
-		 const struct engine_ops *ops, void (*flush)(struct session *session),
+		 const struct engine_ops *ops, const struct transport *transport,
 		 struct error *error)
 {
 	struct shard *shard = setup->shard;
-	uint64_t limit = shard->settings->connections;
 
 	sockets->engine.ops = ops;
-	sockets->transport = (struct transport){ .flush = flush, .resume = stream_resume };
+	sockets->transport = *transport;
 	sockets->shard = shard;
 	sockets->wake_fd = setup->wake_fd;
 	sockets->sender.shard = shard;
@@ -55,22 +69,19 @@ int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
 		sockets->receivers[i].shard = shard;
 		sockets->receivers[i].listener = sockets_listener(sockets, i);
 	}
-	if (pool_init(&sockets->connections, sizeof(struct connection), (uint32_t)limit))
-		return error_set(error, -ENOMEM,
-				 "no memory for %" PRIu64 " connections; lower limits.connections",
-				 limit);
-	return 0;
+	return make_pools(sockets, shard->settings, error);
 }
 
 void sockets_destroy(struct sockets *sockets)
 {
 	timer_cancel(&sockets->rest);
 	pool_destroy(&sockets->connections);
+	pool_destroy(&sockets->files);
 }
 
 /* The kernel gives out the lowest free descriptor, so a high one means that few are left. The
  * limit is read each time since an operator can change it while we run. */
-static bool is_reserved(int fd)
+bool descriptor_is_reserved(int fd)
 {
 	struct rlimit limit;
 
@@ -114,7 +125,7 @@ void sockets_admit(struct sockets *sockets, unsigned listener, int fd)
 {
 	bool is_accepting = sockets->wanted & listener_bit(listener);
 
-	if (is_reserved(fd))
+	if (descriptor_is_reserved(fd))
 		shard_count(sockets->shard, refused_descriptors, 1);
 	else if (is_accepting && open_connection(sockets, sockets_listener(sockets, listener), fd))
 		return;

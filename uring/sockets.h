@@ -18,6 +18,7 @@ struct sockets {
 	struct shard *shard;
 	int wake_fd;
 	struct pool connections;
+	struct pool files; /* of struct open_file */
 
 	/* These have a bit for each listener. The engine makes `watched` follow `wanted`. */
 	uint64_t wanted;
@@ -30,14 +31,16 @@ struct sockets {
 	struct udp_sender sender;
 };
 
-/* `sockets` starts zeroed. `flush` is the transport's, and first sees a connection in the turn
- * that accepted it. */
+/* `sockets` starts zeroed. The transport's flush() first sees a connection in the turn that
+ * accepted it. */
 int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
-		 const struct engine_ops *ops, void (*flush)(struct session *session),
+		 const struct engine_ops *ops, const struct transport *transport,
 		 struct error *error);
 /* Once every connection has been released. */
 void sockets_destroy(struct sockets *sockets);
 
+/* Whether a new descriptor is one of the last few, which clients may not have. */
+bool descriptor_is_reserved(int fd);
 /* Takes over a descriptor that a listener gave, and serves or refuses its client. */
 void sockets_admit(struct sockets *sockets, unsigned listener, int fd);
 /* Accepts a burst of clients. If the kernel cannot, the listener rests for a moment. */

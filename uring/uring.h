@@ -6,6 +6,7 @@
 
 #include "uring/buffers.h"
 #include "uring/sockets.h"
+#include "uring/uring_file.h"
 
 #define STAGED_SENDS 1024
 #define STAGED_VECTORS 8192
@@ -28,8 +29,14 @@ struct uring {
 	struct buffers datagram_buffers[LISTENERS_MAX];
 	uint64_t cancelled; /* a bit for each watched listener whose request is being ended */
 	struct sockets sockets;
+	struct uring_files files;
 	struct staging staging;
 };
+
+static inline struct uring *uring_of_transport(const struct transport *transport)
+{
+	return container_of(transport, struct uring, sockets.transport);
+}
 
 /* Makes the UDP listeners' buffers. Returns 0 or -errno. */
 int uring_listeners_open(struct uring *uring);
@@ -39,6 +46,8 @@ void uring_listener_complete(struct uring *uring, const struct completion *compl
 
 void uring_stream_flush(struct session *session);
 void uring_stream_complete(struct uring *uring, const struct completion *completion);
+/* Once the connection has been told the result of a send. */
+void uring_stream_follow_send(struct connection *connection);
 void uring_stream_release(struct connection *connection);
 /* Lets as many starved connections receive as there are buffers. */
 void uring_streams_feed(struct uring *uring);

@@ -32,6 +32,11 @@ static bool complete(struct uring *uring, const struct completion *completion)
 	case OPERATION_DATAGRAMS:
 		uring_listener_complete(uring, completion);
 		return true;
+	case OPERATION_OPEN:
+	case OPERATION_FILL:
+	case OPERATION_DRAIN:
+		uring_file_complete(uring, completion);
+		return true;
 	default:
 		uring_stream_complete(uring, completion);
 		return true;
@@ -79,6 +84,7 @@ static void uring_submit(struct engine *engine)
 	udp_flush(&uring->sockets.sender);
 	uring_listeners_watch(uring);
 	uring_streams_feed(uring);
+	uring_files_feed(uring);
 	ring_submit(&uring->ring);
 }
 
@@ -123,10 +129,21 @@ static void close_ring(struct uring *uring)
 		buffers_close(&uring->datagram_buffers[i]);
 }
 
+/* A disk cannot be hurried, but no new chunk begins. */
+static void finish_files(struct uring *uring)
+{
+	while (uring->files.pending) {
+		ring_wait(&uring->ring, NEVER);
+		complete_ready(uring);
+	}
+	uring_files_close_pipes(uring);
+}
+
 static void uring_close(struct engine *engine)
 {
 	struct uring *uring = uring_of(engine);
 
+	finish_files(uring);
 	ring_submit_fully(&uring->ring); /* which also finishes every send */
 	sockets_release_all(&uring->sockets, uring_stream_release);
 	uring->sockets.wanted = 0;
@@ -166,10 +183,17 @@ static int open_ring(struct uring *uring, const struct engine_setup *setup, stru
 
 static int start(struct uring *uring, const struct engine_setup *setup, struct error *error)
 {
-	int rc = sockets_init(&uring->sockets, setup, &uring_engine, uring_stream_flush, error);
+	static const struct transport transport = {
+		.flush = uring_stream_flush,
+		.resume = stream_resume,
+		.open_file = uring_file_open,
+		.close_file = uring_file_close,
+	};
+	int rc = sockets_init(&uring->sockets, setup, &uring_engine, &transport, error);
 
 	if (rc)
 		return rc;
+	list_init(&uring->files.queue);
 	rc = open_ring(uring, setup, error);
 	if (rc)
 		sockets_destroy(&uring->sockets);

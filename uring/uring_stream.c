@@ -10,7 +10,7 @@
 
 static struct uring *owner_of(const struct connection *connection)
 {
-	return container_of(connection->stream.session.transport, struct uring, sockets.transport);
+	return uring_of_transport(connection->stream.session.transport);
 }
 
 static union tag tag_of(const struct connection *connection, enum operation operation)
@@ -141,6 +141,8 @@ void uring_stream_flush(struct session *session)
 		return;
 	}
 	start_send(uring, connection);
+	if (connection->stream.has_file)
+		uring_file_send(uring, connection);
 	if (connection->blocked && !connection->awaits_writable)
 		await_writable(uring, connection);
 	follow_input(uring, connection);
@@ -207,14 +209,19 @@ static void complete_receive(struct uring *uring, struct connection *connection,
 		charge(uring, connection, (uint32_t)result);
 }
 
-static void complete_send(struct connection *connection, int result)
+void uring_stream_follow_send(struct connection *connection)
 {
-	connection_sent(connection, result);
 	if (stream_has_output(&connection->stream) ||
 	    connection->stream.session.state != SESSION_OPEN)
 		connection_mark_dirty(connection);
 	else if (connection->awaits_writable)
 		cancel(connection, OPERATION_WRITABLE);
+}
+
+static void complete_send(struct connection *connection, int result)
+{
+	connection_sent(connection, result);
+	uring_stream_follow_send(connection);
 }
 
 static void complete_poll(struct connection *connection, const struct completion *completion)
@@ -223,6 +230,8 @@ static void complete_poll(struct connection *connection, const struct completion
 		connection->awaits_writable = false;
 	if (connection->blocked)
 		connection_unblock(connection);
+	else if (connection->stream.has_file)
+		uring_file_note_room(owner_of(connection), connection);
 }
 
 void uring_stream_complete(struct uring *uring, const struct completion *completion)

@@ -88,6 +88,8 @@ const struct key keys[] = {
 	  NUMBER(COUNT, 1, TABLE_MAX), "Rooms and patterns that one session may join" },
 	{ "limits", "memberships", "4000000", AT(settings.memberships), NUMBER(COUNT, 1, TABLE_MAX),
 	  "Joins that one worker holds, for all its sessions" },
+	{ "limits", "files", "10000", AT(settings.files), NUMBER(COUNT, 1, 1000000),
+	  "Static files that one worker has open; a request beyond it gets 503" },
 	{ "limits", "idle", "10m", AT(settings.idle_ns), NUMBER(TIME, 0, TIME_MAX),
 	  "The silence that closes a connection that is in no room; 0 is never" },
 	{ "limits", "request_time", "30s", AT(settings.request_ns),

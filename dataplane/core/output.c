@@ -1,5 +1,6 @@
 #include "core/output.h"
 
+#include "core/file.h"
 #include "core/memory.h"
 #include "core/session.h"
 #include "core/shard.h"
@@ -15,6 +16,7 @@
 struct span {
 	struct span *next;
 	struct block *block;
+	struct file *file; /* if not NULL, the block is empty and this is what the span holds */
 	uint32_t start;
 };
 
@@ -78,6 +80,8 @@ static struct span *free_span(struct session *session, struct span *span)
 	struct span *next = span->next;
 
 	session->output.unsent -= (uint32_t)span_bytes(span).len;
+	if (span->file)
+		file_close(span->file);
 	block_let_go(session, span->block);
 	session_free(session, span);
 	return next;
@@ -136,6 +140,26 @@ bool output_share(struct session *session, struct block *block)
 	return append_span(session, block);
 }
 
+bool output_add_file(struct session *session, struct file *file)
+{
+	struct block *block = block_new(session->shard, 0);
+	bool appended;
+
+	if (!block)
+		return false;
+	block->shared = true; /* so that nothing is written into it */
+	appended = append_span(session, block);
+	if (appended)
+		session->output.last->file = file;
+	block_release(session->shard, block);
+	return appended;
+}
+
+struct file *output_front_file(const struct output *output)
+{
+	return output->first ? output->first->file : NULL;
+}
+
 struct bytes output_front(const struct output *output)
 {
 	return output->first ? span_bytes(output->first) : bytes_of(NULL, 0);
@@ -146,7 +170,8 @@ unsigned output_lend(struct output *output, struct iovec *vectors, unsigned max)
 	unsigned count = 0;
 
 	output->lent = 0;
-	for (struct span *span = output->first; span && count < max; span = span->next) {
+	for (struct span *span = output->first; span && !span->file && count < max;
+	     span = span->next) {
 		size_t len = span_bytes(span).len;
 
 		vectors[count++] = (struct iovec){ span->block->data + span->start, len };
@@ -155,21 +180,52 @@ unsigned output_lend(struct output *output, struct iovec *vectors, unsigned max)
 	return count;
 }
 
-void output_consume(struct session *session, size_t count)
+static void drop_first(struct session *session)
 {
 	struct output *output = &session->output;
 
-	output->lent = 0;
-	while (output->first && count >= span_bytes(output->first).len) {
-		count -= span_bytes(output->first).len;
-		output->first = free_span(session, output->first);
-	}
-	if (!output->first) {
+	output->first = free_span(session, output->first);
+	if (!output->first)
 		output->last = NULL;
-		return;
+}
+
+static void consume_file(struct session *session, struct file *file, size_t count)
+{
+	file->offset += count;
+	file->unsent -= count;
+	if (!file->unsent)
+		drop_first(session);
+}
+
+static void consume_bytes(struct session *session, size_t count)
+{
+	struct output *output = &session->output;
+
+	while (count && count >= span_bytes(output->first).len) {
+		count -= span_bytes(output->first).len;
+		drop_first(session);
 	}
-	output->first->start += (uint32_t)count;
-	output->unsent -= (uint32_t)count;
+	if (count) {
+		output->first->start += (uint32_t)count;
+		output->unsent -= (uint32_t)count;
+	}
+}
+
+void output_consume(struct session *session, size_t count)
+{
+	struct file *file = output_front_file(&session->output);
+
+	session->output.lent = 0;
+	if (file)
+		consume_file(session, file, count);
+	else
+		consume_bytes(session, count);
+}
+
+void output_clear(struct session *session)
+{
+	while (session->output.first)
+		drop_first(session);
 }
 
 void output_cut(struct session *session)

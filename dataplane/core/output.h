@@ -1,11 +1,13 @@
 /* A session's unsent bytes: a list of spans in arrival order, each over a block that is either
- * shared with other members or the session's own. A span always ends where a frame ends. */
+ * shared with other members or the session's own. A span always ends where a frame ends. One may
+ * instead stand for a part of a file. */
 #pragma once
 
 #include <sys/uio.h>
 
 #include "base/bytes.h"
 
+struct file;
 struct session;
 struct shard;
 
@@ -22,7 +24,7 @@ struct span;
 
 struct output {
 	struct span *first, *last;
-	uint32_t unsent; /* bytes */
+	uint32_t unsent; /* bytes in memory */
 	uint32_t lent; /* bytes at the front that the kernel may be reading */
 };
 
@@ -55,14 +57,19 @@ bool output_copy(struct session *session, struct bytes bytes);
 bool output_share(struct session *session, struct block *block);
 /* Adds `len` bytes, at least 1, for the caller to fill at once. NULL when out of memory. */
 uint8_t *output_extend(struct session *session, size_t len);
+/* On success the output has the file, and closes it once it is sent or dropped. */
+bool output_add_file(struct session *session, struct file *file);
 
+/* NULL unless a file is at the very front. */
+struct file *output_front_file(const struct output *output);
 /* The whole frames at the front that lie together in memory; empty if nothing is unsent. */
 struct bytes output_front(const struct output *output);
-/* Describes the front in at most `max` vectors, and returns how many it used. The bytes stay
- * where they are until the next output_consume(), even if the session closes. */
+/* Describes the front, up to any file, in at most `max` vectors, and returns how many it used. The
+ * bytes stay where they are until the next output_consume(), even if the session closes. */
 unsigned output_lend(struct output *output, struct iovec *vectors, unsigned max);
-/* Drops `count` bytes from the front, and ends any loan. */
+/* Drops `count` bytes of the loan, or of the file at the front, and ends any loan. */
 void output_consume(struct session *session, size_t count);
+void output_clear(struct session *session);
 
 /* Drops all but what is lent and the rest of the first span, so the stream ends on a whole frame.
  */

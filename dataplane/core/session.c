@@ -65,7 +65,7 @@ void session_destroy(struct session *session)
 	session->state = SESSION_ABORTED;
 	publish_settle(session);
 	member_leave_all(session);
-	output_consume(session, session->output.unsent);
+	output_clear(session);
 	heap_free(&shard->heap, session->name);
 	list_remove(&session->in_dirty);
 	list_remove(&session->in_waiting);

@@ -13,8 +13,10 @@
 #include "core/output.h"
 #include "core/timer.h"
 
-/* What the core asks of whatever carries a session's bytes. Neither is ever called from inside a
- * call that a codec made. */
+struct file_request;
+
+/* What the core asks of whatever carries a session's bytes. The first two are never called from
+ * inside a call that a codec made. */
 struct transport {
 	/* Act on the session's output and state. Called at the end of a turn in which either
 	 * changed, once. It may destroy the session. */
@@ -22,6 +24,10 @@ struct transport {
 	/* Input that waited, for credit or for session_resume_later(), may go on. Also called once
 	 * the session is no longer open, before its next flush(), to drop that input. */
 	void (*resume)(struct session *session);
+
+	/* Streams only; see core/file.h. Starts to open a file, or gives NULL at limits.files. */
+	struct file *(*open_file)(struct session *session, const struct file_request *request);
+	void (*close_file)(struct file *file);
 };
 
 enum session_state {

@@ -48,6 +48,7 @@ struct settings {
 	uint64_t patterns; /* limits.patterns: distinct patterns that have a member */
 	uint64_t session_rooms; /* limits.session_rooms: rooms and patterns for one session */
 	uint64_t memberships; /* limits.memberships: joins on one worker */
+	uint64_t files; /* limits.files: open on one worker */
 	uint64_t idle_ns; /* limits.idle: for a connection that is in no room; 0 is for ever */
 	uint64_t request_ns; /* limits.request_time */
 

@@ -3,7 +3,7 @@
 #include "core/latest.h"
 #include "core/shard.h"
 
-/* How long a closing stream waits for its peer: to take more output, and then to hang up. */
+/* How long a peer has to take more of a file or of its last output, and then to hang up. */
 #define OUTPUT_PATIENCE_NS (60 * NS_PER_S)
 #define HANG_UP_PATIENCE_NS (5 * NS_PER_S)
 
@@ -14,7 +14,8 @@ static bool is_open(const struct stream *stream)
 
 static bool is_paused(const struct stream *stream)
 {
-	return stream->resume_at_unsent || list_is_linked(&stream->session.in_waiting);
+	return stream->resume_at_unsent || stream->has_file ||
+	       list_is_linked(&stream->session.in_waiting);
 }
 
 static void arm(struct stream *stream, uint64_t due_ns)
@@ -34,6 +35,8 @@ static uint64_t allowance_ns(const struct stream *stream)
 {
 	const struct settings *settings = stream->session.shard->settings;
 
+	if (stream->has_file)
+		return OUTPUT_PATIENCE_NS;
 	if (stream->awaits_rest)
 		return settings->request_ns;
 	return stream->session.codec->heartbeat ? settings->heartbeat_ns : settings->idle_ns;
@@ -60,7 +63,10 @@ static void end_silence(struct stream *stream)
 {
 	struct session *session = &stream->session;
 
-	if (stream->awaits_rest)
+	shard_count(session->shard, files_stalled, stream->has_file);
+	if (stream->has_file)
+		session_abort(session);
+	else if (stream->awaits_rest)
 		session_close(session, CLOSE_STALLED);
 	else if (session->codec->heartbeat)
 		session->codec->heartbeat(stream);
@@ -279,6 +285,15 @@ void stream_await_output(struct stream *stream)
 	session_mark_dirty(&stream->session);
 }
 
+void stream_set_has_file(struct stream *stream, bool has_file)
+{
+	stream->has_file = has_file;
+	stream->active_ns = stream->session.shard->now_ns;
+	watch(stream);
+	if (!has_file)
+		session_resume_later(&stream->session);
+}
+
 void stream_switch_codec(struct stream *stream, const struct codec *codec)
 {
 	session_free(&stream->session, stream->codec_memory);
@@ -307,6 +322,11 @@ unsigned stream_gather(struct stream *stream, struct iovec *vectors, unsigned ma
 	return stream_has_output(stream) ? output_lend(&stream->session.output, vectors, max) : 0;
 }
 
+struct file *stream_file(const struct stream *stream)
+{
+	return stream_has_output(stream) ? output_front_file(&stream->session.output) : NULL;
+}
+
 void stream_sent(struct stream *stream, size_t count)
 {
 	shard_count(stream->session.shard, stream_bytes_out, count);
@@ -333,7 +353,7 @@ void stream_discard(struct stream *stream, size_t count)
 
 bool stream_has_output(const struct stream *stream)
 {
-	return stream->session.output.unsent && stream->session.state != SESSION_ABORTED;
+	return stream->session.output.first && stream->session.state != SESSION_ABORTED;
 }
 
 bool stream_wants_input(const struct stream *stream)

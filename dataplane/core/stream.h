@@ -25,6 +25,7 @@ struct stream {
 	struct endpoint client; /* as a proxy names it, or else the peer; zero if it has none */
 	bool input_ended : 1; /* the peer has sent all it will */
 	bool awaits_rest : 1; /* of a request, against limits.request_time */
+	bool has_file : 1; /* one is being opened or sent, and input is paused */
 };
 
 /* `peer` is zero if it has no IP address. Returns false at limits.connections. */
@@ -46,6 +47,9 @@ void stream_ended(struct stream *stream);
  * the engine can send what then remains, it calls session_mark_dirty(). */
 unsigned stream_gather(struct stream *stream, struct iovec *vectors, unsigned max);
 void stream_sent(struct stream *stream, size_t count);
+/* The file that stream_gather() has come to, or NULL. The engine sends from its `offset`, and
+ * reports with stream_sent(). A layer that must see the bytes would read them instead. */
+struct file *stream_file(const struct stream *stream);
 /* In place of stream_sent(), for bytes that a peer who has left can no longer take. */
 void stream_discard(struct stream *stream, size_t count);
 
@@ -56,6 +60,8 @@ bool stream_is_finished(const struct stream *stream);
 
 void stream_resume(struct session *session);
 
+/* For core/file.c. */
+void stream_set_has_file(struct stream *stream, bool has_file);
 /* For a preamble: names the real client. It can lose the standing of a local one, never gain it. */
 void stream_set_client(struct stream *stream, const struct endpoint *client);
 /* For a codec: pauses input until half of what is unsent now has gone. */

@@ -9,6 +9,10 @@
 	X(proxy_bad, "Connections ended for starting with something other than a PROXY header") \
 	X(proxy_unfinished, "Connections that hung up or timed out before a whole PROXY header") \
 	X(stream_short_sends, "Sends on a connection that the kernel did not take whole") \
+	X(file_bytes_out, "Bytes of static files that the kernel sent with no copy through Yodel") \
+	X(files_refused, "Files not opened, at limits.files or for lack of descriptors") \
+	X(files_stalled, "Connections ended for taking nothing of a file for a minute") \
+	X(file_errors, "Files that could not be read, or that shrank while they were sent") \
 	X(udp_coalesced, "Datagrams that shared a send with the one before them") \
 	X(drop_udp_receive, "Datagrams that a UDP socket dropped, mostly for a full buffer") \
 	X(drop_udp_send_full, "Datagrams not sent because the socket's buffer was full") \

@@ -18,6 +18,7 @@ static const struct settings default_settings = {
 	.patterns = 100000,
 	.session_rooms = 10000,
 	.memberships = 4000000,
+	.files = 10000,
 	.idle_ns = 600 * NS_PER_S,
 	.request_ns = 30 * NS_PER_S,
 	.heartbeat_ns = 25 * NS_PER_S,
@@ -215,7 +216,8 @@ static void flush_stream(struct session *session)
 struct rig_stream *rig_connect(struct rig *rig, unsigned worker, enum rig_listener listener,
 			       bool is_local)
 {
-	static const struct transport transport = { flush_stream, stream_resume };
+	static const struct transport transport = { .flush = flush_stream,
+						    .resume = stream_resume };
 	struct rig_stream *stream = pool_take(&rig->streams);
 	struct endpoint peer = { .port = 40000 };
 

@@ -131,7 +131,7 @@ void ledger_start(struct world *world)
 {
 	static const struct format format = { .messages = witness };
 	static const struct codec codec = { .format = &format };
-	static const struct transport transport = { end_when_closed, ignore };
+	static const struct transport transport = { .flush = end_when_closed, .resume = ignore };
 	struct join_request everything = { .room = bytes_of_text("*"), .is_pattern = true };
 	struct session *session = &world->ledger.witness;
 
