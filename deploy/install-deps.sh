@@ -33,6 +33,10 @@ test   wrk                     command wrk
 test   nginx-light             command nginx
 test   socat                   command socat
 test   libnginx-mod-stream     file    /usr/lib/nginx/modules/ngx_stream_module.so
+slow   chromium                command chromium
+slow   nginx-light             command nginx
+picture pngquant               command pngquant
+picture fonts-inter            file    /usr/share/fonts/opentype/inter/Inter-Regular.otf
 lint   clang-format            command clang-format
 lint   clang-tidy              command clang-tidy
 lint   shellcheck              command shellcheck
@@ -50,7 +54,7 @@ PATH=$PATH:/usr/sbin:/sbin
 usage() {
 	cat <<-END
 		Usage: $0 [--list] GROUP...
-		Installs the missing packages of each GROUP: build, run, dpdk, test or lint.
+		Installs the missing packages of each GROUP: build, run, dpdk, test, slow, picture or lint.
 		  --list  print their names and install nothing
 	END
 }

@@ -38,6 +38,7 @@ test: test-set-up ## Install what is missing, then run the tests; PICK='echo and
 	$(call run_suites,unit unit-asan system)
 
 test-all: test-set-up ## Like test, then the slow tests and the system tests under the sanitizers
+	$(Q)$(INSTALL_DEPS) slow
 	$(call run_suites,unit unit-asan system slow system-asan system-tsan)
 
 test-unit: ## Run the unit tests

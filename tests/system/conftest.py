@@ -8,8 +8,10 @@ from typing import Any
 import pytest
 
 from harness import MODES, Daemon, Lab, Unavailable, loopback_lab, veth_lab
+from harness.browser import Browser
 from harness.cast import Cast
 from harness.daemon import Options
+from harness.stage import Stage, lab_with_browser
 from marks import needs
 
 MODES_AND_WORKERS = [
@@ -85,6 +87,18 @@ def shared_daemon(module_daemon: Daemon) -> Iterator[Daemon]:
 def cast(shared_daemon: Daemon) -> Iterator[Cast]:
     with Cast(shared_daemon) as clients:
         yield clients
+
+
+@pytest.fixture(scope="module")
+def module_browser() -> Iterator[tuple[Lab, Browser]]:
+    with lab_with_browser() as both:
+        yield both
+
+
+@pytest.fixture
+def stage(module_browser: tuple[Lab, Browser]) -> Iterator[Stage]:
+    with Stage(*module_browser) as made:
+        yield made
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 #include "proto/http/routes.h"
 
+#include "proto/http/chat_page.h"
 #include "proto/http/response.h"
 #include "proto/http/server.h"
 
@@ -18,6 +19,7 @@ static void echo_body(struct http_request *request)
 static const struct http_route routes[] = {
 	{ HTTP_GET, "/healthz", .handle = report_health },
 	{ HTTP_POST, "/echo", .handle = echo_body },
+	CHAT_PAGE_ROUTES,
 	{ 0 },
 };
 
