@@ -248,4 +248,5 @@ void member_rename_all(struct session *session)
 		roster_rename(&lock, member);
 		room_unlock(&lock);
 	}
+	shard_spend(session, session->member_count);
 }

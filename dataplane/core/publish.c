@@ -182,6 +182,8 @@ bool publish_has_credit(struct session *session)
 {
 	struct shard *shard = session->shard;
 
+	if (list_is_linked(&session->in_waiting))
+		return false;
 	if (parcel_credit_covers(session,
 				 shard->draft.session == session ? shard->draft.body_len : 0))
 		return true;

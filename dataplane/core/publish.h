@@ -28,7 +28,8 @@ struct batch_draft {
 	uint8_t body[DRAFT_BYTES];
 };
 
-/* Ask before each publish, and before a join, leave or rename, whose notices use credit too.
+/* Ask before each publish; before a join, leave or rename, whose notices use credit too; and
+ * before a query, since a costly one pauses its session (shard_spend()).
  * On false, take no more of the session's input until its transport's resume() is called. */
 bool publish_has_credit(struct session *session);
 

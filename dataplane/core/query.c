@@ -46,6 +46,7 @@ enum refusal query_roster(struct session *session, struct bytes room, uint32_t m
 	if (lock.room)
 		visit_members(lock.room, max, visit, context);
 	room_unlock(&lock);
+	shard_spend(session, MIN(*total, max));
 	return REFUSAL_NONE;
 }
 
@@ -68,37 +69,41 @@ enum refusal query_members(struct session *session, struct bytes room, uint32_t 
 			    total);
 }
 
-/* Returns how many it visited. */
-static uint32_t visit_rooms(const struct stripe *stripe, enum space space, uint32_t max,
+/* Counts `left` down for each room that it visits, and returns how many it looked at. */
+static uint32_t visit_rooms(const struct stripe *stripe, enum space space, uint32_t *left,
 			    query_visitor *visit, void *context)
 {
-	uint32_t visited = 0;
+	uint32_t seen = 0;
 
 	list_for_each (node, &stripe->rooms) {
 		const struct room *room = container_of(node, struct room, in_stripe);
 
-		if (visited == max)
+		if (!*left || !room->member_count)
 			break;
-		if (room->member_count && room->space == space) {
+		seen++;
+		if (room->space == space) {
 			visit(context, room_name(room), room->member_count);
-			visited++;
+			--*left;
 		}
 	}
-	return visited;
+	return seen;
 }
 
 static enum refusal visit_stripes(struct session *session, enum space space, uint32_t max,
 				  query_visitor *visit, void *context)
 {
+	uint64_t steps = STRIPES;
+
 	publish_commit(session->shard);
 	if (!session->may_use_rooms)
 		return refuse(session->shard, REFUSAL_DENIED);
 	for (unsigned stripe = 0; stripe < STRIPES && max; stripe++) {
 		struct room_lock lock = room_lock_stripe(session->shard, stripe);
 
-		max -= visit_rooms(lock.stripe, space, max, visit, context);
+		steps += visit_rooms(lock.stripe, space, &max, visit, context);
 		room_unlock(&lock);
 	}
+	shard_spend(session, steps);
 	return REFUSAL_NONE;
 }
 

@@ -71,7 +71,7 @@ bool replay_fit_backlog(struct replay *replay, struct session *session)
 {
 	struct shard *shard = session->shard;
 	const struct format *format = session->codec->format;
-	uint64_t bytes = session->output.unsent;
+	uint64_t bytes = session->output.unsent, steps = replay->count;
 	size_t left_out = replay->count;
 
 	if (replay->last_value)
@@ -80,10 +80,12 @@ bool replay_fit_backlog(struct replay *replay, struct session *session)
 		const struct batch *batch = replay->batches[left_out - 1];
 
 		bytes += framing_measure(shard, format, batch_after(batch, replay->after));
+		steps += batch->count;
 		if (bytes >= replay_limit(shard->settings))
 			break;
 	}
 	drop_oldest(replay, shard, left_out);
+	shard_spend(session, steps);
 	return left_out == 0;
 }
 

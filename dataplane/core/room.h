@@ -39,7 +39,7 @@ struct stripe {
 	_Alignas(CACHE_LINE) pthread_mutex_t lock;
 	uint64_t next_ticket; /* numbers all that its rooms order, across their lives */
 	struct table by_name;
-	struct list rooms;
+	struct list rooms; /* those that have members come first */
 	struct list history; /* the batches of all its rooms, oldest first */
 };
 

@@ -59,7 +59,10 @@ void roster_add(const struct room_lock *lock, struct member *member)
 	member->name = member->session->name;
 	member->first_ticket = lock->stripe->next_ticket;
 	list_append(&room->members, &member->in_room);
-	room->member_count++;
+	if (room->member_count++ == 0) {
+		list_remove(&room->in_stripe);
+		list_append(lock->stripe->rooms.next, &room->in_stripe);
+	}
 	room->presence_counts[member->presence]++;
 	room->workers |= shard_bit(lock->shard);
 	announce(lock, member, BATCH_JOINED);
@@ -71,7 +74,8 @@ void roster_remove(const struct room_lock *lock, struct member *member)
 
 	announce(lock, member, BATCH_LEFT);
 	list_remove(&member->in_room);
-	room->member_count--;
+	if (--room->member_count == 0)
+		list_move_to_end(&lock->stripe->rooms, &room->in_stripe);
 	room->presence_counts[member->presence]--;
 	if (member->audience->count == 1)
 		room->workers &= ~shard_bit(lock->shard);

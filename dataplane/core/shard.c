@@ -10,6 +10,7 @@
  * that members are flushed long before a flood could fill their backlogs. */
 #define TURN_MEMBER_STEPS 65536
 #define TURN_DELIVERY_BYTES (512 * KIB)
+#define TURN_REQUEST_STEPS 16384
 #define TURN_HANDOVERS 1024
 #define TURN_TIMERS 1024
 
@@ -124,6 +125,18 @@ static void take_over_datagrams(struct shard *shard)
 		datagram_take_over(shard, letter_queue_pop(&shard->handed_over));
 }
 
+void shard_spend(struct session *session, uint64_t steps)
+{
+	struct shard *shard = session->shard;
+
+	shard->request_steps += steps;
+	if (!steps || shard->request_steps < TURN_REQUEST_STEPS || session->state != SESSION_OPEN)
+		return;
+	session_resume_later(session);
+	session_mark_dirty(session);
+	shard_count(shard, request_pauses, 1);
+}
+
 /* Each of these takes its whole list first: a session that comes back waits for the next turn. */
 static void resume_sessions(struct shard *shard)
 {
@@ -158,6 +171,7 @@ static bool has_work(const struct shard *shard)
 void shard_begin_turn(struct shard *shard, uint64_t now_ns)
 {
 	shard->now_ns = now_ns;
+	shard->request_steps = 0;
 	heap_collect(&shard->heap);
 }
 

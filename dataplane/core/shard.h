@@ -38,6 +38,7 @@ struct shard {
 	struct letter_queue deliveries, handed_over;
 	uint64_t in_flight; /* bytes in this worker's parcels that some worker has yet to take */
 	uint64_t wakeups;
+	uint64_t request_steps; /* spent in this turn */
 
 	struct timer sweep_timer;
 	unsigned sweep_stripe;
@@ -74,6 +75,10 @@ uint64_t shard_take_wakeups(struct shard *shard);
 void shard_post(struct shard *shard, unsigned worker, struct letter *letter);
 /* Delivers all that has been published so far, whatever the turn's budget. */
 void shard_catch_up(struct shard *shard);
+
+/* Charges the turn for the rooms, members or messages that a request looked at. Past its budget,
+ * the session is paused until the others have had their share: see publish_has_credit(). */
+void shard_spend(struct session *session, uint64_t steps);
 
 /* Closes every session with CLOSE_SHUTDOWN. */
 void shard_close_sessions(struct shard *shard);

@@ -312,6 +312,25 @@ static void a_stopping_server_answers_before_it_closes(void **state)
 	assert_string_equal(client_heard(client), "DATA(PUBLISHED:1) CLOSE:5");
 }
 
+static void a_flood_of_who_is_spread_over_turns(void **state)
+{
+	struct rig *rig = *state;
+	struct client *client = client_connected(rig);
+
+	for (unsigned i = 0; i < WIRE_WHO_MAX; i++)
+		rig_say(rig, rig_connect(rig, 1, RIG_CHAT_TCP, true), "/join room\n");
+	for (unsigned i = 0; i < 40; i++)
+		put_request(client, WIRE_WHO, "room");
+	client->defers_turns = true;
+	client_data(client);
+	assert_int_equal(rig_count(rig, request_pauses), 1);
+	for (unsigned i = 0; i < 1000 && client->answers < 40; i++) {
+		client_ack(client);
+		rig_advance(rig, NS_PER_MS);
+	}
+	assert_int_equal(client->names, 40 * WIRE_WHO_MAX);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -330,6 +349,7 @@ int main(void)
 		rig_test(the_latest_is_paced_and_what_waits_is_replaced),
 		rig_test(a_stalled_member_of_the_latest_only_is_never_slow),
 		rig_test(who_names_no_more_than_its_limit),
+		rig_test(a_flood_of_who_is_spread_over_turns),
 		rig_test(a_stopping_server_answers_before_it_closes),
 	};
 

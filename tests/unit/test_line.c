@@ -1,4 +1,6 @@
 /* Chat in lines of text. */
+#include <stdio.h>
+
 #include "tests/unit/support/probe.h"
 #include "tests/unit/support/unit.h"
 
@@ -145,6 +147,64 @@ static void only_a_connection_in_no_room_times_out(void **state)
 	assert_false(member->is_gone);
 }
 
+static unsigned count_in(const char *text, const char *word)
+{
+	unsigned count = 0;
+
+	for (; (text = strstr(text, word)); text++)
+		count++;
+	return count;
+}
+
+static void costly_commands_are_spread_over_turns_and_all_answered(void **state)
+{
+	static const struct {
+		const char *command, *answer;
+	} floods[] = { { "/rooms\n", "* rooms:" },
+		       { "/history 100\n", "* end of history: 100" },
+		       { "/nick n\n", "* you are now" } };
+	struct rig *rig = *state;
+	struct rig_stream *flooder;
+	char line[32];
+
+	rig_start(rig, 1);
+	flooder = chatter(rig, 0, "");
+	for (unsigned i = 0; i < 100; i++) {
+		snprintf(line, sizeof(line), "/join %u\n", i);
+		rig_say(rig, flooder, line);
+	}
+	for (unsigned i = 0; i < 100; i++)
+		rig_say(rig, flooder, "x\n");
+	for (size_t i = 0; i < ARRAY_SIZE(floods); i++) {
+		unsigned answers;
+
+		for (unsigned sent = 0; sent < 1000; sent++)
+			stream_received(&flooder->stream, bytes_of_text(floods[i].command));
+		rig_turn(rig, 0);
+		answers = count_in(rig_take(flooder), floods[i].answer);
+		assert_in_range(answers, 1, 400);
+		rig_settle(rig);
+		assert_int_equal(answers + count_in(rig_take(flooder), floods[i].answer), 1000);
+	}
+}
+
+static void rooms_are_listed_among_many_that_have_only_history(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *user;
+	char lines[32];
+
+	rig_start(rig, 1);
+	user = chatter(rig, 0, "/join first\n");
+	for (unsigned i = 0; i < 10000; i++) {
+		snprintf(lines, sizeof(lines), "/join %u\nx\n/leave\n", i);
+		rig_say(rig, user, lines);
+	}
+	assert_string_equal(rig_say(rig, user, "/rooms\n"), "* rooms: first (1)\n");
+	rig_say(rig, user, "/leave\n/join last\n");
+	assert_string_equal(rig_say(rig, user, "/rooms\n"), "* rooms: last (1)\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -155,6 +215,8 @@ int main(void)
 		rig_test(all_that_came_before_the_end_is_published),
 		rig_test(a_stranger_is_told_which_setting_refuses_it),
 		rig_test(only_a_connection_in_no_room_times_out),
+		rig_test(rooms_are_listed_among_many_that_have_only_history),
+		rig_test(costly_commands_are_spread_over_turns_and_all_answered),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

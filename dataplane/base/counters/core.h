@@ -29,6 +29,7 @@
 	X(batches_published, "Runs of one publisher's messages that were ordered in one step") \
 	X(batches_crossed, "Batches passed to another worker") \
 	X(publisher_pauses, "Times a publisher was paused for lack of credit") \
+	X(request_pauses, "Times a session was paused because costly requests had filled a turn") \
 	X(history_evicted, "Messages dropped from history at history.memory") \
 	X(drop_presence, "Join and leave notices dropped because an allocation failed") \
 	X(refused_denied, "Requests refused by auth.anonymous") \

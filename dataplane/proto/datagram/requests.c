@@ -246,10 +246,11 @@ static void take_request(struct peer *peer, const struct wire_frame *frame)
 		refuse_request(peer, WIRE_REFUSED_UNSUPPORTED);
 }
 
-/* A join or a leave posts a presence notice. */
+/* A join or a leave posts a presence notice, and a WHO can be costly. */
 static bool uses_credit(const struct wire_frame *frame)
 {
-	return frame->type == WIRE_PUBLISH || frame->type == WIRE_JOIN || frame->type == WIRE_LEAVE;
+	return frame->type == WIRE_PUBLISH || frame->type == WIRE_JOIN ||
+	       frame->type == WIRE_LEAVE || frame->type == WIRE_WHO;
 }
 
 size_t requests_take(struct peer *peer, struct bytes frames)
