@@ -199,6 +199,7 @@ uint64_t shard_next_turn_ns(const struct shard *shard)
 
 void shard_close_sessions(struct shard *shard)
 {
+	shard->is_stopping = true;
 	shard_catch_up(shard);
 	list_for_each (node, &shard->sessions)
 		session_close(container_of(node, struct session, in_shard), CLOSE_SHUTDOWN);

@@ -30,6 +30,7 @@ struct shard {
 	struct list starved; /* sessions that wait for credit */
 	struct list resumable;
 	uint64_t sessions_made;
+	bool is_stopping; /* its sessions were closed, and no more should open */
 
 	struct pool members;
 	struct table audiences;

@@ -331,6 +331,17 @@ static void a_flood_of_who_is_spread_over_turns(void **state)
 	assert_int_equal(client->names, 40 * WIRE_WHO_MAX);
 }
 
+static void a_stopping_server_opens_no_session(void **state)
+{
+	struct rig *rig = *state;
+	struct client *client = client_new(rig, "127.0.0.1");
+
+	shard_close_sessions(rig_shard(rig, 0));
+	client_hello(client);
+	assert_string_equal(client_connect(client), "CLOSE:5");
+	assert_int_equal(rig->hub->usage.sessions, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -351,6 +362,7 @@ int main(void)
 		rig_test(who_names_no_more_than_its_limit),
 		rig_test(a_flood_of_who_is_spread_over_turns),
 		rig_test(a_stopping_server_answers_before_it_closes),
+		rig_test(a_stopping_server_opens_no_session),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

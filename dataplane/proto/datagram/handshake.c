@@ -1,5 +1,7 @@
 #include "proto/datagram/handshake.h"
 
+#include "proto/datagram/answers.h"
+
 void handshake_hello(struct datagram_server *server, const struct asker *asker)
 {
 	struct wire_id cookie = cookie_make(&server->jar, asker->flow, asker->id);
@@ -98,7 +100,9 @@ void handshake_connect(struct datagram_server *server, const struct asker *asker
 	}
 	if (!has_good_cookie(server, asker, &connect.nonce))
 		return;
-	if (!may_use_rooms(asker->flow)) {
+	if (shard->is_stopping) {
+		reply_close(asker, answers_close(CLOSE_SHUTDOWN));
+	} else if (!may_use_rooms(asker->flow)) {
 		turn_away(asker, WIRE_CLOSE_DENIED, refusal_text(refuse(shard, REFUSAL_DENIED)));
 	} else if (connect.datagram_bytes && connect.datagram_bytes < WIRE_DATAGRAM_MIN) {
 		shard_count(shard, refused_bad_request, 1);
