@@ -5,12 +5,22 @@
 /* Smaller changes go unreported, so that light traffic leaves the shared total alone. */
 #define REPORT_STEP_BYTES (16 * KIB)
 
+static uint64_t reported_total(const struct shard *shard)
+{
+	return atomic_load_explicit(&shard->hub->usage.memory_bytes, memory_order_relaxed);
+}
+
 bool memory_is_over_limit(const struct shard *shard)
 {
-	uint64_t total =
-		atomic_load_explicit(&shard->hub->usage.memory_bytes, memory_order_relaxed);
+	return reported_total(shard) - shard->memory.reported + shard->memory.held >
+	       shard->settings->memory_bytes;
+}
 
-	return total - shard->memory.reported + shard->memory.held > shard->settings->memory_bytes;
+/* If only the total is over, another worker waits for this one to correct it. */
+static bool must_be_exact(const struct shard *shard)
+{
+	return !shard->memory.held || memory_is_over_limit(shard) ||
+	       reported_total(shard) > shard->settings->memory_bytes;
 }
 
 void memory_report(struct shard *shard)
@@ -19,8 +29,7 @@ void memory_report(struct shard *shard)
 	uint64_t change =
 		MAX(account->held, account->reported) - MIN(account->held, account->reported);
 
-	if (change == 0 ||
-	    (change < REPORT_STEP_BYTES && account->held && !memory_is_over_limit(shard)))
+	if (change == 0 || (change < REPORT_STEP_BYTES && !must_be_exact(shard)))
 		return;
 	shard->hub->usage.memory_bytes += account->held - account->reported;
 	account->reported = account->held;

@@ -170,6 +170,31 @@ static void publishers_that_hang_up_cannot_outrun_a_stalled_worker(void **state)
 	assert_int_equal(rig_count(rig, messages_delivered), published);
 }
 
+static void a_small_release_on_another_worker_ends_the_wait_for_it(void **state)
+{
+	struct rig *rig = *state;
+	struct session *large, *small;
+	void *kept, *released, *added;
+
+	rig->settings.memory_bytes = 100 * KIB;
+	rig_start(rig, 2);
+	large = probe_session(rig, probe_connect(rig, 0));
+	small = probe_session(rig, probe_connect(rig, 1));
+	kept = session_alloc(large, 60 * KIB);
+	released = session_alloc(large, 7 * KIB);
+	session_mark_dirty(large);
+	rig_settle(rig);
+	session_free(large, released);
+	added = session_alloc(small, 30 * KIB);
+	assert_true(memory_is_over_limit(small->shard));
+	for (unsigned turn = 0; turn < 10; turn++)
+		rig_turn(rig, turn % 2);
+	assert_false(rig_turn(rig, 1));
+	assert_int_equal(rig_count(rig, closed_memory), 0);
+	session_free(large, kept);
+	session_free(small, added);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -179,6 +204,7 @@ int main(void)
 		rig_test(a_stalled_member_is_charged_for_all_that_it_pins),
 		rig_test(at_the_memory_limit_the_largest_holder_on_any_worker_goes),
 		rig_test(half_read_input_counts_against_the_memory_limit),
+		rig_test(a_small_release_on_another_worker_ends_the_wait_for_it),
 		rig_test(a_publisher_waits_for_the_slowest_worker),
 		rig_test(publishers_that_hang_up_cannot_outrun_a_stalled_worker),
 	};
