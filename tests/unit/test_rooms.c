@@ -1,5 +1,4 @@
 /* Membership and delivery across workers. */
-#include "core/latest.h"
 #include "tests/unit/support/probe.h"
 #include "tests/unit/support/unit.h"
 
@@ -134,7 +133,6 @@ static void the_latest_replaces_what_is_unsent(void **state)
 	static const struct room_rule rule = { "ticks.*", { 100, NEVER, DELIVERY_LATEST } };
 	struct rig *rig = *state;
 	struct rig_stream *member, *keen;
-	struct session *session;
 
 	rig->settings.room_rules = &rule;
 	rig->settings.room_rule_count = 1;
@@ -142,16 +140,18 @@ static void the_latest_replaces_what_is_unsent(void **state)
 	member = probe_member(rig, 0, "ticks.a");
 	keen = probe_connect(rig, 0);
 	probe_join_with(rig, keen, "ticks.a", (struct join_request){ .delivery = DELIVERY_ALL });
+	rig_set_window(member, 1);
 	probe_publish(rig, keen, "ticks.a", "1");
-	probe_draft(rig, keen, "ticks.a", "2");
-	probe_publish(rig, keen, "ticks.a", "3");
+	probe_publish(rig, keen, "ticks.a", "2");
+	probe_draft(rig, keen, "ticks.a", "3");
+	probe_publish(rig, keen, "ticks.a", "4");
 
-	session = probe_session(rig, member);
-	latest_queue(session, list_first(&session->latest, struct latest, node));
+	rig_set_window(member, SIZE_MAX);
 	rig_settle(rig);
-	assert_string_equal(rig_take(member), "ticks.a#3 3\n");
-	assert_string_equal(rig_take(keen),
-			    "joined ticks.a@0\nticks.a#1 1\nticks.a#2 2\nticks.a#3 3\n");
+	assert_string_equal(rig_take(member), "ticks.a#1 1\nticks.a#4 4\n");
+	assert_string_equal(
+		rig_take(keen),
+		"joined ticks.a@0\nticks.a#1 1\nticks.a#2 2\nticks.a#3 3\nticks.a#4 4\n");
 	assert_int_equal(rig_count(rig, messages_superseded), 2);
 }
 
