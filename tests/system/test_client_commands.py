@@ -84,7 +84,7 @@ def test_lines_arrive_as_saved(lab: Lab, tmp_path: Path, options: tuple[str, ...
 def test_a_terminal_gets_escapes(lab: Lab, tmp_path: Path) -> None:
     ours, theirs = pty.openpty()
     with open(ours, "rb") as screen, open(theirs, "wb") as terminal:
-        tty.setraw(terminal)
+        tty.setraw(theirs)
         Running(lab, tmp_path, "sub", stdout=terminal)
         publish(lab, "\x1b[2Jé\n")
         assert screen.readline().decode() == "\\x1b[2Jé\n"

@@ -32,7 +32,8 @@ def assert_says_hello(daemon: Daemon, example: str | Path) -> None:
 @pytest.mark.parametrize("library, table", [("libyodel.so.0", "--dynamic"),
                                             ("libyodel.a", "--extern-only")])
 def test_it_exports_what_the_header_declares_and_no_more(library: str, table: str) -> None:
-    declared = re.findall(r"^(?!typedef)\w.*\b(yodel_\w+)\(", (CLIENT / "yodel.h").read_text(), re.M)
+    header = (CLIENT / "yodel.h").read_text()
+    declared = re.findall(r"^(?!typedef)\w.*\b(yodel_\w+)\(", header, re.M)
     listing = output_of("nm", "--defined-only", table, program(library))
     assert sorted(re.findall(r"^\w+ [^A] (\w+)", listing, re.M)) == sorted(declared) != []
 
