@@ -12,10 +12,13 @@
 #include "base/counters/datagram_chat.h"
 #include "base/counters/http.h"
 #include "base/counters/sockets.h"
+#include "base/counters/websocket.h"
 #include "base/macros.h"
 
 #define COUNTER_LIST(X) \
-	CORE_COUNTERS(X) SOCKET_COUNTERS(X) BYPASS_COUNTERS(X) DATAGRAM_CHAT_COUNTERS(X) HTTP_COUNTERS(X)
+	CORE_COUNTERS(X) \
+	SOCKET_COUNTERS(X) BYPASS_COUNTERS(X) DATAGRAM_CHAT_COUNTERS(X) HTTP_COUNTERS(X) \
+		WEBSOCKET_COUNTERS(X)
 
 enum counter {
 #define X(name, help) COUNTER_##name,

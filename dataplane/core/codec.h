@@ -34,6 +34,7 @@ struct admission {
 	struct bytes room;
 	struct position position; /* what follows is whole from just after here; 0 for a pattern */
 	uint32_t members;
+	uint32_t tag; /* that of the request */
 	enum delivery delivery;
 	bool is_pattern;
 	bool gap; /* what the join asked to have replayed is gone, or more than a backlog holds */

@@ -139,6 +139,7 @@ static enum refusal enter_room(struct member *member, const struct join_request 
 	struct room_lock lock = lock_room_of(member);
 	enum refusal refusal = room_ensure(&lock, request->room);
 	struct admission admission = { .room = request->room,
+				       .tag = request->tag,
 				       .delivery =
 					       member->latest ? DELIVERY_LATEST : DELIVERY_ALL };
 	struct replay replay = { 0 };
@@ -161,6 +162,7 @@ static enum refusal enter_pattern(struct member *member, const struct join_reque
 
 	if (!refusal)
 		tell_joined(member->session, &(struct admission){ .room = request->room,
+								  .tag = request->tag,
 								  .delivery = DELIVERY_ALL,
 								  .is_pattern = true });
 	return refusal;

@@ -30,6 +30,7 @@ struct join_request {
 	enum join_after after;
 	struct position position; /* for AFTER_POSITION */
 	uint64_t recent; /* for AFTER_RECENT: the most messages to replay */
+	uint32_t tag; /* the codec's own; it comes back in the admission */
 };
 
 struct member {

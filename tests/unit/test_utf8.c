@@ -33,8 +33,9 @@ static bool check(struct bytes original, size_t checked)
 {
 	uint8_t *copy = malloc(MAX(original.len, 1));
 	struct bytes text = bytes_of(copy, original.len), rest = after_whole_characters(original);
-	bool is_valid_so_far = rest.len == 0 || (rest.len < 4 && (can_be_finished(rest, 0x80) ||
-								  can_be_finished(rest, 0xbf)));
+	bool is_valid_so_far =
+		rest.len == 0 ||
+		(rest.len < 4 && (can_be_finished(rest, 0x80) || can_be_finished(rest, 0xbf)));
 
 	assert_non_null(copy);
 	bytes_copy(copy, original);

@@ -3,6 +3,7 @@
 #include "proto/http/chat_page.h"
 #include "proto/http/response.h"
 #include "proto/http/server.h"
+#include "proto/websocket/websocket.h"
 
 static void report_health(struct http_request *request)
 {
@@ -18,6 +19,9 @@ static void echo_body(struct http_request *request)
 /* A WebSocket's row goes before the plain GET of its path, and a row with no path goes last. */
 static const struct http_route routes[] = {
 	{ HTTP_GET, "/healthz", .handle = report_health },
+	{ HTTP_GET, "/echo", .handle = ws_serve_echo, .is_websocket = true },
+	{ HTTP_GET, "/rooms/*", .handle = ws_serve_room, .is_websocket = true },
+	{ HTTP_GET, "/ws", .handle = ws_serve_json, .is_websocket = true },
 	{ HTTP_POST, "/echo", .handle = echo_body },
 	CHAT_PAGE_ROUTES,
 	{ 0 },

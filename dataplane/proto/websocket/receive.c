@@ -1,0 +1,191 @@
+#include "proto/websocket/receive.h"
+
+#include "base/utf8.h"
+#include "core/shard.h"
+
+/* A message up to this size that arrives in one piece is unmasked on the stack. */
+#define SHORT_MESSAGE_BYTES (16 * KIB)
+
+/* A message that is not whole yet, as the stream's `codec_memory`.
+ *
+ * A frame is consumed only once all of it has come, which is how the stream times it. Its bytes
+ * are taken in here as they arrive all the same, so that bad text fails at once. */
+struct assembly {
+	size_t len;
+	size_t frame_start; /* how much of it came in earlier frames */
+	struct ws_mask mask; /* for the next byte of this frame */
+	enum ws_opcode opcode;
+	bool has_fragment; /* a whole frame came before this one, if only an empty one */
+	uint8_t data[];
+};
+
+static bool is_open(const struct stream *stream)
+{
+	return stream->session.state == SESSION_OPEN;
+}
+
+static void refuse_text(struct stream *stream)
+{
+	ws_close(stream, WS_END_BAD_UTF8, "a text message is not UTF-8");
+}
+
+static void take_control(struct stream *stream, const struct ws_header *header, struct bytes masked)
+{
+	uint8_t buffer[WS_CONTROL_PAYLOAD_MAX];
+	struct bytes payload = bytes_of(buffer, masked.len);
+
+	ws_unmask(buffer, masked, header->mask);
+	if (header->opcode == WS_PING)
+		ws_send(&stream->session, WS_PONG, payload);
+	else if (header->opcode == WS_CLOSE)
+		ws_answer_close(stream, payload);
+}
+
+static void take_short_message(struct stream *stream, const struct ws_header *header,
+			       struct bytes masked)
+{
+	uint8_t buffer[SHORT_MESSAGE_BYTES];
+	struct ws_message message = { header->opcode, bytes_of(buffer, masked.len) };
+
+	ws_unmask(buffer, masked, header->mask);
+	if (message.opcode == WS_TEXT && !utf8_is_valid(message.payload))
+		refuse_text(stream);
+	else
+		ws_endpoint_of(stream)->message(stream, message);
+}
+
+static void replace_assembly(struct stream *stream, struct assembly *assembly)
+{
+	session_free(&stream->session, stream->codec_memory);
+	stream->codec_memory = assembly;
+}
+
+/* Makes room for what has arrived, never for what was only declared. It at least doubles, so that
+ * a message in many pieces is moved only a few times. NULL when out of memory. */
+static struct assembly *make_room(struct stream *stream, size_t extra)
+{
+	struct assembly *old = stream->codec_memory, *grown;
+	size_t size = old ? heap_size_of(old) : 0, used = sizeof(*old) + (old ? old->len : 0);
+
+	if (used + extra <= size)
+		return old;
+	grown = session_alloc(&stream->session, MAX(used + extra, 2 * size));
+	if (!grown)
+		return NULL;
+	if (old)
+		memcpy(grown, old, used);
+	else
+		*grown = (struct assembly){ 0 };
+	replace_assembly(stream, grown);
+	session_mark_dirty(&stream->session); /* which has limits.memory look at it */
+	return grown;
+}
+
+static void end_frame(struct stream *stream, struct assembly *assembly, bool is_final)
+{
+	struct ws_message message = { assembly->opcode, bytes_of(assembly->data, assembly->len) };
+
+	assembly->frame_start = assembly->len;
+	assembly->has_fragment = true;
+	if (!is_final)
+		return;
+	if (message.opcode == WS_TEXT && !utf8_ends_whole(message.payload))
+		refuse_text(stream);
+	else
+		ws_endpoint_of(stream)->message(stream, message);
+	replace_assembly(stream, NULL);
+}
+
+/* `masked` is all that has come of the frame's payload, of which some may have been taken before.
+ */
+static void assemble(struct stream *stream, const struct ws_header *header, struct bytes masked)
+{
+	struct assembly *assembly = stream->codec_memory;
+	size_t taken = assembly ? assembly->len - assembly->frame_start : 0;
+	struct bytes fresh = bytes_after(masked, taken);
+
+	assembly = make_room(stream, fresh.len);
+	if (!assembly) {
+		session_close(&stream->session, CLOSE_MEMORY);
+		return;
+	}
+	if (header->opcode != WS_CONTINUATION)
+		assembly->opcode = header->opcode;
+	assembly->mask = ws_unmask(assembly->data + assembly->len, fresh,
+				   taken ? assembly->mask : header->mask);
+	assembly->len += fresh.len;
+	if (assembly->opcode == WS_TEXT &&
+	    !utf8_is_valid_so_far(bytes_of(assembly->data, assembly->len),
+				  assembly->len - fresh.len))
+		refuse_text(stream);
+	else if (masked.len == header->payload_len)
+		end_frame(stream, assembly, header->is_final);
+}
+
+static size_t message_max(const struct stream *stream)
+{
+	const struct settings *settings = stream->session.shard->settings;
+	const struct ws_endpoint *endpoint = ws_endpoint_of(stream);
+
+	return endpoint->message_max ? endpoint->message_max(settings) : settings->message_bytes;
+}
+
+/* Closes the stream if the frame cannot come now. */
+static bool admit_data(struct stream *stream, const struct ws_header *header)
+{
+	const struct assembly *assembly = stream->codec_memory;
+	bool must_continue = assembly && assembly->has_fragment;
+	size_t earlier = assembly ? assembly->frame_start : 0;
+
+	if (must_continue && header->opcode != WS_CONTINUATION)
+		ws_close(stream, WS_END_PROTOCOL, "a new message began inside a fragmented one");
+	else if (!must_continue && header->opcode == WS_CONTINUATION)
+		ws_close(stream, WS_END_PROTOCOL, "a continuation has no message to continue");
+	else if (header->payload_len > message_max(stream) - earlier)
+		ws_close(stream, WS_END_TOO_LARGE,
+			 refusal_text(refuse(stream->session.shard, REFUSAL_TOO_LARGE)));
+	return is_open(stream);
+}
+
+static void take_data(struct stream *stream, const struct ws_header *header, struct bytes masked)
+{
+	if (!admit_data(stream, header))
+		return;
+	if (!stream->codec_memory && header->is_final && masked.len == header->payload_len &&
+	    masked.len <= SHORT_MESSAGE_BYTES)
+		take_short_message(stream, header, masked);
+	else
+		assemble(stream, header, masked);
+}
+
+/* Returns the length of the frame that `input` starts with, or 0 if it is not whole. */
+static size_t take_frame(struct stream *stream, struct bytes input)
+{
+	struct ws_header header;
+	const char *fault = ws_header_parse(input, &header);
+	struct bytes masked = bytes_after(input, header.len);
+
+	if (fault)
+		ws_close(stream, WS_END_PROTOCOL, fault);
+	if (header.len == 0)
+		return 0;
+	masked.len = MIN(masked.len, header.payload_len);
+	if (!ws_is_control(header.opcode))
+		take_data(stream, &header, masked);
+	else if (masked.len == header.payload_len)
+		take_control(stream, &header, masked);
+	return masked.len == header.payload_len ? header.len + masked.len : 0;
+}
+
+size_t ws_input(struct stream *stream, struct bytes input, bool at_end UNUSED)
+{
+	size_t used = 0, len = 1;
+
+	ws_state_of(stream)->awaits_pong = false; /* anything shows that it lives */
+	while (len && used < input.len && is_open(stream) && !stream->resume_at_unsent &&
+	       publish_has_credit(&stream->session)) {
+		len = take_frame(stream, bytes_after(input, used));
+		used += len;
+	}
+	return used;
+}
