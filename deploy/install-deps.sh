@@ -25,6 +25,7 @@ test   python3-pytest          module  pytest
 test   python3-pytest-timeout  module  pytest_timeout
 test   python3-pytest-xdist    module  xdist
 test   python3-seccomp         module  seccomp
+test   python3-websockets      module  websockets
 test   iproute2                command ip
 test   nftables                command nft
 test   ethtool                 command ethtool
