@@ -72,8 +72,9 @@ static void describe(const struct value_form *form, struct writer *out)
 	case VALUE_CPUS:
 		return writer_text(out, "a list of CPUs such as 2-5,8");
 	case VALUE_ORIGINS:
-		return writer_text(out, "up to 64 origins such as https://example.com:8443, with no "
-					"path, or *");
+		return writer_text(out,
+				   "up to 64 origins such as https://example.com:8443, with no "
+				   "path, or *");
 	case VALUE_PREFIXES:
 		return writer_text(out, "up to 64 addresses or prefixes such as 10.0.0.0/8");
 	default:

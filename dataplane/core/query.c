@@ -152,6 +152,35 @@ enum refusal query_history(struct session *session, struct bytes room, uint64_t 
 	return refuse(session->shard, refusal);
 }
 
+/* Returns false when out of memory. */
+static bool take_past(const struct room_lock *lock, const struct join_request *options,
+		      struct past *past)
+{
+	const struct room *room = lock->room;
+	bool has_start = options->after == AFTER_LAST_VALUE ? room->last_value != NULL
+							    : options->after != AFTER_NOW;
+
+	past->has_room = true;
+	past->newest = room->newest;
+	past->gap = has_start && !replay_take_for_join(&past->replay, lock, options);
+	return (has_start && !past->gap) || replay_take(&past->replay, lock, history_horizon(room));
+}
+
+enum refusal query_past(struct session *session, const struct join_request *options,
+			struct past *past)
+{
+	struct room_lock lock;
+	enum refusal refusal = look_at(session, options->room, &lock);
+
+	*past = (struct past){ .gap = options->after == AFTER_POSITION };
+	if (refusal)
+		return refusal;
+	if (lock.room && !take_past(&lock, options, past))
+		refusal = REFUSAL_NO_MEMORY;
+	room_unlock(&lock);
+	return refuse(session->shard, refusal);
+}
+
 enum refusal query_last_value(struct session *session, struct bytes room, struct batch **value)
 {
 	struct room_lock lock;

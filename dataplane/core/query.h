@@ -1,6 +1,7 @@
 /* Looking at rooms without joining them. Each call first orders what the session has published. */
 #pragma once
 
+#include "core/replay.h"
 #include "core/session.h"
 #include "core/space.h"
 
@@ -30,6 +31,17 @@ uint32_t query_member_count(struct session *session, enum space space, struct by
  * holds, and gives how many. */
 enum refusal query_history(struct session *session, struct bytes room, uint64_t count,
 			   uint64_t *queued);
+
+struct past {
+	struct replay replay; /* for the caller to release, after a refusal too */
+	bool has_room;
+	struct position newest;
+	bool gap; /* some of what was asked for is gone; the replay is all that is left */
+};
+
+/* What a join with these options would replay; with no place to start from, all the history. */
+enum refusal query_past(struct session *session, const struct join_request *options,
+			struct past *past);
 
 /* Gives a batch whose one message is the room's last value, for the caller to release, or NULL. */
 enum refusal query_last_value(struct session *session, struct bytes room, struct batch **value);

@@ -96,6 +96,14 @@ void replay_drop_history(struct replay *replay, struct shard *shard)
 	replay->batches = NULL;
 }
 
+void replay_release(struct replay *replay, struct shard *shard)
+{
+	if (replay->last_value)
+		batch_release(replay->last_value, &shard->heap);
+	replay->last_value = NULL;
+	replay_drop_history(replay, shard);
+}
+
 static uint32_t deliver(struct session *session, struct excerpt excerpt)
 {
 	struct block *block = framing_make(session->shard, session->codec->format, excerpt);
@@ -115,13 +123,11 @@ uint64_t replay_deliver(struct replay *replay, struct session *session)
 	struct shard *shard = session->shard;
 	uint64_t messages = 0;
 
-	if (replay->last_value) {
+	if (replay->last_value)
 		messages += deliver(session, batch_after(replay->last_value, 0));
-		batch_release(replay->last_value, &shard->heap);
-	}
 	for (size_t i = 0; i < replay->count; i++)
 		messages += deliver(session, batch_after(replay->batches[i], replay->after));
-	replay_drop_history(replay, shard);
+	replay_release(replay, shard);
 	shard_count(shard, messages_delivered, messages);
 	return messages;
 }

@@ -24,5 +24,8 @@ bool replay_fit_backlog(struct replay *replay, struct session *session);
 /* Drops the batches, and keeps the last value. */
 void replay_drop_history(struct replay *replay, struct shard *shard);
 
+/* Drops everything. */
+void replay_release(struct replay *replay, struct shard *shard);
+
 /* Queues and releases everything, and returns how many messages that was. */
 uint64_t replay_deliver(struct replay *replay, struct session *session);

@@ -117,7 +117,8 @@ bool http_join_options(const struct http_request *request, struct join_request *
 
 	*join = (struct join_request){ .room = request->room };
 	if (!read_after(request, join))
-		fault = "after takes last, or a position that this server gave, as does Last-Event-ID";
+		fault = "after takes last, or a position that this server gave, as does "
+			"Last-Event-ID";
 	else if (!read_delivery(request, join))
 		fault = "delivery takes all or latest";
 	if (fault)

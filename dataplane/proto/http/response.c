@@ -10,7 +10,7 @@ static const char *const phrases[] = {
 	[400] = "Bad Request", [403] = "Forbidden", [404] = "Not Found",
 	[405] = "Method Not Allowed", [406] = "Not Acceptable", [408] = "Request Timeout",
 	[412] = "Precondition Failed", [413] = "Content Too Large", [414] = "URI Too Long",
-	[416] = "Range Not Satisfiable", [417] = "Expectation Failed", [426] = "Upgrade Required",
+	[416] = "Range Not Satisfiable", [426] = "Upgrade Required",
 	[431] = "Request Header Fields Too Large",
 	[500] = "Internal Server Error", [501] = "Not Implemented", [503] = "Service Unavailable",
 	[505] = "HTTP Version Not Supported",
@@ -83,6 +83,12 @@ void http_response_header(struct http_response *response, const char *name, cons
 	writer_text(&response->head, ": ");
 	writer_text(&response->head, value);
 	writer_text(&response->head, "\r\n");
+}
+
+void http_response_guard(struct http_response *response)
+{
+	writer_text(&response->head,
+		    "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n");
 }
 
 /* Returns whether a body may follow. */

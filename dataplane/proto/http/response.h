@@ -27,6 +27,8 @@ void http_response_start_for(struct http_response *response, struct session *ses
 			     struct http_manner manner, enum llhttp_status status);
 /* `value` must hold no control character. */
 void http_response_header(struct http_response *response, const char *name, const char *value);
+/* For what users wrote: no cache may keep it, and no browser may take it for another type. */
+void http_response_guard(struct http_response *response);
 
 /* Each of these ends the response. With no `type` it has neither a body nor a length, as for 204
  * and 304. */

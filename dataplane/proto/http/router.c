@@ -101,8 +101,9 @@ static void answer_unrouted(const struct http_request *request, uint64_t methods
 		http_response_start(&response, request, HTTP_STATUS_UPGRADE_REQUIRED);
 		http_response_header(&response, "Connection", "Upgrade");
 		http_response_header(&response, "Upgrade", "websocket");
-		http_response_send_cause(&response, "this path takes a WebSocket; a proxy must pass "
-						    "on the Upgrade header");
+		http_response_send_cause(&response,
+					 "this path takes a WebSocket; a proxy must pass "
+					 "on the Upgrade header");
 	} else {
 		http_response_start(&response, request, HTTP_STATUS_METHOD_NOT_ALLOWED);
 		put_methods(&response, "Allow", methods);

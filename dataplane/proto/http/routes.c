@@ -1,7 +1,10 @@
 #include "proto/http/routes.h"
 
 #include "proto/http/chat_page.h"
+#include "proto/http/events.h"
+#include "proto/http/listings.h"
 #include "proto/http/response.h"
+#include "proto/http/rooms.h"
 #include "proto/http/server.h"
 #include "proto/websocket/websocket.h"
 
@@ -24,6 +27,13 @@ static const struct http_route routes[] = {
 	{ HTTP_GET, "/ws", .handle = ws_serve_json, .is_websocket = true },
 	{ HTTP_POST, "/echo", .handle = echo_body },
 	CHAT_PAGE_ROUTES,
+	{ HTTP_POST, "/rooms/*", .handle = http_publish },
+	{ HTTP_GET, "/rooms/*", .handle = http_stream_events },
+	{ HTTP_PUT, "/rooms/*/last", .handle = http_put_last_value },
+	{ HTTP_GET, "/rooms/*/last", .handle = http_get_last_value },
+	{ HTTP_DELETE, "/rooms/*/last", .handle = http_delete_last_value },
+	{ HTTP_GET, "/rooms/*/messages", .handle = http_list_messages },
+	{ HTTP_GET, "/rooms/*/members", .handle = http_list_members },
 	{ 0 },
 };
 
@@ -35,5 +45,6 @@ static size_t serve(struct stream *stream, struct bytes input, bool at_end)
 const struct codec http_codec = {
 	.input = serve,
 	.times_requests = true,
+	.published = http_answer_receipt,
 	.farewell = http_farewell,
 };

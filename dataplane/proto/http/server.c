@@ -67,7 +67,8 @@ static void dispatch_chunked(const struct http_route *routes, struct http_reques
 			     const struct http_parser *parser)
 {
 	struct session *session = http_session(request);
-	struct writer body = writer_over(session_alloc(session, parser->body_len), parser->body_len);
+	struct writer body =
+		writer_over(session_alloc(session, parser->body_len), parser->body_len);
 
 	if (!body.data) {
 		http_refuse(session, request->manner, refuse(session->shard, REFUSAL_NO_MEMORY));
@@ -160,7 +161,8 @@ void http_farewell(struct session *session, enum close_reason reason)
 {
 	struct http_response response;
 
-	if (!stream_of(session)->codec_memory || (reason != CLOSE_STALLED && reason != CLOSE_SHUTDOWN))
+	if (!stream_of(session)->codec_memory ||
+	    (reason != CLOSE_STALLED && reason != CLOSE_SHUTDOWN))
 		return;
 	http_response_start_for(&response, session, (struct http_manner){ 0 },
 				reason == CLOSE_STALLED ? HTTP_STATUS_REQUEST_TIMEOUT

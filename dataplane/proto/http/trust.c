@@ -89,7 +89,8 @@ struct ip http_client_address(const struct http_request *request)
 	while ((hops = http_header_next(request, "X-Forwarded-For", &index)).data) {
 		while (hops.len) {
 			struct bytes text = ascii_trim(ascii_split(&hops, ','));
-			bool is_address = parse_ip(text, &hop) || parse_ip(without_port(text), &hop);
+			bool is_address =
+				parse_ip(text, &hop) || parse_ip(without_port(text), &hop);
 
 			if (is_address && (!is_known || !prefix_list_contains(trusted, &hop)))
 				client = hop;

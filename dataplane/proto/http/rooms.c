@@ -1,0 +1,125 @@
+#include "proto/http/rooms.h"
+
+#include "base/units.h"
+#include "core/query.h"
+#include "core/shard.h"
+#include "proto/http/response.h"
+
+#define NO_LAST_VALUE "this room has no last value"
+
+/* A century: far from overflowing when added to a time. */
+#define LIFETIME_MAX_MS (UINT64_C(100) * 365 * 24 * 3600 * 1000)
+
+/* Pipelined publishes have the same manner, and so are ordered as one batch. */
+union tag {
+	struct http_manner manner;
+	uint32_t number;
+};
+
+_Static_assert(sizeof(struct http_manner) == sizeof(uint32_t), "a manner fills a tag");
+
+static struct publication publication_of(const struct http_request *request)
+{
+	union tag tag = { .manner = request->manner };
+
+	return (struct publication){ request->room, request->body, .tag = tag.number };
+}
+
+void http_publish(struct http_request *request)
+{
+	struct publication publication = publication_of(request);
+
+	publish(http_session(request), &publication);
+}
+
+static void send_position(struct session *session, struct http_manner manner,
+			  struct position position)
+{
+	uint8_t buffer[sizeof("{\"position\":\"\"}\n") + sizeof(struct position_text)];
+	struct writer body = writer_over(buffer, sizeof(buffer));
+	struct http_response response;
+
+	writer_text(&body, "{\"position\":\"");
+	writer_text(&body, position_text(position).text);
+	writer_text(&body, "\"}\n");
+	http_response_start_for(&response, session, manner, HTTP_STATUS_OK);
+	http_response_send(&response, HTTP_JSON, writer_bytes(&body));
+}
+
+void http_answer_receipt(struct session *session, const struct receipt *receipt)
+{
+	union tag tag = { .number = receipt->tag };
+	struct position position = receipt->first;
+
+	for (uint32_t i = 0; i < receipt->count; i++, position.sequence++)
+		if (!http_refuse(session, tag.manner, receipt->refusal))
+			send_position(session, tag.manner, position);
+}
+
+static bool read_lifetime(const struct http_request *request, uint64_t *lifetime_ns)
+{
+	char digits[24] = "";
+	struct writer value = writer_over(digits, sizeof(digits) - 1);
+	uint64_t ms;
+
+	if (!http_query(request, "lifetime_ms", &value))
+		return true;
+	if (strlen(digits) != value.len || units_parse_count(digits, &ms) || ms == 0 ||
+	    ms > LIFETIME_MAX_MS)
+		return false;
+	*lifetime_ns = ms * NS_PER_MS;
+	return true;
+}
+
+void http_put_last_value(struct http_request *request)
+{
+	struct publication publication = publication_of(request);
+
+	publication.is_last_value = true;
+	if (read_lifetime(request, &publication.lifetime_ns))
+		publish(http_session(request), &publication);
+	else
+		http_fail(
+			request, HTTP_STATUS_BAD_REQUEST,
+			"lifetime_ms takes a whole number of milliseconds, from 1 up to a century");
+}
+
+static void send_last_value(const struct http_request *request, const struct batch *value)
+{
+	struct excerpt excerpt = batch_after(value, 0);
+	struct http_response response;
+
+	http_response_start(&response, request, HTTP_STATUS_OK);
+	http_response_guard(&response);
+	http_response_header(&response, "Yodel-Position", position_text(value->first).text);
+	http_response_send(&response, HTTP_BYTES, excerpt_take(&excerpt));
+}
+
+void http_get_last_value(struct http_request *request)
+{
+	struct session *session = http_session(request);
+	struct batch *value;
+
+	if (http_refuse(session, request->manner, query_last_value(session, request->room, &value)))
+		return;
+	if (!value) {
+		http_fail(request, HTTP_STATUS_NOT_FOUND, NO_LAST_VALUE);
+		return;
+	}
+	send_last_value(request, value);
+	batch_release(value, &session->shard->heap);
+}
+
+void http_delete_last_value(struct http_request *request)
+{
+	struct session *session = http_session(request);
+	bool had_one;
+	enum refusal refusal = query_clear_last_value(session, request->room, &had_one);
+
+	if (http_refuse(session, request->manner, refusal))
+		return;
+	if (had_one)
+		http_respond(request, HTTP_STATUS_NO_CONTENT, NULL, bytes_of(NULL, 0));
+	else
+		http_fail(request, HTTP_STATUS_NOT_FOUND, NO_LAST_VALUE);
+}
