@@ -33,9 +33,14 @@ test   curl                    command curl
 test   wrk                     command wrk
 test   nginx-light             command nginx
 test   socat                   command socat
+test   redis-server            command redis-server
+test   redis-tools             command redis-benchmark
+test   python3-redis           module  redis
 test   libnginx-mod-stream     file    /usr/lib/nginx/modules/ngx_stream_module.so
 slow   chromium                command chromium
 slow   nginx-light             command nginx
+slow   nodejs                  command node
+slow   npm                     command npm
 picture pngquant               command pngquant
 picture fonts-inter            file    /usr/share/fonts/opentype/inter/Inter-Regular.otf
 lint   clang-format            command clang-format

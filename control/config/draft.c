@@ -7,7 +7,7 @@
 #include "control/config/text.h"
 
 /* Names kept for services that this release lacks. Turning one off is no error. */
-static const char *const absent_services[] = { "resp", "admin" };
+static const char *const absent_services[] = { "admin" };
 
 struct draft *draft_new(const char *path)
 {

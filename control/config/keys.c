@@ -64,6 +64,8 @@ const struct key keys[] = {
 	  AT(listen_urls[SERVICE_ECHO]), URLS, "Where echo is served; empty is off" },
 	{ LISTEN_SECTION, "chat", "tcp://127.0.0.1:9002 udp://127.0.0.1:9002",
 	  AT(listen_urls[SERVICE_CHAT]), URLS, "Where chat is served; empty is off" },
+	{ LISTEN_SECTION, "resp", "tcp://127.0.0.1:6380", AT(listen_urls[SERVICE_RESP]), URLS,
+	  "Where Redis clients are served; empty is off" },
 	{ LISTEN_SECTION, "http", "tcp://127.0.0.1:9080", AT(listen_urls[SERVICE_HTTP]), URLS,
 	  "Where HTTP and WebSocket are served; empty is off" },
 

@@ -22,6 +22,9 @@ static struct example example_for(const struct listener *listener)
 	if (listener->kind == LISTENER_TCP && listener->service->id == SERVICE_HTTP)
 		snprintf(example.text, sizeof(example.text), " (try: http://%s/ in a browser)",
 			 endpoint_text(&at).text);
+	else if (listener->kind == LISTENER_TCP && listener->service->id == SERVICE_RESP)
+		snprintf(example.text, sizeof(example.text), " (try: redis-cli -h %s -p %u)",
+			 ip_text(&at.ip).text, at.port);
 	else if (listener->kind == LISTENER_TCP)
 		snprintf(example.text, sizeof(example.text), " (try: nc %s %u)",
 			 ip_text(&at.ip).text, at.port);

@@ -11,13 +11,15 @@
 #include "base/counters/core.h"
 #include "base/counters/datagram_chat.h"
 #include "base/counters/http.h"
+#include "base/counters/resp.h"
 #include "base/counters/sockets.h"
 #include "base/counters/websocket.h"
 #include "base/macros.h"
 
 #define COUNTER_LIST(X) \
 	CORE_COUNTERS(X) \
-	SOCKET_COUNTERS(X) BYPASS_COUNTERS(X) DATAGRAM_CHAT_COUNTERS(X) HTTP_COUNTERS(X) \
+	SOCKET_COUNTERS(X) \
+	BYPASS_COUNTERS(X) DATAGRAM_CHAT_COUNTERS(X) RESP_COUNTERS(X) HTTP_COUNTERS(X) \
 		WEBSOCKET_COUNTERS(X)
 
 enum counter {

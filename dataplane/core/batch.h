@@ -38,6 +38,7 @@ struct excerpt {
 	uint32_t count; /* messages left */
 	const uint8_t *next;
 	struct bytes pattern; /* the one that matched, or empty for a member of the room itself */
+	bool is_channel; /* the name is in SPACE_CHANNELS */
 };
 
 #define BATCH_LENGTH_BYTES sizeof(uint32_t)

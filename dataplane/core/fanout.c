@@ -93,6 +93,7 @@ static void deliver_to_seats(struct fanout *fanout, const struct audience *audie
 {
 	fanout->excerpt.pattern =
 		audience->space == SPACE_PATTERNS ? audience->entry.glob : bytes_of(NULL, 0);
+	fanout->excerpt.is_channel = audience->space == SPACE_CHANNELS;
 	for (uint32_t seat = from; seat < to; seat++)
 		if (is_for(fanout->parcel, audience->seats[seat]))
 			deliver_to_member(fanout, audience->seats[seat]);

@@ -4,6 +4,7 @@
 #include "proto/echo.h"
 #include "proto/http/routes.h"
 #include "proto/line/line.h"
+#include "proto/resp/resp.h"
 
 _Static_assert(SERVICE_COUNT <= SERVICES_MAX, "a shard has a slot for each service");
 
@@ -21,6 +22,11 @@ const struct service services[SERVICE_COUNT] = {
 		.receive = datagram_chat_receive,
 		.start = datagram_chat_start,
 		.stop = datagram_chat_stop,
+	},
+	[SERVICE_RESP] = {
+		.name = "resp",
+		.id = SERVICE_RESP,
+		.stream_codec = &resp2_codec,
 	},
 	[SERVICE_HTTP] = {
 		.name = "http",

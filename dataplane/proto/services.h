@@ -6,6 +6,7 @@
 enum service_id {
 	SERVICE_ECHO,
 	SERVICE_CHAT,
+	SERVICE_RESP,
 	SERVICE_HTTP,
 	SERVICE_COUNT,
 };

@@ -8,8 +8,9 @@ from typing import Self, TypeVar
 from .daemon import Daemon
 from .datagram_client import DatagramClient
 from .line_client import LineClient
+from .resp_client import RespClient
 
-Client = TypeVar("Client", LineClient, DatagramClient)
+Client = TypeVar("Client", LineClient, DatagramClient, RespClient)
 
 # The kernel picks a worker by a hash of the client's port, so each try is a toss of a coin.
 _TRIES = 64
@@ -41,6 +42,12 @@ class Cast:
         client = self._place(lambda: DatagramClient.connect(lab, name, host=getattr(lab, family)))
         if room:
             client.join(room)
+        return client
+
+    def resp(self, room: str = "") -> RespClient:
+        client = self._place(lambda: RespClient.connect(self.daemon.lab))
+        if room:
+            client.subscribe(room)
         return client
 
     def _place(self, connect: Callable[[], Client]) -> Client:

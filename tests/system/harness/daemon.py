@@ -19,6 +19,7 @@ from .waiting import PATIENCE_S, wait_until
 MODES = ("uring", "epoll", "xdp", "dpdk")
 BYPASS_MODES = ("xdp", "dpdk")
 ECHO_TCP_PORT, ECHO_UDP_PORT, CHAT_PORT = 9000, 9001, 9002
+RESP_PORT = 6380
 HTTP_PORT = 9080
 
 _SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
@@ -35,6 +36,7 @@ def _lab_options(lab: Lab) -> dict[str, str | int | None]:
     return {
         "listen.echo": on_both_families(("tcp", ECHO_TCP_PORT), ("udp", ECHO_UDP_PORT)),
         "listen.chat": on_both_families(("tcp", CHAT_PORT), ("udp", CHAT_PORT)),
+        "listen.resp": on_both_families(("tcp", RESP_PORT)),
         "listen.http": on_both_families(("tcp", HTTP_PORT)),
         "auth.anonymous": None if is_loopback else "all",
         "bypass.interface": None if is_loopback else lab.interface,

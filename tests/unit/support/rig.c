@@ -69,6 +69,7 @@ void rig_init(struct rig *rig)
 	add_listener(rig, RIG_ECHO_UDP, SERVICE_ECHO, LISTENER_UDP, 9001);
 	add_listener(rig, RIG_CHAT_TCP, SERVICE_CHAT, LISTENER_TCP, 9002);
 	add_listener(rig, RIG_CHAT_UDP, SERVICE_CHAT, LISTENER_UDP, 9002);
+	add_listener(rig, RIG_RESP_TCP, SERVICE_RESP, LISTENER_TCP, 6380);
 	add_listener(rig, RIG_HTTP_TCP, SERVICE_HTTP, LISTENER_TCP, 9080);
 }
 

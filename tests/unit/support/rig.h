@@ -13,6 +13,7 @@ enum rig_listener {
 	RIG_ECHO_UDP,
 	RIG_CHAT_TCP,
 	RIG_CHAT_UDP,
+	RIG_RESP_TCP,
 	RIG_HTTP_TCP,
 	RIG_LISTENERS,
 };

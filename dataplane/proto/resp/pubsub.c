@@ -1,0 +1,210 @@
+#include "core/glob.h"
+#include "core/member.h"
+#include "core/query.h"
+#include "core/shard.h"
+#include "core/stream.h"
+#include "proto/resp/handlers.h"
+#include "proto/resp/messages.h"
+#include "proto/resp/reply.h"
+#include "proto/resp/resp.h"
+
+static uint32_t *shard_channel_count(struct session *session)
+{
+	return &stream_of(session)->codec_state;
+}
+
+/* Channels and patterns are counted together, and shard channels apart. */
+static uint32_t subscriptions(const struct call *call)
+{
+	uint32_t sharded = *shard_channel_count(call->session);
+
+	return call->command->space == SPACE_CHANNELS ? sharded
+						      : call->session->member_count - sharded;
+}
+
+static void start_confirmation(const struct call *call, struct writer *out)
+{
+	encode_push(out, resp_version(call->session), 3);
+	encode_text(out, call->command->name);
+}
+
+static void confirm(const struct call *call, struct bytes name)
+{
+	uint8_t before[3 * ENCODE_HEADER_MAX], after[ENCODE_HEADER_MAX];
+	struct writer kind = writer_over(before, sizeof(before));
+	struct writer count = writer_over(after, sizeof(after));
+
+	start_confirmation(call, &kind);
+	encode_integer(&count, subscriptions(call));
+	reply_bulk_between(call->session, writer_bytes(&kind), name, writer_bytes(&count));
+}
+
+static void confirm_nothing(const struct call *call)
+{
+	struct writer out = reply_start(call->session);
+
+	start_confirmation(call, &out);
+	encode_null(&out, resp_version(call->session));
+	encode_integer(&out, subscriptions(call));
+	reply_send(call->session, &out);
+}
+
+static enum refusal join(struct session *session, struct bytes name, enum space space)
+{
+	struct join_request request = {
+		.room = name,
+		.is_pattern = space == SPACE_PATTERNS,
+		.is_channel = space == SPACE_CHANNELS,
+		.delivery = DELIVERY_ALL,
+	};
+	enum refusal refusal;
+
+	if (member_find(session, name, space))
+		return REFUSAL_NONE;
+	refusal = member_join(session, &request);
+	*shard_channel_count(session) += !refusal && request.is_channel;
+	return refusal;
+}
+
+/* A client takes an error as the end of the command's answer, so nothing may follow one. */
+void resp_subscribe(struct call *call)
+{
+	if (!resp_check_rooms(call->session, call->arguments))
+		return;
+	while (call->arguments.count) {
+		struct bytes name = words_take(&call->arguments);
+
+		if (reply_refusal(call->session, join(call->session, name, call->command->space)))
+			return;
+		confirm(call, name);
+	}
+}
+
+static void leave(const struct member *member)
+{
+	*shard_channel_count(member->session) -= member_space(member) == SPACE_CHANNELS;
+	member_leave(member->session, member_room(member), member_space(member));
+}
+
+void resp_leave_all(struct session *session)
+{
+	list_for_each (node, &session->members)
+		leave(container_of(node, struct member, in_session));
+}
+
+static void unsubscribe_from_all(const struct call *call)
+{
+	uint32_t before = call->session->member_count;
+
+	list_for_each (node, &call->session->members) {
+		const struct member *member = container_of(node, struct member, in_session);
+		uint8_t name[ROOM_NAME_MAX]; /* since leaving may free the member's own */
+		size_t len = member_room(member).len;
+
+		if (member_space(member) != call->command->space)
+			continue;
+		bytes_copy(name, member_room(member));
+		leave(member);
+		confirm(call, bytes_of(name, len));
+	}
+	if (call->session->member_count == before)
+		confirm_nothing(call);
+}
+
+void resp_unsubscribe(struct call *call)
+{
+	if (call->arguments.count == 0)
+		unsubscribe_from_all(call);
+	while (call->arguments.count) {
+		struct bytes name = words_take(&call->arguments);
+		const struct member *member =
+			member_find(call->session, name, call->command->space);
+
+		if (member)
+			leave(member);
+		confirm(call, name);
+	}
+}
+
+void resp_publish(struct call *call)
+{
+	struct publication publication = { .space = call->command->space,
+					   .tag = ANSWER_WITH_RECEIVERS };
+
+	publication.room = words_take(&call->arguments);
+	publication.message = words_take(&call->arguments);
+	messages_publish(call->session, &publication);
+}
+
+static bool may_look(struct session *session)
+{
+	if (!session->may_use_rooms)
+		reply_refusal(session, refuse(session->shard, REFUSAL_DENIED));
+	return session->may_use_rooms;
+}
+
+struct channel_search {
+	enum space space;
+	struct bytes glob;
+	struct writer *out;
+	uint32_t found;
+};
+
+static void list_if_matching(void *context, struct bytes name, uint32_t members UNUSED)
+{
+	struct channel_search *search = context;
+
+	if (glob_matches(search->glob, name)) {
+		encode_bulk(search->out, name);
+		search->found++;
+	}
+}
+
+static uint32_t list_channels(struct session *session, const void *context, struct writer *out)
+{
+	struct channel_search search = *(const struct channel_search *)context;
+
+	search.out = out;
+	query_space(session, search.space, list_if_matching, &search);
+	return search.found;
+}
+
+void resp_pubsub_channels(struct call *call)
+{
+	struct channel_search search = { .space = call->command->space,
+					 .glob = bytes_of_text("*") };
+
+	if (call->arguments.count)
+		search.glob = words_take(&call->arguments);
+	if (call->arguments.count)
+		command_refuse_arguments(call);
+	else if (search.glob.len > ROOM_NAME_MAX) /* it is matched under the rooms' locks */
+		reply_refusal(call->session, refuse(call->session->shard, REFUSAL_BAD_ROOM));
+	else if (may_look(call->session))
+		reply_list(call->session, list_channels, &search);
+}
+
+static uint32_t list_counts(struct session *session, const void *context, struct writer *out)
+{
+	const struct call *call = context;
+
+	for (struct words names = call->arguments; names.count;) {
+		struct bytes name = words_take(&names);
+
+		encode_bulk(out, name);
+		encode_integer(out, query_member_count(session, call->command->space, name));
+	}
+	return 2 * call->arguments.count;
+}
+
+void resp_pubsub_numsub(struct call *call)
+{
+	if (may_look(call->session))
+		reply_list(call->session, list_counts, call);
+}
+
+void resp_pubsub_numpat(struct call *call)
+{
+	if (may_look(call->session))
+		reply_integer(call->session, (int64_t)call->session->shard->hub->usage.patterns);
+}
