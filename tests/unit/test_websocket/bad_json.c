@@ -1,0 +1,179 @@
+/* Requests that the JSON protocol refuses. */
+#include <jansson.h>
+#include <stdio.h>
+
+#include "tests/unit/support/dice.h"
+#include "tests/unit/support/probe.h"
+#include "tests/unit/support/unit.h"
+#include "tests/unit/test_websocket/client.h"
+
+#define NO_ID(code) "{'type':'error','code':'" code "','reason':'"
+#define ERROR(code) "{'type':'error','id':1,'code':'" code "','reason':'"
+#define BAD ERROR("bad_request")
+#define UNPARSED NO_ID("bad_request") "a request is one JSON object"
+
+static char text[7 * MIB];
+
+static void each_fault_has_its_code_and_the_connection_stays(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "hello", UNPARSED },
+		{ "[]", UNPARSED },
+		{ "{'id':1,'type':'ping'} {}", UNPARSED },
+		{ "{'id':1,'id':1,'type':'ping'}", UNPARSED },
+		{ "{'id':1,'type':'name','name':'\\ud83d'}", UNPARSED },
+		{ "{'id':-1,'type':'ping'}", NO_ID("bad_request") "id must be" },
+		{ "{'id':2147483648,'type':'ping'}", NO_ID("bad_request") "id must be" },
+		{ "{'id':'1','type':'ping'}", NO_ID("bad_request") "id must be" },
+		{ "{'id':1}", BAD "type is missing" },
+		{ "{'type':7,'id':1}", BAD "type must be a string" },
+		{ "{'id':1,'type':'\\'\\n'}", ERROR("unsupported") "unknown type \\'\\'\\n\\''}" },
+		{ "{'colour':1,'id':1,'type':'ping'}", ERROR("unsupported") "unknown field" },
+		{ "{'id':1,'type':'ping','room':'a'}", BAD "room has no place" },
+		{ "{'id':1,'type':'join'}", BAD "room is missing" },
+		{ "{'id':1,'type':'join','room':'a','pattern':'a'}", BAD "room has no place" },
+		{ "{'id':1,'type':'join','pattern':'a','after':'last'}", BAD "after has no place" },
+		{ "{'id':1,'type':'join','room':'a','after':'x'}", BAD "after takes" },
+		{ "{'id':1,'type':'join','room':'a','after':'last','history':1}",
+		  BAD "give after" },
+		{ "{'id':1,'type':'join','room':'a','history':1.5}", BAD "history must be" },
+		{ "{'id':1,'type':'join','room':'a','delivery':''}", BAD "delivery takes" },
+		{ "{'id':1,'type':'join','room':'a','own':1}", BAD "own must be true or false" },
+		{ "{'id':1,'type':'join','room':''}", ERROR("bad_room") },
+		{ "{'id':1,'type':'join','room':'in'}", ERROR("already_member") },
+		{ "{'id':1,'type':'join','room':'second'}", ERROR("limit") },
+		{ "{'id':1,'type':'leave','pattern':'in'}", ERROR("not_member") },
+		{ "{'id':1,'type':'name','name':'a b'}", ERROR("bad_name") },
+		{ "{'id':1,'type':'members','room':''}", ERROR("bad_room") },
+		{ "{'id':1,'type':'publish','room':'a'}", BAD "text is missing" },
+		{ "{'id':1,'type':'publish','room':'a','text':'','base64':''}",
+		  BAD "give text or" },
+		{ "{'id':1,'type':'publish','room':'a','base64':'aGk'}", BAD "base64 must be" },
+		{ "{'id':1,'type':'publish','room':'a','base64':'a=k='}", BAD "base64 must be" },
+		{ "{'id':1,'type':'publish','room':'a','base64':'a==='}", BAD "base64 must be" },
+		{ "{'id':1,'type':'publish','room':'a','text':'','lifetime_ms':1}",
+		  BAD "lifetime" },
+		{ "{'id':1,'type':'publish','room':'a','text':'123456789'}", ERROR("too_large") },
+		{ "{'type':'publish','room':'','text':''}", NO_ID("bad_room") },
+	};
+	struct rig *rig = *state;
+	struct rig_stream *ann;
+
+	rig->settings.message_bytes = 8;
+	rig->settings.session_rooms = 1;
+	rig_start(rig, 1);
+	ann = client_open(rig, 0, "/ws");
+	client_ask(rig, ann, "{'type':'join','room':'in'}");
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_contains(client_ask(rig, ann, cases[i][0]), cases[i][1]);
+	assert_int_equal(rig_count(rig, messages_published), 0);
+	assert_contains(client_ask(rig, ann,
+				   "{'type':'publish','id':8,'room':'a','text':''}\nx\n"
+				   "{'type':'publish','id':9,'room':'a','text':''}"),
+			"-1'}\n" UNPARSED);
+}
+
+static const char *repeat(const char *start, const char *piece, size_t count, const char *end)
+{
+	char *at = stpcpy(text, start);
+
+	while (count--)
+		at = stpcpy(at, piece);
+	stpcpy(at, end);
+	return text;
+}
+
+static void the_largest_message_fits_however_it_is_escaped(void **state)
+{
+	const char *start = "{'type':'publish','id':1,'room':'a','text':'";
+	struct rig *rig = *state;
+	struct rig_stream *ann;
+
+	rig->settings.message_bytes = 64 * KIB;
+	rig_start(rig, 1);
+	ann = client_open(rig, 0, "/ws");
+	assert_contains(client_ask(rig, ann, repeat(start, "\\u0001", 64 * KIB, "'}")),
+			"{'type':'ok','id':1");
+	assert_contains(client_ask(rig, ann, repeat(start, "x", 64 * KIB + 1, "'}")),
+			ERROR("too_large"));
+	assert_contains(client_ask(rig, ann, repeat(start, "x", 400 * KIB, "'}")),
+			"'retry':false}\nclose 1009");
+}
+
+/* The arena asserts that it is large enough. A token's buffer is emptiest just after it doubles. */
+static void the_costliest_texts_fit_the_arena(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *ann;
+
+	rig_start(rig, 1);
+	ann = client_open(rig, 0, "/ws");
+	for (size_t len = 256 * KIB - 4; len <= 256 * KIB; len++) {
+		assert_contains(client_ask(rig, ann, repeat("{'", "k", len, "':1}")), "field");
+		assert_contains(client_ask(rig, ann, repeat("{'base64':'", "A", len, "'}")),
+				"bad_request");
+	}
+	assert_contains(client_ask(rig, ann, repeat("", "{'':", 63, "1")), UNPARSED);
+	assert_contains(client_ask(rig, ann, repeat("{'id':[", "{},", 30, "1]}")), "id must be");
+	assert_contains(client_ask(rig, ann, repeat("{'id':[", "{},", 300000, "1]}")), UNPARSED);
+	assert_contains(client_ask(rig, ann, repeat("", "[", 300000, "")), UNPARSED);
+	assert_contains(client_ask(rig, ann, repeat("{'id':1,'type':'", "\\',[{", 99, "'}")),
+			ERROR("unsupported"));
+}
+
+static void assert_lines_are_json(const char *heard)
+{
+	for (size_t len; *heard; heard += len + 1) {
+		json_t *event;
+
+		len = strcspn(heard, "\n");
+		for (size_t i = 0; i < len; i++)
+			text[i] = (char)(heard[i] == '\'' ? '"' : heard[i]);
+		event = json_loadb(text, len, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
+		assert_true(json_is_string(json_object_get(event, "type")));
+		json_decref(event);
+	}
+}
+
+static void garbled_requests_only_ever_get_json(void **state)
+{
+	static const char *const requests[] = {
+		"{'type':'publish','id':1,'room':'a','text':'\\u00e9\\u0007\\\\'}",
+		"{'type':'publish','id':2,'room_base64':'YQ==','base64':'gICA','last':true}",
+		"{'type':'join','id':3,'room':'a','history':2,'presence':true}",
+		"{'type':'leave','id':4,'room':'a'}",
+		"{'type':'get','id':5,'room':'a'}",
+		"{'type':'name','id':6,'name':'\\ud83c\\udfd4'}",
+	};
+	static const char noise[] = "'\\{}[],:u09aZ=-. \t";
+	struct dice dice = dice_seeded(1);
+	struct rig *rig = *state;
+	struct rig_stream *ann;
+
+	rig_start(rig, 1);
+	ann = client_open(rig, 0, "/ws");
+	for (unsigned round = 0; round < 20000; round++) {
+		char request[128];
+		int len = snprintf(request, sizeof(request), "%s",
+				   requests[dice_roll(&dice, ARRAY_SIZE(requests))]);
+
+		while (dice_chance(&dice, 50))
+			request[dice_roll(&dice, (size_t)len)] =
+				noise[dice_roll(&dice, strlen(noise))];
+		assert_lines_are_json(client_ask(rig, ann, request));
+	}
+	assert_false(ann->is_gone);
+	assert_true(rig_count(rig, messages_delivered) > 1000);
+}
+
+int run_bad_json_tests(void)
+{
+	const struct CMUnitTest bad_json[] = {
+		rig_test(each_fault_has_its_code_and_the_connection_stays),
+		rig_test(the_largest_message_fits_however_it_is_escaped),
+		rig_test(the_costliest_texts_fit_the_arena),
+		rig_test(garbled_requests_only_ever_get_json),
+	};
+
+	return cmocka_run_group_tests(bad_json, NULL, NULL);
+}
