@@ -57,41 +57,61 @@ static bool identify(const struct connection *connection, struct bytes payload, 
 	return stamp.sender == connection->source->index && age > 0 && age <= sent;
 }
 
-/* Counts as lost whatever `sequence` has passed over. Returns false if it is itself out of turn. */
-static bool take_in_order(struct connection *connection, uint64_t sequence)
+/* Counts deliveries, and times one in every run->sample_interval of them. */
+static void count_received(struct connection *connection, uint64_t first, uint64_t count)
 {
-	if (sequence < connection->expected)
-		return false;
-	for (; connection->expected < sequence; connection->expected++) {
-		if (ledger_settle(&connection->source->ledger, connection->expected)) {
-			connection->run->results->lost++;
-			connection->run->in_flight--;
-		}
+	struct run *run = connection->run;
+	struct results *results = run->results;
+
+	for (; run->until_sample < count; run->until_sample += run->sample_interval) {
+		uint64_t sequence = first + run->until_sample;
+		uint64_t from_ns = run->plan->rate
+					   ? run_due_ns(connection->source, sequence)
+					   : ledger_sent_ns(&connection->source->ledger, sequence);
+
+		histogram_record(&results->latency_ns, run->now_ns - from_ns);
 	}
-	connection->expected++;
-	return true;
+	run->until_sample -= count;
+	results->received += count;
+	results->elapsed_ns = run->now_ns - run->start_ns;
+	run->in_flight -= count;
+}
+
+/* What the run passes over is lost. What is repeated, or was given up on, is out of turn. */
+void connection_received_run(struct connection *connection, uint64_t first, uint64_t count)
+{
+	struct run *run = connection->run;
+	struct ledger *ledger = &connection->source->ledger;
+	uint64_t awaited = MAX(connection->expected, ledger->oldest), end = first + count;
+	uint64_t first_in_turn = MIN(MAX(first, awaited), end);
+
+	run->results->misordered += first_in_turn - first;
+	connection->expected = MAX(connection->expected, end);
+	if (first_in_turn == end)
+		return;
+	run->results->lost += first_in_turn - awaited;
+	run->in_flight -= first_in_turn - awaited;
+	count_received(connection, first_in_turn, end - first_in_turn);
+	ledger_advance(ledger, awaited, end);
+}
+
+void connection_received_corrupt(struct connection *connection)
+{
+	connection->run->results->corrupt++;
 }
 
 void connection_received(struct connection *connection, struct bytes payload)
 {
-	struct run *run = connection->run;
-	struct results *results = run->results;
-	struct ledger *ledger = &connection->source->ledger;
 	uint64_t sequence;
 
-	if (!identify(connection, payload, &sequence)) {
-		results->corrupt++;
-		return;
-	}
-	if ((connection->plan->protocol->keeps_order && !take_in_order(connection, sequence)) ||
-	    !ledger_settle(ledger, sequence)) {
-		results->misordered++;
-		return;
-	}
-	histogram_record(&results->latency_ns, run->now_ns - ledger_at(ledger, sequence)->due_ns);
-	results->received++;
-	results->elapsed_ns = run->now_ns - run->start_ns;
-	run->in_flight--;
+	if (!identify(connection, payload, &sequence))
+		connection_received_corrupt(connection);
+	else if (connection->plan->protocol->keeps_order)
+		connection_received_run(connection, sequence, 1);
+	else if (ledger_settle(&connection->source->ledger, sequence))
+		count_received(connection, sequence, 1);
+	else
+		connection->run->results->misordered++;
 }
 
 void connection_fail(struct connection *connection, const char *format, ...)

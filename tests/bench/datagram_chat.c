@@ -89,7 +89,7 @@ static uint64_t publish(struct connection *connection, uint64_t first, uint64_t 
 
 const struct protocol datagram_chat = {
 	.workload = WORKLOAD_FANOUT,
-	.schemes = 1U << URL_UDP,
+	.schemes = { "udp" },
 	.connection_size = sizeof(struct member),
 	.keeps_order = true,
 	.open = open_member,

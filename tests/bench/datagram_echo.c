@@ -1,5 +1,6 @@
 /* Echo on UDP, a burst to each system call. */
 #include <errno.h>
+#include <netinet/udp.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -33,6 +34,14 @@ static void lay_out_burst(size_t size)
 	}
 }
 
+static void segment_sends(struct echo_connection *echo)
+{
+	int size = (int)echo->connection.plan->size_bytes;
+
+	if (setsockopt(echo->fd, SOL_UDP, UDP_SEGMENT, &size, sizeof(size)))
+		connection_fail(&echo->connection, "cannot use --gso: %s", strerror(errno));
+}
+
 static void open_flow(struct connection *connection)
 {
 	struct echo_connection *echo = echo_of(connection);
@@ -48,6 +57,8 @@ static void open_flow(struct connection *connection)
 		connection_fail(connection, "%s", error.text);
 		return;
 	}
+	if (connection->plan->uses_gso)
+		segment_sends(echo);
 	lay_out_burst(connection->plan->size_bytes);
 	connection_watch(connection, echo->fd, EPOLLIN);
 	connection_ready(connection);
@@ -67,6 +78,18 @@ static void set_blocked(struct echo_connection *echo, bool is_blocked)
 	echo->is_blocked = is_blocked;
 }
 
+/* Returns how many of the burst's first `count` datagrams went, or -1. */
+static int send_burst(const struct echo_connection *echo, unsigned count)
+{
+	const struct plan *plan = echo->connection.plan;
+	size_t train = MIN(count, DATAGRAM_MAX / plan->size_bytes);
+
+	if (!plan->uses_gso)
+		return sendmmsg(echo->fd, headers, count, MSG_DONTWAIT);
+	return send(echo->fd, payloads, train * plan->size_bytes, MSG_DONTWAIT) < 0 ? -1
+										    : (int)train;
+}
+
 static uint64_t send_datagrams(struct connection *connection, uint64_t first, uint64_t count)
 {
 	struct echo_connection *echo = echo_of(connection);
@@ -78,7 +101,7 @@ static uint64_t send_datagrams(struct connection *connection, uint64_t first, ui
 
 		for (unsigned i = 0; i < burst; i++)
 			connection_fill(connection, first + taken + i, vectors[i].iov_base);
-		sent = sendmmsg(echo->fd, headers, burst, MSG_DONTWAIT);
+		sent = send_burst(echo, burst);
 		if (sent < 0 && errno != EAGAIN)
 			connection_fail(connection, "%s", dial_failure_text(errno).text);
 		set_blocked(echo, sent < 0);
@@ -108,7 +131,7 @@ static void receive_datagrams(struct connection *connection)
 
 const struct protocol datagram_echo = {
 	.workload = WORKLOAD_ECHO,
-	.schemes = 1U << URL_UDP,
+	.schemes = { "udp" },
 	.connection_size = sizeof(struct echo_connection),
 	.open = open_flow,
 	.close = close_flow,

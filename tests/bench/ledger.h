@@ -1,7 +1,10 @@
-/* One sender's messages in flight: when each was due, and how many receivers still await it.
+/* One sender's messages in flight: when each was sent, and who still awaits it.
  *
  * Sequences start at 0. A message leaves the ledger, and frees its place in the window, once it
  * and all before it have reached every receiver or been given up as lost.
+ *
+ * Where order is promised, a receiver is entered only at the first message that it awaits, so it
+ * can pass any number of them in one step. Otherwise it is entered at each.
  */
 #pragma once
 
@@ -9,19 +12,17 @@
 
 #include "base/macros.h"
 
-struct ledger_entry {
-	uint64_t due_ns, sent_ns;
-	uint32_t awaited; /* by this many receivers */
-};
-
 struct ledger {
-	struct ledger_entry *entries; /* a ring */
+	uint64_t *sent_ns; /* a ring */
+	uint32_t *waiting; /* a ring: how many receivers are entered at each message */
 	uint64_t mask;
 	uint64_t oldest, next;
+	uint32_t receivers;
+	bool is_ordered;
 };
 
-/* Returns 0 or -ENOMEM. */
-int ledger_init(struct ledger *ledger, uint64_t window);
+/* Returns 0 or -ENOMEM. Destroy it either way. */
+int ledger_init(struct ledger *ledger, uint64_t window, uint32_t receivers, bool is_ordered);
 void ledger_destroy(struct ledger *ledger);
 
 static inline uint64_t ledger_in_flight(const struct ledger *ledger)
@@ -29,19 +30,18 @@ static inline uint64_t ledger_in_flight(const struct ledger *ledger)
 	return ledger->next - ledger->oldest;
 }
 
-/* For a sequence that is in flight. */
-static inline struct ledger_entry *ledger_at(const struct ledger *ledger, uint64_t sequence)
+/* For a message that is in flight, or has left since the last ledger_add(). */
+static inline uint64_t ledger_sent_ns(const struct ledger *ledger, uint64_t sequence)
 {
-	return &ledger->entries[sequence & ledger->mask];
+	return ledger->sent_ns[sequence & ledger->mask];
 }
 
-/* Enters message `next`. The window must have room. */
-static inline void ledger_add(struct ledger *ledger, struct ledger_entry entry)
-{
-	*ledger_at(ledger, ledger->next++) = entry;
-}
+/* Enters `count` messages, from `next`. The window must have room. */
+void ledger_add(struct ledger *ledger, uint64_t count, uint64_t now_ns);
 
-/* One receiver no longer awaits this message. Returns false if none did. */
+/* With order: a receiver that awaited `from`, which is in flight, now awaits `to`. */
+void ledger_advance(struct ledger *ledger, uint64_t from, uint64_t to);
+/* Without order: one receiver no longer awaits this message. Returns false if none did. */
 bool ledger_settle(struct ledger *ledger, uint64_t sequence);
 
 /* Gives up on the messages sent before a time, and returns how many deliveries that loses. */

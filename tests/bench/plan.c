@@ -10,24 +10,24 @@
 #include "client/command/argument.h"
 #include "tests/bench/payload.h"
 #include "tests/bench/protocol.h"
+#include "tests/bench/target.h"
 
 #define DEFAULT_DURATION_NS (5 * NS_PER_S)
 /* At a fixed rate the window only bounds memory, so it should seldom be what holds a send back. */
 #define OPEN_LOOP_WINDOW 4096
 
-const char *const workload_names[] = { [WORKLOAD_ECHO] = "echo", [WORKLOAD_FANOUT] = "fanout" };
-
-static const struct protocol *const protocols[] = { &stream_echo, &datagram_echo, &line_chat,
-						    &datagram_chat };
-
 static const char usage[] =
 	"Usage: yodel-bench echo URL [OPTION]...\n"
 	"       yodel-bench fanout URL [OPTION]...\n"
 	"Loads a listener, checks every byte that comes back, and reports rate and latency.\n"
-	"URL is tcp://HOST:PORT, udp://HOST:PORT, unix:/path or unix:@name.\n"
 	"\n"
-	"  echo    every connection sends to an echo listener\n"
-	"  fanout  one publisher sends to a chat room that every connection has joined\n"
+	"  echo    every connection sends, and hears itself\n"
+	"  fanout  one publisher sends to a room that every connection has joined\n"
+	"\n"
+	"  tcp://HOST:PORT, unix:/path, unix:@name  echo, or line chat\n"
+	"  udp://HOST:PORT                          echo, or datagram chat\n"
+	"  ws://HOST:PORT[/PATH]                    WebSocket, at /echo or /rooms/NAME\n"
+	"  redis://HOST:PORT, nats://HOST:PORT      fanout only\n"
 	"\n"
 	"  -c, --connections N  how many receive (1)\n"
 	"  -w, --window N       messages in flight from each sender (1; 4096 with --rate)\n"
@@ -38,6 +38,8 @@ static const char usage[] =
 	"  -t, --timeout TIME   after which a message counts as lost (5s)\n"
 	"      --room NAME      for fanout (a new one)\n"
 	"      --fec            ask for parity packets, for fanout over udp://\n"
+	"      --gso            hand the kernel each burst whole, for echo over udp://\n"
+	"      --server-pid N   report that process's CPU time for each delivery\n"
 	"      --spin           poll without sleeping, for a generator with a core of its own\n"
 	"      --json           report as one JSON object\n"
 	"      --help, --version\n"
@@ -47,6 +49,8 @@ static const char usage[] =
 enum {
 	OPTION_ROOM = 256,
 	OPTION_FEC,
+	OPTION_GSO,
+	OPTION_SERVER_PID,
 	OPTION_SPIN,
 	OPTION_JSON,
 	OPTION_HELP,
@@ -63,6 +67,8 @@ static const struct option options[] = {
 	{ "timeout", required_argument, NULL, 't' },
 	{ "room", required_argument, NULL, OPTION_ROOM },
 	{ "fec", no_argument, NULL, OPTION_FEC },
+	{ "gso", no_argument, NULL, OPTION_GSO },
+	{ "server-pid", required_argument, NULL, OPTION_SERVER_PID },
 	{ "spin", no_argument, NULL, OPTION_SPIN },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "help", no_argument, NULL, OPTION_HELP },
@@ -77,6 +83,17 @@ static int take_room(struct plan *plan, struct error *error)
 				 PLAN_ROOM_MAX);
 	snprintf(plan->room, sizeof(plan->room), "%s", optarg);
 	return 0;
+}
+
+static int take_server_pid(struct plan *plan, struct error *error)
+{
+	/* The kernel's own limit. A larger number would wrap round in a clock's id. */
+	int failure = argument_count("server-pid", 4 * MIB, &plan->server_pid, error);
+
+	if (!failure && clock_getcpuclockid((pid_t)plan->server_pid, &plan->server_clock))
+		return error_set(error, -EINVAL, "--server-pid: this host has no process %s",
+				 optarg);
+	return failure;
 }
 
 static int take_option(struct plan *plan, int option, struct error *error)
@@ -101,6 +118,11 @@ static int take_option(struct plan *plan, int option, struct error *error)
 	case OPTION_FEC:
 		plan->uses_fec = true;
 		return 0;
+	case OPTION_GSO:
+		plan->uses_gso = true;
+		return 0;
+	case OPTION_SERVER_PID:
+		return take_server_pid(plan, error);
 	case OPTION_SPIN:
 		plan->spins = true;
 		return 0;
@@ -116,25 +138,6 @@ static int take_option(struct plan *plan, int option, struct error *error)
 	default: /* getopt has said what is wrong */
 		return error_set(error, -EINVAL, "see 'yodel-bench --help'");
 	}
-}
-
-static int take_target(struct plan *plan, const char *workload, const char *url,
-		       struct error *error)
-{
-	int failure = url_resolve(&plan->url, url, error);
-
-	if (failure)
-		return error_set(error, failure, "%s: %s", url, error->text);
-	plan->url_text = url;
-	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
-		if (strcmp(workload_names[protocols[i]->workload], workload) == 0 &&
-		    protocols[i]->schemes & 1U << plan->url.scheme) {
-			plan->protocol = protocols[i];
-			plan->workload = protocols[i]->workload;
-			return 0;
-		}
-	}
-	return error_set(error, -EINVAL, "%s is not a workload; use echo or fanout", workload);
 }
 
 static void fill_in_defaults(struct plan *plan)
@@ -162,11 +165,13 @@ int plan_parse(struct plan *plan, int argc, char **argv, struct error *error)
 	if (argc - optind != 2)
 		return error_set(error, -EINVAL,
 				 "expected a workload and a URL; see 'yodel-bench --help'");
-	failure = take_target(plan, argv[optind], argv[optind + 1], error);
+	failure = target_parse(plan, argv[optind], argv[optind + 1], error);
 	if (failure)
 		return failure;
 	if (plan->uses_fec && plan->protocol != &datagram_chat)
 		return error_set(error, -EINVAL, "--fec applies only to fanout over udp://");
+	if (plan->uses_gso && plan->protocol != &datagram_echo)
+		return error_set(error, -EINVAL, "--gso applies only to echo over udp://");
 	fill_in_defaults(plan);
 	return 0;
 }

@@ -1,6 +1,9 @@
 /* What the command line asks yodel-bench to do. */
 #pragma once
 
+#include <time.h>
+
+#include "base/bytes.h"
 #include "client/url.h"
 
 #define PLAN_ROOM_MAX 256
@@ -17,6 +20,8 @@ struct plan {
 	const struct protocol *protocol;
 	const char *url_text;
 	struct url url;
+	struct bytes authority; /* the URL's host and port */
+	const char *path; /* what follows them, which may be nothing */
 	char room[PLAN_ROOM_MAX + 1];
 
 	uint64_t connections; /* that receive */
@@ -26,7 +31,9 @@ struct plan {
 	uint64_t duration_ns; /* NEVER for no limit */
 	uint64_t rate; /* messages a second in all; 0 for a closed loop */
 	uint64_t timeout_ns; /* after which a message is lost */
-	bool uses_fec, spins, prints_json;
+	uint64_t server_pid; /* or 0 */
+	clockid_t server_clock; /* that process's CPU time */
+	bool uses_fec, uses_gso, spins, prints_json;
 };
 
 /* Exits after --help and --version. Returns 0, or a negative errno: -EHOSTUNREACH for an unknown

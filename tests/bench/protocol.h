@@ -1,5 +1,5 @@
 /* How a run talks to a server. A protocol moves payloads; the run decides when, and checks them.
- * To add one, fill in a `struct protocol` and list it in plan.c. */
+ * To add one, fill in a `struct protocol` and list it in target.c. */
 #pragma once
 
 #include "base/bytes.h"
@@ -10,6 +10,7 @@
 struct connection {
 	struct run *run;
 	const struct plan *plan;
+	const struct tape *tape; /* for a protocol with a dialect */
 	uint32_t index;
 	bool sends, receives;
 
@@ -24,7 +25,9 @@ struct connection {
 
 struct protocol {
 	enum workload workload;
-	unsigned schemes; /* a bit for each enum url_scheme */
+	const char *schemes[2]; /* of the URLs that choose it */
+	bool takes_path; /* after the URL's port */
+	const struct dialect *dialect; /* on a stream */
 	size_t connection_size;
 	bool keeps_order;
 
@@ -40,7 +43,8 @@ struct protocol {
 	void (*process)(struct connection *connection);
 };
 
-extern const struct protocol stream_echo, datagram_echo, line_chat, datagram_chat;
+extern const struct protocol stream_echo, datagram_echo, websocket_echo;
+extern const struct protocol line_chat, datagram_chat, resp_fanout, websocket_fanout, nats_fanout;
 
 /* What a protocol calls. */
 
@@ -50,10 +54,14 @@ void connection_watch(struct connection *connection, int fd, uint32_t events);
 void connection_set_timer(struct connection *connection, uint64_t delay_ns);
 /* It can send, and will get whatever is sent from now on. */
 void connection_ready(struct connection *connection);
-/* Writes a message of plan->size_bytes. */
+/* Writes a message of plan->size_bytes, for a protocol that has no tape. */
 void connection_fill(const struct connection *connection, uint64_t sequence, uint8_t *payload);
-/* Notes the time of arrival for what is about to be passed to connection_received(). */
+/* Notes the time of arrival for what is about to be passed to the three below. */
 void connection_note_arrival(struct connection *connection);
+/* Checks a message that connection_fill() should have made. */
 void connection_received(struct connection *connection, struct bytes payload);
+/* Counts consecutive messages that were sent, and that a protocol with order has checked itself. */
+void connection_received_run(struct connection *connection, uint64_t first, uint64_t count);
+void connection_received_corrupt(struct connection *connection);
 /* Ends the run. The first failure is the one reported. */
 void connection_fail(struct connection *connection, const char *format, ...) PRINTF_LIKE(2, 3);

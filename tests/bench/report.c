@@ -4,6 +4,9 @@
 
 #include "base/units.h"
 
+/* A generator that is this busy seldom waits for the server, so the server waits for it. */
+#define LIMITING_BUSY_PERCENT 90
+
 static const struct percentile {
 	const char *name;
 	double percent;
@@ -28,6 +31,36 @@ static uint64_t latency_at(const struct results *results, const struct percentil
 	return histogram_percentile(&results->latency_ns, percentile->percent);
 }
 
+static double busy_percent(const struct results *results)
+{
+	return 100 * (double)(results->driven_ns - results->idle_ns) /
+	       (double)MAX(results->driven_ns, 1);
+}
+
+static bool was_the_limit(const struct results *results)
+{
+	return busy_percent(results) >= LIMITING_BUSY_PERCENT;
+}
+
+static double server_ns_each(const struct results *results)
+{
+	return (double)results->server_cpu_ns / (double)MAX(results->received, 1);
+}
+
+static double server_percent(const struct results *results)
+{
+	return 100 * (double)results->server_cpu_ns / (double)MAX(results->driven_ns, 1);
+}
+
+static void print_costs(const struct plan *plan, const struct results *results)
+{
+	if (plan->server_pid)
+		printf("  server    %.1fns of CPU for each delivery, %.0f%% of a core\n",
+		       server_ns_each(results), server_percent(results));
+	printf("  generator busy for %.0f%% of the run%s\n", busy_percent(results),
+	       was_the_limit(results) ? ": it was the limit, and the server may do more" : "");
+}
+
 static void print_text(const struct plan *plan, const struct results *results)
 {
 	uint64_t rate = (uint64_t)per_second(results, results->received);
@@ -50,6 +83,7 @@ static void print_text(const struct plan *plan, const struct results *results)
 		printf("  %s %s", percentiles[i].name,
 		       units_time_rounded(latency_at(results, &percentiles[i])).text);
 	putchar('\n');
+	print_costs(plan, results);
 }
 
 static void set_number(json_t *object, const char *key, uint64_t number)
@@ -57,12 +91,25 @@ static void set_number(json_t *object, const char *key, uint64_t number)
 	json_object_set_new(object, key, json_integer((json_int_t)number));
 }
 
+static void add_costs(json_t *report, const struct plan *plan, const struct results *results)
+{
+	json_object_set_new(report, "generator",
+			    json_pack("{sf sb}", "busy_percent", busy_percent(results),
+				      "was_the_limit", was_the_limit(results)));
+	json_object_set_new(report, "server",
+			    plan->server_pid ? json_pack("{sf sf}", "cpu_ns_per_delivery",
+							 server_ns_each(results), "cpu_percent",
+							 server_percent(results))
+					     : json_null());
+}
+
 static void print_json(const struct plan *plan, const struct results *results)
 {
 	json_t *latency = json_object();
-	json_t *report = json_pack("{ss so? sb sb}", "workload", workload_names[plan->workload],
-				   "url", json_string(plan->url_text), "ok",
-				   report_is_clean(results), "fec", plan->uses_fec);
+	json_t *report =
+		json_pack("{ss so? sb sb sb}", "workload", workload_names[plan->workload], "url",
+			  json_string(plan->url_text), "ok", report_is_clean(results), "fec",
+			  plan->uses_fec, "gso", plan->uses_gso);
 
 	set_number(report, "connections", plan->connections);
 	set_number(report, "window", plan->window);
@@ -79,6 +126,8 @@ static void print_json(const struct plan *plan, const struct results *results)
 	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
 		set_number(latency, percentiles[i].name, latency_at(results, &percentiles[i]));
 	json_object_set_new(report, "latency_ns", latency);
+	set_number(report, "latency_samples", results->latency_ns.count);
+	add_costs(report, plan, results);
 	json_dumpf(report, stdout, JSON_REAL_PRECISION(10));
 	putchar('\n');
 	json_decref(report);

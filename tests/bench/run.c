@@ -9,11 +9,14 @@
 #include "base/units.h"
 #include "client/command/interrupt.h"
 #include "tests/bench/payload.h"
+#include "tests/bench/progress.h"
 
 #define EVENTS_PER_TURN 256
 /* More handshakes at once could overflow the server's socket or its accept queue. */
 #define OPENING_MAX 64
 #define SWEEP_INTERVAL_NS (20 * NS_PER_MS)
+/* In a closed loop a window's messages travel together, so timing more of them tells nothing. */
+#define SAMPLES_PER_WINDOW 16
 
 static struct connection *connection_at(const struct run *run, uint64_t index)
 {
@@ -34,44 +37,41 @@ static uint64_t turn_due_ns(const struct run *run, uint64_t turn)
 	return run->start_ns + turn / rate * NS_PER_S + turn % rate * NS_PER_S / rate;
 }
 
-static uint64_t due_ns(const struct connection *sender, uint64_t sequence)
+uint64_t run_due_ns(const struct connection *sender, uint64_t sequence)
 {
-	const struct run *run = sender->run;
-
-	if (!run->plan->rate)
-		return run->now_ns;
-	return turn_due_ns(run, sequence * run->sender_count + sender->index);
+	return turn_due_ns(sender->run, sequence * sender->run->sender_count + sender->index);
 }
 
-static bool is_due(const struct connection *sender, uint64_t sequence)
+/* How many of a sender's next `count` messages the schedule allows now. */
+static uint64_t count_due(const struct connection *sender, uint64_t count)
 {
-	uint64_t due = due_ns(sender, sequence);
+	const struct run *run = sender->run;
+	uint64_t before_ns = MIN(run->now_ns + 1, run->stop_ns), due = 0;
 
-	return due <= sender->run->now_ns && due < sender->run->stop_ns;
+	if (!run->plan->rate)
+		return run->now_ns < run->stop_ns ? count : 0;
+	while (due < count && run_due_ns(sender, sender->ledger.next + due) < before_ns)
+		due++;
+	return due;
 }
 
 /* Sends whatever the window, the quota and the schedule allow. */
 static void send_due(struct connection *sender)
 {
 	struct run *run = sender->run;
-	const struct plan *plan = run->plan;
 	struct ledger *ledger = &sender->ledger;
-	uint64_t limit = MIN(ledger->oldest + plan->window, sender->quota), end = ledger->next;
-	uint32_t receivers = plan->workload == WORKLOAD_FANOUT ? (uint32_t)plan->connections : 1;
+	uint64_t count = MIN(ledger->oldest + run->plan->window, sender->quota) - ledger->next;
 
-	if (end == limit)
+	if (!count)
 		return;
 	run->now_ns = clock_now_ns();
-	while (end < limit && is_due(sender, end))
-		end++;
-	if (end == ledger->next)
+	count = count_due(sender, count);
+	if (!count)
 		return;
-	end = ledger->next + plan->protocol->send(sender, ledger->next, end - ledger->next);
-	run->results->sent += end - ledger->next;
-	run->in_flight += (end - ledger->next) * receivers;
-	while (ledger->next < end)
-		ledger_add(ledger, (struct ledger_entry){ due_ns(sender, ledger->next), run->now_ns,
-							  receivers });
+	count = run->plan->protocol->send(sender, ledger->next, count);
+	ledger_add(ledger, count, run->now_ns);
+	run->results->sent += count;
+	run->in_flight += count * ledger->receivers;
 }
 
 static void process(struct connection *connection)
@@ -94,17 +94,34 @@ static void fire_timers(struct run *run)
 	}
 }
 
-static void poll_connections(struct run *run, uint64_t until_ns)
+static int take_events(struct run *run, struct epoll_event *events, uint64_t timeout_ns)
 {
-	struct epoll_event events[EVENTS_PER_TURN];
-	uint64_t now_ns = clock_now_ns();
-	uint64_t wake_ns = run->plan->spins ? now_ns : MAX(MIN(until_ns, run->timer_ns), now_ns);
-	struct timespec timeout = clock_timespec(wake_ns - now_ns);
+	struct timespec timeout = clock_timespec(timeout_ns);
 	int count = epoll_pwait2(run->epoll_fd, events, EVENTS_PER_TURN, &timeout, NULL);
 
 	if (count < 0 && errno != EINTR)
 		error_format(&run->results->failure, "epoll_pwait2: %s", strerror(errno));
 	run->now_ns = clock_now_ns();
+	return count;
+}
+
+/* It looks before it waits, so that the time which counts as idle is time with nothing to do. */
+static int await_events(struct run *run, struct epoll_event *events, uint64_t until_ns)
+{
+	int count = take_events(run, events, 0);
+	uint64_t idle_from_ns = run->now_ns;
+
+	while (!count && run->now_ns < until_ns && !interrupt_came())
+		count = take_events(run, events, run->plan->spins ? 0 : until_ns - run->now_ns);
+	run->results->idle_ns += run->now_ns - idle_from_ns;
+	return count;
+}
+
+static void poll_connections(struct run *run, uint64_t until_ns)
+{
+	struct epoll_event events[EVENTS_PER_TURN];
+	int count = await_events(run, events, MIN(until_ns, run->timer_ns));
+
 	for (int i = 0; i < count; i++)
 		process(events[i].data.ptr);
 	fire_timers(run);
@@ -120,6 +137,7 @@ static void open_next_connection(struct run *run)
 	*connection = (struct connection){
 		.run = run,
 		.plan = plan,
+		.tape = &run->tape,
 		.index = index,
 		.sends = index < run->sender_count,
 		.receives = is_echo || index >= run->sender_count,
@@ -129,7 +147,9 @@ static void open_next_connection(struct run *run)
 		.timer_ns = NEVER,
 	};
 	plan->protocol->open(connection);
-	if (connection->sends && ledger_init(&connection->ledger, plan->window))
+	if (connection->sends &&
+	    ledger_init(&connection->ledger, plan->window,
+			is_echo ? 1 : (uint32_t)plan->connections, plan->protocol->keeps_order))
 		connection_fail(connection, "out of memory; try a smaller --window");
 }
 
@@ -147,7 +167,7 @@ static void open_connections(struct run *run)
 			poll_connections(run, deadline_ns);
 		} else {
 			error_format(&run->results->failure,
-				     "only %u of %u connections joined; is it a chat listener?",
+				     "only %u of %u connections joined; is it the right listener?",
 				     run->ready_count, run->connection_count);
 		}
 	}
@@ -188,7 +208,7 @@ static uint64_t keep_schedule(struct run *run, uint64_t *turn)
 	return turn_due_ns(run, *turn);
 }
 
-static void drive(struct run *run)
+static void drive(struct run *run, struct progress *progress)
 {
 	const struct plan *plan = run->plan;
 	uint64_t turn = 0, sweep_ns = 0;
@@ -200,6 +220,7 @@ static void drive(struct run *run)
 
 		if (run->now_ns >= sweep_ns) {
 			sweep(run);
+			progress_update(progress, run->results, run->now_ns - run->start_ns);
 			sweep_ns = run->now_ns + SWEEP_INTERVAL_NS;
 		}
 		if (interrupt_came())
@@ -209,6 +230,32 @@ static void drive(struct run *run)
 			return;
 		poll_connections(run, MIN(turn_ns, sweep_ns));
 	}
+}
+
+static uint64_t server_cpu_ns(struct run *run)
+{
+	struct timespec used = { 0 };
+
+	if (run->plan->server_pid && clock_gettime(run->plan->server_clock, &used) &&
+	    !has_failed(run))
+		error_format(&run->results->failure, "the process of --server-pid has ended");
+	return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+}
+
+/* What it took to open the connections is no part of the results. */
+static void measure(struct run *run)
+{
+	struct results *results = run->results;
+	struct progress progress = { 0 };
+	uint64_t cpu_before_ns = server_cpu_ns(run), cpu_after_ns;
+
+	results->idle_ns = 0;
+	drive(run, &progress);
+	cpu_after_ns = server_cpu_ns(run);
+	results->server_cpu_ns = MAX(cpu_after_ns, cpu_before_ns) - cpu_before_ns;
+	results->driven_ns = run->now_ns - run->start_ns;
+	results->lost += run->in_flight;
+	progress_erase(&progress);
 }
 
 void run_plan(const struct plan *plan, struct results *results)
@@ -221,23 +268,26 @@ void run_plan(const struct plan *plan, struct results *results)
 		.sender_count = is_echo ? (uint32_t)plan->connections : 1,
 		.now_ns = clock_now_ns(),
 		.timer_ns = NEVER,
+		/* Odd, so that the samples move through a window whose size is a power of two. */
+		.sample_interval = plan->rate ? 1 : plan->window / SAMPLES_PER_WINDOW | 1,
 	};
 
 	payload_prepare(plan->size_bytes);
 	run.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	run.connections = calloc(run.connection_count, plan->protocol->connection_size);
-	if (run.epoll_fd < 0 || !run.connections)
+	if (run.epoll_fd < 0 || !run.connections ||
+	    (plan->protocol->dialect && tape_record(&run.tape, plan)))
 		error_format(&results->failure, "cannot start: %s", strerror(errno));
 	else
 		open_connections(&run);
-	drive(&run);
-	results->lost += run.in_flight;
+	measure(&run);
 
 	for (uint32_t i = 0; i < run.opened_count; i++) {
 		plan->protocol->close(connection_at(&run, i));
 		ledger_destroy(&connection_at(&run, i)->ledger);
 	}
 	free(run.connections);
+	tape_destroy(&run.tape);
 	if (run.epoll_fd >= 0)
 		close(run.epoll_fd);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/histogram.h"
-#include "tests/bench/protocol.h"
+#include "tests/bench/tape.h"
 
 struct results {
 	uint64_t sent; /* messages */
@@ -10,6 +10,8 @@ struct results {
 	uint64_t corrupt; /* not a message that was sent to this receiver */
 	uint64_t misordered; /* repeated, or come after it was counted as lost */
 	uint64_t elapsed_ns; /* from the start to the last delivery */
+	uint64_t driven_ns, idle_ns; /* the whole run, and the part spent waiting for the server */
+	uint64_t server_cpu_ns; /* with --server-pid */
 	struct histogram latency_ns;
 	struct error failure; /* why the run ended early, or empty */
 };
@@ -17,6 +19,7 @@ struct results {
 struct run {
 	const struct plan *plan;
 	struct results *results;
+	struct tape tape;
 	int epoll_fd;
 	char *connections; /* the senders come first */
 	uint32_t connection_count, sender_count;
@@ -25,7 +28,11 @@ struct run {
 	uint64_t stop_ns; /* when sending ends */
 	uint64_t timer_ns; /* no connection's timer is earlier */
 	uint64_t in_flight; /* deliveries */
+	uint64_t sample_interval, until_sample; /* in deliveries */
 };
+
+/* When a message is to be sent, at a fixed rate. */
+uint64_t run_due_ns(const struct connection *sender, uint64_t sequence);
 
 /* `results` starts zeroed. An interrupt ends the sending, and the run finishes as usual. */
 void run_plan(const struct plan *plan, struct results *results);

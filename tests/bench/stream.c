@@ -7,27 +7,37 @@
 
 #include "client/command/dial.h"
 #include "tests/bench/payload.h"
+#include "tests/bench/stream_check.h"
 
-/* The most for one system call, unless a single message is larger. */
-#define BATCH_BYTES (256 * KIB)
-/* The most that a protocol may put around a payload. */
-#define FRAMING_MAX (4 * KIB)
+#define QUOTE_MAX 200
 
 /* All connections share this, so that it stays in the cache. */
-static uint8_t scratch[BATCH_BYTES + PAYLOAD_MAX + FRAMING_MAX];
+static uint8_t scratch[TAPE_RUN_BYTES + PAYLOAD_MAX + STREAM_FRAMING_MAX];
 
-bool stream_connect(struct connection *connection)
+static struct stream_connection *stream_of(struct connection *connection)
 {
+	return container_of(connection, struct stream_connection, connection);
+}
+
+void stream_open(struct connection *connection)
+{
+	const struct plan *plan = connection->plan;
 	struct stream_connection *stream = stream_of(connection);
+	struct writer greeting = writer_over(scratch, STREAM_FRAMING_MAX);
 	struct error error;
 
-	stream->fd = dial(&connection->plan->url, connection->plan->timeout_ns, &error);
+	stream->fd = dial(&plan->url, plan->timeout_ns, &error);
 	if (stream->fd < 0) {
 		connection_fail(connection, "%s", error.text);
-		return false;
+		return;
 	}
 	connection_watch(connection, stream->fd, EPOLLIN);
-	return true;
+	if (!plan->protocol->dialect->greet) {
+		connection_ready(connection);
+		return;
+	}
+	plan->protocol->dialect->greet(connection, &greeting);
+	stream_send_aside(connection, writer_bytes(&greeting));
 }
 
 void stream_close(struct connection *connection)
@@ -37,91 +47,107 @@ void stream_close(struct connection *connection)
 	if (stream->fd >= 0)
 		close(stream->fd);
 	free(stream->unparsed);
-	free(stream->unsent);
+	free(stream->asides);
 }
 
-/* Copies `bytes` into one of the connection's own buffers, and returns how many that now holds. */
-static size_t keep(struct connection *connection, uint8_t **buffer, size_t capacity,
-		   struct bytes bytes)
+void stream_reject(struct connection *connection, struct bytes said)
+{
+	int len = 0;
+
+	while (len < (int)MIN(said.len, QUOTE_MAX) && said.data[len] != '\r' &&
+	       said.data[len] != '\n')
+		len++;
+	connection_fail(connection, "the server said: %.*s", len, said.data);
+}
+
+/* Appends `bytes` to one of the connection's own buffers. */
+static void keep(struct connection *connection, uint8_t **buffer, size_t *len, size_t capacity,
+		 struct bytes bytes)
 {
 	if (!bytes.len)
-		return 0;
+		return;
 	if (!*buffer)
 		*buffer = malloc(capacity);
-	if (!*buffer || bytes.len > capacity) {
-		connection_fail(connection,
-				*buffer ? "the server sent an endless line" : "out of memory");
-		return 0;
-	}
-	bytes_copy(*buffer, bytes);
-	return bytes.len;
+	if (!*buffer)
+		connection_fail(connection, "out of memory");
+	else if (bytes.len > capacity - *len)
+		connection_fail(connection, "the server sent too much that is not a message");
+	else
+		*len = (size_t)(bytes_copy(*buffer + *len, bytes) - *buffer);
 }
 
-static size_t send_some(struct stream_connection *stream, struct bytes bytes)
+/* Returns what the socket would not take. */
+static struct bytes send_some(struct stream_connection *stream, struct bytes bytes)
 {
-	ssize_t sent = send(stream->fd, bytes.data, bytes.len, MSG_DONTWAIT | MSG_NOSIGNAL);
+	ssize_t sent = 0;
 
+	if (bytes.len)
+		sent = send(stream->fd, bytes.data, bytes.len, MSG_DONTWAIT | MSG_NOSIGNAL);
 	if (sent < 0 && errno != EAGAIN)
 		connection_fail(&stream->connection, "cannot send: %s", strerror(errno));
-	return (size_t)MAX(sent, 0);
+	return bytes_after(bytes, (size_t)MAX(sent, 0));
 }
 
-void stream_write(struct connection *connection, struct bytes bytes)
+/* Asides wait for the messages that are under way, and further messages for the asides. */
+static void flush(struct stream_connection *stream)
+{
+	bool was_blocked = stream->is_blocked;
+
+	stream->unsent = send_some(stream, stream->unsent);
+	if (!stream->unsent.len && stream->asides_len) {
+		struct bytes rest = send_some(stream, bytes_of(stream->asides, stream->asides_len));
+
+		memmove(stream->asides, rest.data, rest.len);
+		stream->asides_len = rest.len;
+	}
+	stream->is_blocked = stream->unsent.len || stream->asides_len;
+	if (stream->is_blocked != was_blocked)
+		connection_watch(&stream->connection, stream->fd,
+				 was_blocked ? EPOLLIN : EPOLLIN | EPOLLOUT);
+}
+
+void stream_send_aside(struct connection *connection, struct bytes aside)
 {
 	struct stream_connection *stream = stream_of(connection);
-	size_t capacity = BATCH_BYTES + connection->plan->size_bytes + FRAMING_MAX;
 
-	bytes = bytes_after(bytes, send_some(stream, bytes));
-	stream->unsent_at = 0;
-	stream->unsent_len = keep(connection, &stream->unsent, capacity, bytes);
-	if (stream->unsent_len)
-		connection_watch(connection, stream->fd, EPOLLIN | EPOLLOUT);
+	keep(connection, &stream->asides, &stream->asides_len, STREAM_FRAMING_MAX, aside);
+	flush(stream);
 }
 
-uint64_t stream_send(struct connection *connection, uint64_t first, uint64_t count,
-		     struct bytes terminator)
+uint64_t stream_send(struct connection *connection, uint64_t first, uint64_t count)
 {
+	struct stream_connection *stream = stream_of(connection);
+	const struct tape *tape = connection->tape;
 	uint64_t taken = 0;
 
-	while (taken < count && !stream_of(connection)->unsent_len) {
-		uint8_t *end = scratch;
+	while (taken < count && !stream->is_blocked) {
+		uint32_t place = tape_place(tape, connection->index, first + taken);
+		uint64_t run = MIN(count - taken, tape->run_max);
 
-		for (; taken < count && end < scratch + BATCH_BYTES; taken++) {
-			connection_fill(connection, first + taken, end);
-			end = bytes_copy(end + connection->plan->size_bytes, terminator);
-		}
-		stream_write(connection, bytes_of(scratch, (size_t)(end - scratch)));
+		stream->unsent = track_run(&tape->sent, place, run);
+		flush(stream);
+		taken += run;
 	}
 	return taken;
 }
 
-static void send_unsent(struct stream_connection *stream)
-{
-	size_t sent =
-		send_some(stream, bytes_of(stream->unsent + stream->unsent_at, stream->unsent_len));
-
-	stream->unsent_at += sent;
-	stream->unsent_len -= sent;
-	if (!stream->unsent_len)
-		connection_watch(&stream->connection, stream->fd, EPOLLIN);
-}
-
-void stream_process(struct connection *connection, stream_parser *parse)
+void stream_process(struct connection *connection)
 {
 	struct stream_connection *stream = stream_of(connection);
 	uint8_t *free_space = bytes_copy(scratch, bytes_of(stream->unparsed, stream->unparsed_len));
-	ssize_t len = recv(stream->fd, free_space, BATCH_BYTES, MSG_DONTWAIT);
+	ssize_t len = recv(stream->fd, free_space, TAPE_RUN_BYTES, MSG_DONTWAIT);
 
 	if (len > 0) {
 		struct bytes input = bytes_of(scratch, stream->unparsed_len + (size_t)len);
 
 		connection_note_arrival(connection);
-		input = bytes_after(input, parse(connection, input));
-		stream->unparsed_len = keep(connection, &stream->unparsed,
-					    connection->plan->size_bytes + FRAMING_MAX, input);
+		stream->unparsed_len = 0;
+		keep(connection, &stream->unparsed, &stream->unparsed_len,
+		     connection->plan->size_bytes + STREAM_FRAMING_MAX,
+		     stream_check(connection, input));
 	} else if (len == 0 || errno != EAGAIN) {
 		connection_fail(connection, "%s", len ? strerror(errno) : "closed by the server");
 	}
-	if (stream->unsent_len)
-		send_unsent(stream);
+	if (stream->is_blocked)
+		flush(stream);
 }

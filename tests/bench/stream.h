@@ -1,31 +1,33 @@
-/* What the protocols on TCP and Unix sockets share: a connection, and buffering both ways. */
+/* What the protocols on TCP and Unix sockets share: the socket, and the checks on what it brings.
+ * Such a protocol is STREAM_PROTOCOL and a dialect. */
 #pragma once
 
-#include "tests/bench/protocol.h"
+#include "tests/bench/dialect.h"
+
+/* The most that a dialect may put around a payload, or send or receive apart from messages. */
+#define STREAM_FRAMING_MAX (4 * KIB)
 
 struct stream_connection {
 	struct connection connection;
 	int fd;
-	uint8_t *unparsed, *unsent; /* made when first needed */
-	size_t unparsed_len, unsent_len, unsent_at;
+	bool is_blocked;
+	struct bytes unsent; /* on the tape */
+	uint8_t *unparsed, *asides; /* made when first needed */
+	size_t unparsed_len, asides_len;
 };
 
-/* Returns how much of `input` it consumed. The rest is offered again, with what follows it. */
-typedef size_t stream_parser(struct connection *connection, struct bytes input);
+#define STREAM_PROTOCOL \
+	.connection_size = sizeof(struct stream_connection), .keeps_order = true, \
+	.open = stream_open, .close = stream_close, .send = stream_send, .process = stream_process
 
-static inline struct stream_connection *stream_of(struct connection *connection)
-{
-	return container_of(connection, struct stream_connection, connection);
-}
-
-/* Returns false if it has failed the connection. */
-bool stream_connect(struct connection *connection);
+void stream_open(struct connection *connection);
 void stream_close(struct connection *connection);
+uint64_t stream_send(struct connection *connection, uint64_t first, uint64_t count);
+void stream_process(struct connection *connection);
 
-/* Sends `bytes`, or keeps what the socket will not take. Nothing earlier may be waiting. */
-void stream_write(struct connection *connection, struct bytes bytes);
-/* A protocol's send(), for messages that each end with `terminator`. */
-uint64_t stream_send(struct connection *connection, uint64_t first, uint64_t count,
-		     struct bytes terminator);
-/* A protocol's process(). */
-void stream_process(struct connection *connection, stream_parser *parse);
+/* What a dialect calls. */
+
+/* Sends something that is not a message, between two messages. */
+void stream_send_aside(struct connection *connection, struct bytes aside);
+/* Ends the run, quoting the first line of what the server should not have said. */
+void stream_reject(struct connection *connection, struct bytes said);

@@ -1,0 +1,82 @@
+#include "tests/bench/target.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/escape.h"
+#include "tests/bench/protocol.h"
+
+/* So that a request with it fits STREAM_FRAMING_MAX. */
+#define URL_MAX 2048
+
+const char *const workload_names[] = { [WORKLOAD_ECHO] = "echo", [WORKLOAD_FANOUT] = "fanout" };
+
+static const struct protocol *const protocols[] = {
+	&stream_echo,	&datagram_echo, &websocket_echo,   &line_chat,
+	&datagram_chat, &resp_fanout,	&websocket_fanout, &nats_fanout,
+};
+
+static bool has_scheme(const char *url, const char *scheme)
+{
+	return scheme && strncmp(url, scheme, strlen(scheme)) == 0 && url[strlen(scheme)] == ':';
+}
+
+static const struct protocol *find_protocol(enum workload workload, const char *url)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(protocols[i]->schemes); j++) {
+			if (protocols[i]->workload == workload &&
+			    has_scheme(url, protocols[i]->schemes[j]))
+				return protocols[i];
+		}
+	}
+	return NULL;
+}
+
+static int take_workload(struct plan *plan, const char *name, struct error *error)
+{
+	for (enum workload workload = 0; workload < ARRAY_SIZE(workload_names); workload++) {
+		plan->workload = workload;
+		if (strcmp(workload_names[workload], name) == 0)
+			return 0;
+	}
+	return error_set(error, -EINVAL, "%s is not a workload; use echo or fanout", name);
+}
+
+/* A scheme that names a protocol, such as redis://, is carried by TCP. */
+static int resolve(struct plan *plan, const char *url, struct error *error)
+{
+	const char *authority = strstr(url, "://");
+	char carrier[URL_MAX + sizeof("tcp://")];
+
+	if (!authority || has_scheme(url, "udp") || has_scheme(url, "unix"))
+		return url_resolve(&plan->url, url, error);
+	authority += strlen("://");
+	plan->authority = bytes_of(authority, strcspn(authority, "/"));
+	plan->path = authority + plan->authority.len;
+	if (strcmp(plan->path, "/") == 0)
+		plan->path = "";
+	if (plan->path[0] && !plan->protocol->takes_path)
+		return error_set(error, -EINVAL,
+				 "nothing may follow the port; name a room with --room");
+	snprintf(carrier, sizeof(carrier), "tcp://%.*s", (int)plan->authority.len, authority);
+	return url_resolve(&plan->url, carrier, error);
+}
+
+int target_parse(struct plan *plan, const char *workload, const char *url, struct error *error)
+{
+	int failure = take_workload(plan, workload, error);
+
+	if (failure)
+		return failure;
+	if (strlen(url) > URL_MAX || !escape_is_plain(bytes_of_text(url)))
+		return error_set(error, -EINVAL, "a URL is at most %d bytes of printable text",
+				 URL_MAX);
+	plan->url_text = url;
+	plan->protocol = find_protocol(plan->workload, url);
+	if (!plan->protocol)
+		return error_set(error, -EINVAL, "%s is not a URL for %s; see 'yodel-bench --help'",
+				 url, workload);
+	failure = resolve(plan, url, error);
+	return failure ? error_set(error, failure, "%s: %s", url, error->text) : 0;
+}
