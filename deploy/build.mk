@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 INSTALL_DEPS := deploy/install-deps.sh
 
 # These goals install what they need, and then start a second make, which finds it.
-SET_UP_GOALS := run demo test test-all lint format
+SET_UP_GOALS := run demo test test-all bench lint format
 
 # Any other goal that compiles says what is missing, which a compiler's error would not.
 ifneq ($(filter-out $(SET_UP_GOALS) clean help,$(or $(MAKECMDGOALS),all)),)

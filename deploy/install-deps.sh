@@ -43,6 +43,16 @@ slow   nodejs                  command node
 slow   npm                     command npm
 picture pngquant               command pngquant
 picture fonts-inter            file    /usr/share/fonts/opentype/inter/Inter-Regular.otf
+bench  g++                     command g++
+bench  libasio-dev             file    /usr/include/asio.hpp
+bench  redis-server            command redis-server
+bench  redis-tools             command redis-benchmark
+bench  nats-server             command nats-server
+bench  nginx-light             command nginx
+bench  wrk                     command wrk
+bench  iproute2                command ip
+bench  nftables                command nft
+bench  ethtool                 command ethtool
 lint   clang-format            command clang-format
 lint   clang-tidy              command clang-tidy
 lint   shellcheck              command shellcheck
@@ -60,7 +70,7 @@ PATH=$PATH:/usr/sbin:/sbin
 usage() {
 	cat <<-END
 		Usage: $0 [--list] GROUP...
-		Installs the missing packages of each GROUP: build, run, dpdk, test, slow, picture or lint.
+		Installs the missing packages of each GROUP: build, run, dpdk, test, bench, slow, picture or lint.
 		  --list  print their names and install nothing
 	END
 }

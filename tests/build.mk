@@ -31,7 +31,7 @@ system-programs: all $(BUILD)/tests/count_allocations.so
 run_suites = +$(Q)BUILD=$(BUILD) $(PYTHON) tests/suites.py $(1)
 
 test-set-up:
-	$(Q)$(INSTALL_DEPS) build run test
+	$(Q)$(INSTALL_DEPS) build run test bench
 	$(Q)$(INSTALL_DEPS) dpdk || echo 'Going on without DPDK: its tests will be skipped.'
 
 test: test-set-up ## Install what is missing, then run the tests; PICK='echo and xdp' picks some

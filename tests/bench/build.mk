@@ -5,6 +5,21 @@ $(BUILD)/yodel-bench: $(call objects,tests/bench) $(BUILD)/libyodel.a $(BUILD)/o
 
 all: $(BUILD)/yodel-bench
 
-.PHONY: bench
-bench: all ## As root: measure the figures of docs/performance.md; ARGS=--help lists the options
-	$(Q)BUILD=$(BUILD) $(PYTHON) tests/bench/figures.py $(ARGS)
+$(BUILD)/peers/epoll-echo: $(BUILD)/obj/tests/bench/peers/epoll_echo.o
+	$(call link)
+
+$(BUILD)/peers/asio-echo: tests/bench/peers/asio_echo.cpp
+	$(call say,CXX)
+	@mkdir -p $(@D)
+	$(Q)$(CXX) -std=c++17 -O2 -DNDEBUG -Wall -Wextra -pthread -o $@ $<
+
+.PHONY: bench bench-peers
+bench-peers: $(addprefix $(BUILD)/peers/,epoll-echo asio-echo)
+
+# The test of `make bench` does not run under a sanitizer.
+system-programs: $(if $(SANITIZE),,bench-peers)
+
+bench: ## As root: install the peers, and measure Yodel beside them; ARGS=--help lists the options
+	$(Q)$(INSTALL_DEPS) build bench >&2
+	$(Q)$(MAKE) all bench-peers >&2
+	$(Q)BUILD=$(BUILD) PYTHONPATH=tests/bench:tests/system $(PYTHON) -m figures $(ARGS)
