@@ -1,5 +1,6 @@
 #include "tests/bench/tape.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -46,6 +47,7 @@ static size_t measure(const struct plan *plan, dialect_framer *frame, const uint
 	struct writer nowhere = writer_over(NULL, 0);
 
 	frame(plan, &nowhere, bytes_of(payload, plan->size_bytes));
+	assert(nowhere.len >= PAYLOAD_MIN);
 	return nowhere.len;
 }
 

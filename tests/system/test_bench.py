@@ -23,6 +23,7 @@ from harness import PATIENCE_S, Daemon, Lab, program, read_exactly, wait_until
     ("echo ws://127.0.0.1:9080 -c 3 -w 16 -s 200 -n 1000", 1000),
     ("echo ws://[::1]:9080/echo -w 4 -s 100K -n 20", 20),
     ("fanout tcp://127.0.0.1:9002 -c 100 -w 64 -n 200", 20_000),
+    ("fanout redis://127.0.0.1:6380 -c 10 -w 1024 -n 10000", 100_000),
     ("fanout ws://127.0.0.1:9080 -c 100 -w 64 -n 200 --room é/?%", 20_000),
     ("fanout udp://127.0.0.1:9002 -c 100 -w 64 -n 200", 20_000),
     ("fanout udp://127.0.0.1:9002 -c 5 --fec --rate 1000 -d 100ms -w 100", 500),
