@@ -16,11 +16,16 @@
 #include "base/counters/websocket.h"
 #include "base/macros.h"
 
+/* clang-format off */
 #define COUNTER_LIST(X) \
 	CORE_COUNTERS(X) \
 	SOCKET_COUNTERS(X) \
-	BYPASS_COUNTERS(X) DATAGRAM_CHAT_COUNTERS(X) RESP_COUNTERS(X) HTTP_COUNTERS(X) \
-		WEBSOCKET_COUNTERS(X)
+	BYPASS_COUNTERS(X) \
+	DATAGRAM_CHAT_COUNTERS(X) \
+	RESP_COUNTERS(X) \
+	HTTP_COUNTERS(X) \
+	WEBSOCKET_COUNTERS(X)
+/* clang-format on */
 
 enum counter {
 #define X(name, help) COUNTER_##name,

@@ -178,6 +178,7 @@ enum refusal query_past(struct session *session, const struct join_request *opti
 	if (lock.room && !take_past(&lock, options, past))
 		refusal = REFUSAL_NO_MEMORY;
 	room_unlock(&lock);
+	shard_spend(session, past->replay.count);
 	return refuse(session->shard, refusal);
 }
 

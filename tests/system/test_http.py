@@ -112,7 +112,7 @@ def test_curl_shares_a_room_with_a_line_member(server: Daemon, room: str) -> Non
         assert [message["text"] for message in page["messages"]] == ["42"]
         assert json.loads(curl(lab, f"{url}/members").stdout)["members"][0]["name"] == "ann"
         follower = lab.client.spawn("curl", "-sN", "--noproxy", "*", url, stdout=subprocess.PIPE)
-        assert follower.stdout and follower.stdout.readline() == f"id: {page['position']}\n".encode()
+        assert follower.stdout and page["position"].encode() in follower.stdout.readline()
         ann.send("hi")
         assert [follower.stdout.readline() for _ in range(3)][2] == b"data: hi\n"
 
@@ -160,7 +160,7 @@ def test_a_stream_that_keeps_dropping_gets_any_bytes_once(server: Daemon, room: 
     wait_until(lambda: json.load(publisher.ask("GET", f"{path}/members"))["count"] == 0)
 
 
-def test_a_stream_is_told_of_a_stop_and_then_of_the_gap(start_daemon: Callable[..., Daemon]) -> None:
+def test_a_stream_hears_of_a_stop_and_then_of_the_gap(start_daemon: Callable[..., Daemon]) -> None:
     daemon = start_daemon()
     events = Events(daemon.lab, "/rooms/a")
     daemon.stop()

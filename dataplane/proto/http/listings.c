@@ -7,6 +7,8 @@
 
 /* A page ends with the message that takes it past this. */
 #define PAGE_BYTES MIB
+/* So much JSON counts as one step of a turn's budget, which a full page uses up. */
+#define STEP_BYTES 64
 
 #define MEMBERS_MAX 1000
 /* A name is printable, so JSON at most doubles it. */
@@ -106,6 +108,7 @@ static void send_page(const struct http_request *request, const struct past *pas
 	struct writer body = writer_over(NULL, 0);
 
 	put_page(&body, past);
+	shard_spend(http_session(request), body.len / STEP_BYTES);
 	if (!reserve_body(request, body.len, &body))
 		return;
 	put_page(&body, past);

@@ -168,6 +168,19 @@ static void a_long_history_comes_in_pages_with_no_hole(void **state)
 	assert_int_equal(pages, 3);
 }
 
+static void costly_listings_are_spread_over_turns(void **state)
+{
+	static const char two[] = "HEAD /rooms/a/messages HTTP/1.1\r\n" HOST "\r\n" GET("/healthz");
+	struct rig *rig = *state;
+	struct rig_stream *client = visit(rig);
+
+	fetch_formatted(rig, SEND("POST", "/rooms/a", 1048576, "%1048576s"), "");
+	stream_received(&client->stream, bytes_of_text(two));
+	assert_int_equal(rig_count(rig, http_requests), 2);
+	rig_settle(rig);
+	assert_contains(rig_take(client), "\r\n\r\nok");
+}
+
 static void a_crowd_with_the_longest_names_is_listed_in_part(void **state)
 {
 	struct rig *rig = *state;
@@ -196,6 +209,7 @@ int run_room_cases(void)
 		rig_test(a_limit_of_the_server_is_a_503_that_names_it),
 		rig_test(history_is_text_or_base64_and_tells_of_a_gap),
 		rig_test(a_long_history_comes_in_pages_with_no_hole),
+		rig_test(costly_listings_are_spread_over_turns),
 		rig_test(a_crowd_with_the_longest_names_is_listed_in_part),
 	};
 
