@@ -27,6 +27,9 @@ static void start_call(struct uring *uring, struct open_file *file)
 	else
 		io_uring_prep_statx(entry, call.fd, call.path, call.status_flags, STATUS_FIELDS,
 				    &file->status);
+	/* With the path cached it would run on our thread, and NFS or FUSE can wait even then. */
+	if (file->step == STEP_OPEN)
+		entry->flags |= IOSQE_ASYNC;
 	queue_request(uring, entry, OPERATION_OPEN, pool_index(&uring->sockets.files, file));
 }
 

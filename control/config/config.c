@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "control/config/file.h"
 #include "control/config/listeners.h"
+#include "uring/open_file.h"
 
 static const struct key *known_key(const char *section, const char *name)
 {
@@ -123,6 +124,14 @@ static int resolve_listeners(struct config *config, struct error *error)
 	return 0;
 }
 
+static int check_root(struct config *config, struct error *error)
+{
+	const char *root = config->settings.http_root;
+
+	return *root && open_file_check_root(root, error) ? blame(config, "http", "root", error)
+							  : 0;
+}
+
 static int resolve_mode(struct config *config, struct error *error)
 {
 	if (config->mode == MODE_AUTO && *config->bypass.interface)
@@ -135,8 +144,8 @@ static int resolve_mode(struct config *config, struct error *error)
 
 /* Each may rely on those before it. */
 static int (*const steps[])(struct config *config, struct error *error) = {
-	apply_defaults,	 apply_values,	    apply_rooms,  resolve_limits,
-	resolve_workers, resolve_listeners, resolve_mode,
+	apply_defaults,	 apply_values,	    apply_rooms, resolve_limits,
+	resolve_workers, resolve_listeners, check_root,	 resolve_mode,
 };
 
 int config_load(const struct config_source *source, struct config **loaded, struct error *error)

@@ -116,6 +116,8 @@ const struct key keys[] = {
 	  "What a member gets unless its join says: all, or with latest, a newer message in place "
 	  "of an unsent one" },
 
+	{ "http", "root", "", AT(settings.http_root), TEXT("a folder"),
+	  "Static files to serve in place of the chat page" },
 	{ "http", "origins", "", AT(settings.origins), FORM(ORIGINS),
 	  "Other origins whose pages may connect" },
 	{ "http", "trusted_proxies", "", AT(settings.trusted_proxies), FORM(PREFIXES),

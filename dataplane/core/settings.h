@@ -52,6 +52,7 @@ struct settings {
 	uint64_t idle_ns; /* limits.idle: for a connection that is in no room; 0 is for ever */
 	uint64_t request_ns; /* limits.request_time */
 
+	const char *http_root; /* http.root; empty or NULL for none */
 	uint64_t heartbeat_ns; /* http.heartbeat */
 	struct origin_list origins; /* http.origins */
 	struct prefix_list trusted_proxies; /* http.trusted_proxies */

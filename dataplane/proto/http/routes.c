@@ -6,6 +6,7 @@
 #include "proto/http/response.h"
 #include "proto/http/rooms.h"
 #include "proto/http/server.h"
+#include "proto/http/static.h"
 #include "proto/websocket/websocket.h"
 
 static void report_health(struct http_request *request)
@@ -34,6 +35,7 @@ static const struct http_route routes[] = {
 	{ HTTP_DELETE, "/rooms/*/last", .handle = http_delete_last_value },
 	{ HTTP_GET, "/rooms/*/messages", .handle = http_list_messages },
 	{ HTTP_GET, "/rooms/*/members", .handle = http_list_members },
+	{ HTTP_GET, NULL, .handle = static_serve, .is_offered = static_is_offered },
 	{ 0 },
 };
 

@@ -1,0 +1,14 @@
+/* HTTP's dates, as seconds since 1970. The C library's calendar takes a lock and reads files. */
+#pragma once
+
+#include "base/bytes.h"
+
+struct date_text {
+	char text[48];
+};
+
+/* The nearest time that a date can name, from 1970 to 9999. */
+int64_t static_date_clamp(int64_t time_s);
+struct date_text static_date_text(int64_t time_s);
+/* Takes any of the three forms of RFC 9110. */
+bool static_date_parse(struct bytes text, int64_t *time_s);
