@@ -68,25 +68,26 @@ static struct connection *receiver_of(const struct open_file *file)
 	return connection_of(&file->file.stream->session);
 }
 
-static bool open_pipe(struct conduit *conduit)
-{
-	int fds[2];
-
-	if (pipe2(fds, O_CLOEXEC))
-		return false;
-	/* Past a user's quota of pipe pages this fails, and chunks are only smaller. */
-	fcntl(fds[0], F_SETPIPE_SZ, (int)FILE_CHUNK_BYTES);
-	conduit->read_fd = fds[0];
-	conduit->write_fd = fds[1];
-	conduit->has_pipe = true;
-	return true;
-}
-
 static void close_pipe(struct conduit *conduit)
 {
 	close(conduit->read_fd);
 	close(conduit->write_fd);
 	conduit->has_pipe = false;
+}
+
+static void open_pipe(struct conduit *conduit, bool may_use_reserve)
+{
+	int fds[2];
+
+	if (pipe2(fds, O_CLOEXEC))
+		return;
+	conduit->read_fd = fds[0];
+	conduit->write_fd = fds[1];
+	conduit->has_pipe = true;
+	if (!may_use_reserve && descriptor_is_reserved(conduit->write_fd))
+		close_pipe(conduit);
+	else /* Past a user's quota of pipe pages this fails, and chunks are only smaller. */
+		fcntl(conduit->read_fd, F_SETPIPE_SZ, (int)FILE_CHUNK_BYTES);
 }
 
 /* What the socket did not take is dropped with the pipe, and spliced from the file again later. */
@@ -177,25 +178,32 @@ void uring_file_note_room(struct uring *uring, const struct connection *connecti
 	}
 }
 
-static void begin_chunk(struct uring *uring, struct conduit *conduit, struct open_file *file)
+static void begin_chunk(struct uring *uring, struct conduit *conduit)
 {
-	list_remove(&file->in_queue);
-	conduit->file = file;
+	conduit->file = container_of(uring->files.queue.next, struct open_file, in_queue);
+	list_remove(&conduit->file->in_queue);
 	conduit->filled = conduit->drained = 0;
-	if (conduit->has_pipe || open_pipe(conduit))
+	if (conduit->has_pipe)
 		fill(uring, conduit);
 	else
 		end_chunk(conduit, -EIO);
 }
 
+/* When descriptors are short, all files go through the first conduit. */
 void uring_files_feed(struct uring *uring)
 {
-	struct uring_files *files = &uring->files;
+	for (unsigned i = 0; i < CONDUITS_MAX && !list_is_empty(&uring->files.queue); i++) {
+		struct conduit *conduit = &uring->files.conduits[i];
+		bool is_first = i == 0;
 
-	for (unsigned i = 0; i < CONDUITS_MAX && !list_is_empty(&files->queue); i++)
-		if (!files->conduits[i].file)
-			begin_chunk(uring, &files->conduits[i],
-				    container_of(files->queue.next, struct open_file, in_queue));
+		if (conduit->file)
+			continue;
+		if (!conduit->has_pipe)
+			open_pipe(conduit, is_first);
+		if (!conduit->has_pipe && !is_first)
+			return;
+		begin_chunk(uring, conduit);
+	}
 }
 
 void uring_files_close_pipes(struct uring *uring)

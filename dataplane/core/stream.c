@@ -81,6 +81,8 @@ static void on_timer(struct timer *timer)
 	struct stream *stream = container_of(timer, struct stream, timer);
 
 	if (stream->session.wound_down) {
+		shard_count(stream->session.shard, files_stalled,
+			    stream->has_file && stream_has_output(stream));
 		session_abort(&stream->session);
 		return;
 	}

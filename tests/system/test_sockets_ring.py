@@ -129,3 +129,10 @@ def test_rings_shrink_where_little_memory_may_be_locked(start_daemon: Start) -> 
     assert daemon.status()["engine"] == "uring"
     assert "512 entries instead of 4096" in daemon.log() and "ulimit -l" in daemon.log()
     served_clients(daemon, 20)
+
+
+@pytest.mark.unsanitized
+def test_too_much_buffer_memory_names_its_keys(loopback: Lab) -> None:
+    daemon = Daemon(loopback, options={"uring.buffers": 32768, "uring.buffer_size": "1M"},
+                    wrapper=["prlimit", f"--as={16 << 30}"])
+    assert "lower uring.buffers or uring.buffer_size" in daemon.run_to_failure().stderr

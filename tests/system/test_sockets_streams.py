@@ -81,6 +81,15 @@ def test_a_client_that_writes_and_leaves_is_heard_out(start: Start) -> None:
         assert member.read_message() == f"[room] hasty: {line}"
 
 
+def test_what_a_client_that_left_never_got_is_not_counted_as_sent(start: Start) -> None:
+    daemon = start({"listen.echo": "unix:@echo"})
+    with frozen(daemon), daemon.lab.client.connect("@echo") as hasty:
+        hasty.sendall(bytes(1000))
+    await_count(daemon, "sessions_closed")
+    stats = daemon.stats()
+    assert (stats["stream_bytes_in"], stats["stream_bytes_out"]) == (1000, 0)
+
+
 def test_a_slow_member_can_read_why_long_after_it_was_cut_off(start: Start) -> None:
     daemon = start({"limits.backlog": "256K", "limits.message": "4K"})
     slow = LineClient.connect(daemon.lab, room="room")

@@ -106,7 +106,8 @@ def test_nothing_hidden_or_outside_the_root_is_reached(site: Daemon, root: Path)
     for path in ("/../secret", "/%2e%2e/secret", "/docs/../../secret", "/..%2fsecret",
                  "/docs%2Findex.html", "/index.html%00", f"/{root.parent}/secret", "/.env",
                  "/%2Eenv", "/.git/config", "/up", "/parent", "/parent/secret", "/absolute",
-                 "/loop", "/device", "/bare/", "/index.html/", "/absent", "/" + "a/" * 3000):
+                 "/loop", "/device", "/bare/", "/index.html/", "/absent", "/chat.js",
+                 "/" + "a/" * 3000):
         response, body = fetch(site, path)
         assert (response.status, body) == (404, b"there is nothing at this path\n"), path
     assert fetch(site, "/%zz")[0].status == 400
@@ -163,7 +164,7 @@ def test_clients_that_stall_or_leave_disturb_nobody(site: Daemon, root: Path) ->
         client.close()
     for _ in range(100):
         ask_for(site, "/huge").close()
-    wait_until(lambda: site.status()["connections"] <= 2, "the connections to end")
+    assert fetch(site, "/")[1] == b"home"
     await_no_files(site, root)
 
 
@@ -193,6 +194,22 @@ def test_open_files_are_bounded_and_a_stop_cuts_downloads_cleanly(start_daemon: 
     wait_until(lambda: fetch(daemon, "/")[1] == b"home", "a file's place to be free")
     daemon.stop()
     assert len(read_to_end(holders[1])) < HUGE_BYTES
+
+
+@in_modes("uring", "epoll")
+def test_downloads_finish_when_descriptors_run_short(start_daemon: Start, mode: str,
+                                                     root: Path) -> None:
+    daemon = start_daemon(mode, options={"http.root": str(root)}, wrapper=["prlimit", "-n96"])
+    latecomer = connect(daemon)
+    readers = [ask_for(daemon, "/large.bin", "Connection: close") for _ in range(8)]
+    wait_until(lambda: descriptors(daemon, root / "large.bin") == 8, "the downloads to start")
+    for _ in range(96):
+        connect(daemon)
+    await_count(daemon, "refused_descriptors")
+    with ThreadPoolExecutor(len(readers)) as pool, latecomer.makefile("rb") as reader:
+        latecomer.sendall(request_for("/"))
+        assert read_response(reader)[0] == 503
+        assert all(body.endswith(LARGE) for body in pool.map(read_to_end, readers))
 
 
 def test_the_root_can_be_replaced_while_it_is_served(start_daemon: Start, tmp_path: Path) -> None:

@@ -186,7 +186,7 @@ uint64_t rig_counter(const struct rig *rig, enum counter counter)
 	return total;
 }
 
-static void receive(struct rig_stream *stream, struct bytes bytes)
+void rig_receive(struct rig_stream *stream, struct bytes bytes)
 {
 	stream->received = realloc(stream->received, stream->received_len + bytes.len + 1);
 	assert_non_null(stream->received);
@@ -203,7 +203,7 @@ static void flush_stream(struct session *session)
 	while (stream->window && stream_gather(&stream->stream, &front, 1)) {
 		size_t count = MIN(front.iov_len, stream->window);
 
-		receive(stream, bytes_of(front.iov_base, count));
+		rig_receive(stream, bytes_of(front.iov_base, count));
 		if (stream->window != SIZE_MAX)
 			stream->window -= count;
 		stream_sent(&stream->stream, count);

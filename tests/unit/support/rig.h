@@ -69,6 +69,8 @@ uint64_t rig_counter(const struct rig *rig, enum counter counter);
 struct rig_stream *rig_connect(struct rig *rig, unsigned worker, enum rig_listener listener,
 			       bool is_local);
 void rig_set_window(struct rig_stream *stream, size_t window);
+/* For a transport: hands the client bytes, whatever its window. */
+void rig_receive(struct rig_stream *stream, struct bytes bytes);
 /* What has arrived since the last call. It is valid until the next turn. */
 const char *rig_take(struct rig_stream *stream);
 
