@@ -133,7 +133,8 @@ bool connection_follow_close(struct connection *connection)
 	if (connection->closing != CLOSING_SHUT && !stream_has_output(stream)) {
 		connection->closing = CLOSING_SHUT;
 		shutdown(connection->fd, SHUT_WR);
-	} else if (connection->closing == CLOSING_NOT_BEGUN && connection->blocked) {
+	} else if (connection->closing == CLOSING_NOT_BEGUN && connection->blocked &&
+		   !stream->has_file) {
 		connection->closing = CLOSING_SENDING;
 		lift_unsent_cap(connection);
 	}
