@@ -12,13 +12,12 @@ SCALE = 1.5
 DESKTOP, PHONE = (1000, 640), (340, 640)
 ROOMS = ("lobby", "game-night", "prices", "releases")
 CONVERSATION = (
-    ("heidi", "Anyone up here? Yodel-ay-hee-hoo!"),
-    ("peter", "hee-hoo! I'm on plain nc, port 9002"),
-    ("peter", "same room, same order"),
-    ("clara", "My train just went through a tunnel. The page caught up by itself."),
+    ("heidi", "Yodel-ay-hee-hoo!"),
+    ("peter", "…hee-hoo! I'm on plain nc."),
+    ("clara", "My train hit a tunnel. The page caught up by itself."),
     ("heidi", "And you missed nothing?"),
-    ("clara", "Not a word. It would have told me."),
-    ("ursula", "See you all at the summit, then."),
+    ("clara", "Not a word."),
+    ("ursula", "See you at the summit!"),
 )
 FRAME = """<body style="margin:0; display:flex; gap:28px; padding:28px; background:#cfe3dd">
     <img src="{}" style="border-radius:14px; box-shadow:0 6px 18px #0e2b2940" height=640>

@@ -98,17 +98,19 @@ def test_rooms_and_unread_counts_are_remembered(stage: Stage) -> None:
     ann.expect("#rooms a", ["lobby", "a/b #11 unread", "third"])
     assert ann.run("document.title") == "(1) third · Yodel"
 
+    carl = stage.line("carl", "third")
     ann.open("about:blank")
+    assert "left" in carl.read_until("ann")  # though Chromium keeps the page for its Back button
     stage.post("a/b #1", b"more")
     ann.open(SITE)
-    ann.expect("#members .name", ["ann"])
+    ann.expect("#members .name", ["carl", "ann"])
     ann.expect("#rooms .unread", ["", "2 unread", ""])
     ann.click("#leave")
     ann.click("#rooms li:last-child a")
     ann.expect(STORED, ["mine", "news", "more"])
     assert ann.texts(".own .text") == ["mine"] and ann.texts("#rooms a") == ["lobby", "a/b #1"]
     assert ann.run("location.href") == f"{SITE}#a%2Fb%20%231"
-    assert "ann" not in stage.line("carl", "third").ask("/who")
+    assert "joined" in carl.read_until("ann") and "left" in carl.read_until("ann")
 
 
 def test_hostile_names_and_messages_stay_text(stage: Stage) -> None:

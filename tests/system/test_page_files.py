@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from http.client import HTTPConnection, HTTPResponse
+from pathlib import Path
 
 from harness import Daemon, Lab, build
 from harness.daemon import HTTP_PORT
@@ -51,3 +52,14 @@ def test_a_known_tag_spares_the_body(loopback: Lab, start_daemon: Callable[..., 
         assert (response.status, response.headers["ETag"]) == (304, tag)
     response, body = visitor.ask("/yodel.js", tags='"other"')
     assert (response.status, len(body)) == (200, int(head.headers["Content-Length"]))
+
+
+def test_a_root_replaces_all_but_the_client(loopback: Lab, start_daemon: Callable[..., Daemon],
+                                            tmp_path: Path) -> None:
+    for name in ("index.html", "chat.js", "yodel.js"):
+        (tmp_path / name).write_text("mine")
+    start_daemon(options={"http.root": str(tmp_path)})
+    visitor = Visitor(loopback)
+    assert visitor.ask("/")[1] == visitor.ask("/chat.js")[1] == b"mine"
+    assert visitor.ask("/chat.css")[0].status == 404
+    assert visitor.ask("/yodel.js")[1] == (FOLDER / "yodel.js").read_bytes()

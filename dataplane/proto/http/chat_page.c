@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "proto/http/assets.h"
+#include "proto/http/static.h"
 
 #define FOLDER "dataplane/proto/http/page/"
 
@@ -14,6 +15,11 @@ static const struct {
 	const char *path;
 	const struct asset *asset;
 } files[] = { CHAT_PAGE_FILES(ROW) };
+
+bool chat_page_is_offered(const struct settings *settings)
+{
+	return !static_is_offered(settings);
+}
 
 void chat_page_send_file(struct http_request *request)
 {

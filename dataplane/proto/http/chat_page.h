@@ -17,12 +17,14 @@
 	X(room_js,    "/room.js",   "room.js",    ASSET_JS)
 
 #define CHAT_PAGE_ROUTE(name, path, file, type) \
-	{ HTTP_GET, path, .handle = chat_page_send_file },
+	{ HTTP_GET, path, .handle = chat_page_send_file, .is_offered = chat_page_is_offered },
 
 /* Rows for a table of routes. */
 #define CHAT_PAGE_ROUTES \
 	CHAT_PAGE_FILES(CHAT_PAGE_ROUTE) { HTTP_GET, "/yodel.js", .handle = chat_page_send_client }
 /* clang-format on */
 
+/* The page gives way to http.root. The client does not. */
+bool chat_page_is_offered(const struct settings *settings);
 void chat_page_send_file(struct http_request *request);
 void chat_page_send_client(struct http_request *request);

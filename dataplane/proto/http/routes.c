@@ -20,9 +20,6 @@ static void echo_body(struct http_request *request)
 	http_respond(request, HTTP_STATUS_OK, HTTP_BYTES, request->body);
 }
 
-#define STATIC_IN_PLACE_OF_PAGE(name, path, file, type) \
-	{ HTTP_GET, path, .handle = static_serve, .is_offered = static_is_offered },
-
 /* A WebSocket's row goes before the plain GET of its path, and a row with no path goes last. */
 static const struct http_route routes[] = {
 	{ HTTP_GET, "/healthz", .handle = report_health },
@@ -30,7 +27,7 @@ static const struct http_route routes[] = {
 	{ HTTP_GET, "/rooms/*", .handle = ws_serve_room, .is_websocket = true },
 	{ HTTP_GET, "/ws", .handle = ws_serve_json, .is_websocket = true },
 	{ HTTP_POST, "/echo", .handle = echo_body },
-	CHAT_PAGE_FILES(STATIC_IN_PLACE_OF_PAGE) CHAT_PAGE_ROUTES,
+	CHAT_PAGE_ROUTES,
 	{ HTTP_POST, "/rooms/*", .handle = http_publish },
 	{ HTTP_GET, "/rooms/*", .handle = http_stream_events },
 	{ HTTP_PUT, "/rooms/*/last", .handle = http_put_last_value },

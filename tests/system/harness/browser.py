@@ -14,7 +14,9 @@ from .waiting import PATIENCE_S, wait_until
 
 _FLAGS = ("--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic",
           "--no-first-run", "--disable-background-networking", "--disable-component-update",
-          "--disable-sync", "--no-proxy-server", "--hide-scrollbars")
+          "--disable-sync", "--no-proxy-server", "--hide-scrollbars", "--no-startup-window",
+          # Else each tab loads two pages of Chromium's own, which cost more than a test does.
+          "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup")
 # Chromium reads commands from descriptor 3 and answers on 4.
 _PIPES_ON_3_AND_4 = 'exec "$@" 3<&0 4>&1 </dev/null >&2'
 _KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}

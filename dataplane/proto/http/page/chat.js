@@ -194,7 +194,7 @@ byId("copy-link").onclick = async () => {
 
 byId("me").onclick = askName;
 byId("name-dialog").onclose = () => hasStarted || askName();
-byId("rooms").onclick = () => byId("sidebar").togglePopover(false);
+byId("rooms").addEventListener("click", () => byId("sidebar").togglePopover(false));
 onhashchange = () => hasStarted && linkedRoom() && show(linkedRoom());
 onbeforeunload = (event) => {
 	if (document.querySelector("[data-outcome=pending]"))

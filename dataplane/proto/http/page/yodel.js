@@ -1,7 +1,5 @@
 /* Yodel's client for browsers. docs/browser.md is its manual.
  *
- *	import { connect } from "./yodel.js";
- *
  *	const yodel = connect({ name: "ada" });
  *	yodel.join("lobby", { history: 50 }).on("message", (message) => console.log(message.text));
  *	await yodel.publish("lobby", "hello");
@@ -16,6 +14,8 @@ const STABLE_MS = 10_000;
 const MAX_ID = 2 ** 31 - 1;
 /* Doing one of these twice does no harm, so it is sent again when its answer is lost. */
 const REPEATABLE = new Set(["name", "get", "members"]);
+const LOST = ["disconnected", "the connection failed or was lost"];
+const CLOSED = ["closed", "the client is closed"];
 
 const CLIENT_DEFAULTS = {
 	url: undefined,
@@ -125,7 +125,7 @@ class Link {
 		this.#handlers = handlers;
 		this.#socket = new WebSocket(url, SUBPROTOCOL);
 		this.#socket.onmessage = (event) => this.#receive(JSON.parse(event.data));
-		this.#socket.onclose = () => this.end("disconnected", "the connection failed or was lost");
+		this.#socket.onclose = () => this.end(...LOST);
 		this.#watch();
 	}
 
@@ -320,15 +320,19 @@ class Client extends Emitter {
 	#failures = 0;
 	#openedAt = Infinity;
 	#retryTimer;
-	#retryNow = () => this.#link || this.#dial();
+	#lifetime = new AbortController();
 
 	constructor(options) {
 		super();
+		const { signal } = this.#lifetime;
+
 		this.#options = options;
 		this.#url = socketUrl(options.url);
 		this.#chosenName = options.name;
 		this.#dial();
-		globalThis.addEventListener?.("online", this.#retryNow);
+		globalThis.addEventListener?.("online", () => this.#link || this.#dial(), { signal });
+		/* A page that is kept for the Back button would stay in its rooms, frozen. */
+		globalThis.addEventListener?.("pagehide", () => this.#link?.end(...LOST), { signal });
 	}
 
 	/** "connecting", "open", "reconnecting" or "closed". */
@@ -344,7 +348,7 @@ class Client extends Emitter {
 	/** Returns a Room at once, so that its listeners miss nothing. */
 	join(name, options) {
 		if (this.#state === "closed")
-			throw new YodelError("closed", "the client is closed");
+			throw new YodelError(...CLOSED);
 		if (this.#memberships.has(name))
 			throw new YodelError("already_member", "this client has already joined that room");
 		const membership = new Membership(name, withDefaults(JOIN_DEFAULTS, options), (link) => {
@@ -398,9 +402,9 @@ class Client extends Emitter {
 	/** Ends the client for good. Await first the publishes that matter. */
 	close() {
 		if (this.#link)
-			this.#link.end("closed", "the client is closed", false);
+			this.#link.end(...CLOSED, false);
 		else if (this.#state !== "closed")
-			this.#ended(new YodelError("closed", "the client is closed"), false);
+			this.#ended(new YodelError(...CLOSED), false);
 	}
 
 	async #request(frame, bytes = 0) {
@@ -408,7 +412,7 @@ class Client extends Emitter {
 		const pending = this.#pending;
 
 		if (this.#state === "closed")
-			throw new YodelError("closed", "the client is closed");
+			throw new YodelError(...CLOSED);
 		if (pending.count >= maxPending || pending.bytes + bytes > maxPendingBytes)
 			throw new YodelError("queue_full", "too much is waiting for the server");
 		pending.count++;
@@ -467,12 +471,12 @@ class Client extends Emitter {
 		if (mayRetry) {
 			const retryMs = this.#nextRetryMs();
 
-			this.#retryTimer = setTimeout(this.#retryNow, retryMs);
+			this.#retryTimer = setTimeout(() => this.#dial(), retryMs);
 			this.#enter("reconnecting", error, retryMs);
 			return;
 		}
 		clearTimeout(this.#retryTimer);
-		globalThis.removeEventListener?.("online", this.#retryNow);
+		this.#lifetime.abort();
 		this.#memberships.forEach((membership) => membership.leave());
 		for (const request of this.#unsent.splice(0))
 			request.refused(new YodelError("closed", error.message));
