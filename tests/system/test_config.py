@@ -88,7 +88,8 @@ def test_a_file_and_overrides_reach_the_services(start_daemon: Callable[..., Dae
     file.write_text("[listen]\nchat = tcp://127.0.0.1:1\n[auth]\nanonymous = none\n")
     chat = f"tcp://127.0.0.1:{CHAT_PORT} tcp://[::1]:{CHAT_PORT}?anonymous=local"
     daemon = start_daemon(arguments=["-c", file],
-                          options={"listen.echo": None, "listen.chat": chat})
+                          options={"listen.echo": None, "listen.resp": None, "listen.http": None,
+                                   "listen.chat": chat})
     assert daemon.status()["listeners"] == [{"service": "chat", "url": url} for url in chat.split()]
     with LineClient.connect(loopback) as stranger:
         stranger.send("/join lobby")

@@ -10,7 +10,9 @@ import pytest
 
 from harness import (CHAT_PORT, ECHO_TCP_PORT, ECHO_UDP_PORT, MODES, Daemon, Lab, LineClient,
                      Unavailable, program, read_exactly)
+from harness.daemon import RESP_PORT
 from harness.datagram_client import DatagramClient
+from harness.resp_client import RespClient
 from marks import in_modes
 
 pytestmark = pytest.mark.unsanitized
@@ -31,15 +33,24 @@ def add_idle_members(lab: Lab, count: int) -> None:
         LineClient(stream).read_until("* joined lobby")
 
 
-@in_modes("uring", "epoll")
-def test_ten_thousand_idle_members_cost_400_bytes_each(start_daemon: Callable[..., Daemon],
-                                                       mode: str) -> None:
+def add_idle_subscribers(lab: Lab, count: int) -> None:
+    clients = [RespClient(lab.client.connect((lab.ipv4, RESP_PORT))) for _ in range(count)]
+    for client in clients:
+        client.send("SUBSCRIBE", "lobby")
+    assert all(client.read() == [b"subscribe", b"lobby", 1] for client in clients)
+
+
+@pytest.mark.parametrize(("mode", "add_members"), [
+    ("uring", add_idle_members), ("epoll", add_idle_members), ("uring", add_idle_subscribers)])
+def test_ten_thousand_idle_members_cost_400_bytes_each(
+        start_daemon: Callable[..., Daemon], mode: str,
+        add_members: Callable[[Lab, int], None]) -> None:
     members, at_once = 10_000, 100
     allow_descriptors(members + 1000)
     daemon = start_daemon(mode)
     with_none = daemon.resident_bytes()
     for _ in range(members // at_once):
-        add_idle_members(daemon.lab, at_once)
+        add_members(daemon.lab, at_once)
     each = (daemon.resident_bytes() - with_none) / members
     print(f"{with_none} bytes with no member, and {each:.0f} for each")
     assert daemon.status()["connections"] == members
@@ -63,6 +74,12 @@ def exercise_chat(lab: Lab, bob: DatagramClient, room: str) -> None:
     bob.leave(room)
 
 
+def exercise_resp(lab: Lab, room: str) -> None:
+    with RespClient.connect(lab) as client:
+        client.socket.sendall(f"SET {room} 1\r\nSSUBSCRIBE {room}\r\n".encode())
+        assert client.read() == b"OK" and client.read()[0] == b"ssubscribe"
+
+
 @in_modes(*MODES)
 def test_workers_call_no_malloc_once_they_serve(veth: Lab, mode: str, tmp_path: Path) -> None:
     """Connections and rooms come and go meanwhile. Only a cookie may allocate, inside OpenSSL."""
@@ -81,5 +98,6 @@ def test_workers_call_no_malloc_once_they_serve(veth: Lab, mode: str, tmp_path: 
             for number in range(1, 300):
                 exercise_echo(veth, number)
                 exercise_chat(veth, bob, f"room-{number}")
+                exercise_resp(veth, f"value-{number}")
             assert allocations() == at_start
         assert daemon.stats()["batches_crossed"] > 0

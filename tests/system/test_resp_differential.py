@@ -3,7 +3,7 @@
 import itertools
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -49,7 +49,9 @@ def draw_words(dice: random.Random, may_join: bool) -> list[Word]:
     def some(pool: list[Word], least: int = 0, most: int = 3) -> list[Word]:
         return dice.choices(pool, k=dice.randint(least, most))
 
-    one = dice.choice
+    def one(pool: Sequence[Any]) -> Any:
+        return dice.choice(pool)
+
     join, leave = one(list(JOINS)), one(list(LEAVES))
     expiry = one(["EX", "px"])
     hello_options: list[list[Word]] = [

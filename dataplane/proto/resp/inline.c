@@ -17,7 +17,7 @@ static uint8_t take_escape(struct cursor *line)
 {
 	static const char letters[] = "nrtba", controls[] = "\n\r\t\b\a";
 	uint8_t byte = cursor_u8(line);
-	const char *letter = memchr(letters, byte, strlen(letters));
+	const char *letter = byte ? strchr(letters, byte) : NULL;
 
 	if (byte == 'x' && isxdigit(peek(line, 0)) && isxdigit(peek(line, 1))) {
 		char digits[3] = "";

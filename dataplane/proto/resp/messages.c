@@ -7,11 +7,19 @@
 #define PREFIX_MAX (4 * ENCODE_HEADER_MAX + 2 * (size_t)ROOM_NAME_MAX)
 #define ANSWER_MAX 256
 
+/* A draft's answers come all at once, and the pause for unread replies must see them in time. */
+static bool answers_may_fill_backlog(const struct session *session)
+{
+	const struct shard *shard = session->shard;
+
+	return (uint64_t)shard->draft.count * ANSWER_MAX >= shard->settings->backlog_bytes / 2;
+}
+
 /* Redis sends a subscriber its own message before the reply, so those cannot wait in a draft. */
 void messages_publish(struct session *session, const struct publication *publication)
 {
 	publish(session, publication);
-	if (session->member_count)
+	if (session->member_count || answers_may_fill_backlog(session))
 		publish_settle(session);
 }
 
