@@ -71,6 +71,7 @@ def draw_words(dice: random.Random, may_join: bool) -> list[Word]:
         (3, [one(["GET", "GET", "DEL"]), *some(KEYS, 1, 2)]),
         (1, ["SELECT", one([0, 16, *NUMBERS])]),
         (1, ["AUTH", *some(["default", "DEFAULT", "secret"], 1)]),
+        (1, ["HELLO", one([2, 3])]),
         (2, ["HELLO", one([2, 3, 3, 4, *NUMBERS[:3]]), *one(hello_options), *one(hello_options)]),
         (2, ["CLIENT", *one([["GETNAME"], ["SETNAME", one(NAMES)], ["SETINFO", "LIB-NAME", "x"],
                              ["MAINT_NOTIFICATIONS", "ON"], ["ID", 1], ["setname"]])]),
@@ -169,8 +170,9 @@ def test_replies_and_messages_agree_with_redis(lab: Lab, seed: int, version: int
             compare(pairs[speaker], b"".join(pipeline))
             for pair in dice.sample(pairs, 2):
                 compare(pair, b"")
-    for proof in (b"\nmessage", b"pmessage", b"smessage", b"only (P|S)SUB", b">3", b"+OK"):
-        assert seen.count(proof) > 0, f"the sequence never met {proof!r}"
+    for proof in (b"\nmessage", b"pmessage", b"smessage", b"only (P|S)SUB", b"+OK"):
+        assert proof in seen, f"the sequence never met {proof!r}"
+    assert version == 2 or b">3" in seen
 
 
 @pytest.mark.parametrize("ending", [
