@@ -3,14 +3,19 @@
 import itertools
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from .daemon import Daemon
 from .datagram_client import DatagramClient
 from .line_client import LineClient
 from .resp_client import RespClient
 
-Client = TypeVar("Client", LineClient, DatagramClient, RespClient)
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Client = TypeVar("Client", bound=Closable)
 
 # The kernel picks a worker by a hash of the client's port, so each try is a toss of a coin.
 _TRIES = 64
@@ -32,25 +37,26 @@ class Cast:
 
     def line(self, name: str = "", room: str = "", family: str = "ipv4") -> LineClient:
         lab = self.daemon.lab
-        client = self._place(lambda: LineClient.connect(lab, name, host=getattr(lab, family)))
+        client = self.place(lambda: LineClient.connect(lab, name, host=getattr(lab, family)))
         if room:
             client.join(room)
         return client
 
     def datagram(self, name: str = "", room: str = "", family: str = "ipv4") -> DatagramClient:
         lab = self.daemon.lab
-        client = self._place(lambda: DatagramClient.connect(lab, name, host=getattr(lab, family)))
+        client = self.place(lambda: DatagramClient.connect(lab, name, host=getattr(lab, family)))
         if room:
             client.join(room)
         return client
 
     def resp(self, room: str = "") -> RespClient:
-        client = self._place(lambda: RespClient.connect(self.daemon.lab))
+        client = self.place(lambda: RespClient.connect(self.daemon.lab))
         if room:
             client.subscribe(room)
         return client
 
-    def _place(self, connect: Callable[[], Client]) -> Client:
+    def place(self, connect: Callable[[], Client]) -> Client:
+        """`connect` must not return before a worker has answered it."""
         worker = next(self._turns)
         before = self._sessions_opened(worker)
         for _ in range(_TRIES):

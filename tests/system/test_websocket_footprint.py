@@ -1,0 +1,51 @@
+"""What WebSockets cost: resident memory for idle members, and allocations while they talk."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from harness import Daemon, program
+from harness.websocket_client import JsonClient, WebSocketClient
+from test_footprint import allow_descriptors
+
+pytestmark = pytest.mark.unsanitized
+
+
+def test_ten_thousand_idle_raw_members_cost_400_bytes_each(
+        start_daemon: Callable[..., Daemon]) -> None:
+    members = 10_000
+    allow_descriptors(members + 1000)
+    daemon = start_daemon(options={"http.heartbeat": "1h"})  # these clients answer no ping
+    with_none = daemon.resident_bytes()
+    for _ in range(members):
+        WebSocketClient.connect(daemon.lab, "/rooms/lobby")
+    each = (daemon.resident_bytes() - with_none) / members
+    print(f"{with_none} bytes with no member, and {each:.0f} for each")
+    assert daemon.status()["connections"] == members
+    assert with_none <= 32_000_000 and each <= 400
+
+
+def test_messages_and_json_requests_call_no_malloc(start_daemon: Callable[..., Daemon],
+                                                   tmp_path: Path) -> None:
+    """Only a handshake may allocate, inside OpenSSL."""
+    count = tmp_path / "count"
+    count.write_bytes(bytes(8))
+    daemon = start_daemon(wrapper=["env", f"LD_PRELOAD={program('tests/count_allocations.so')}",
+                                   f"ALLOCATION_COUNT_FILE={count}"])
+    ann = JsonClient.connect(daemon.lab, "/ws")
+    bob = WebSocketClient.connect(daemon.lab, "/rooms/lobby")
+    at_start = int.from_bytes(count.read_bytes(), sys.byteorder)
+    assert at_start > 0, "the worker's set-up should have been counted"
+    for size in range(1, 100_000, 2500):
+        ann.ask("join", room="lobby", own=False, presence=True)
+        ann.ask("publish", room="lobby", base64="////" * size, last=True)
+        assert bob.read() == b"\xff" * 3 * size
+        bob.send("é" * size)
+        assert ann.read_event()["text"] == "é" * size
+        ann.send('{"id": 1.5e3, "type": [{}]}')
+        assert ann.read_event()["code"] == "bad_request"
+        for kind in ("get", "members", "leave"):
+            ann.ask(kind, room="lobby")
+    assert int.from_bytes(count.read_bytes(), sys.byteorder) == at_start
