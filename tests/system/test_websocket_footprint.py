@@ -27,17 +27,16 @@ def test_ten_thousand_idle_raw_members_cost_400_bytes_each(
     assert with_none <= 32_000_000 and each <= 400
 
 
-def test_messages_and_json_requests_call_no_malloc(start_daemon: Callable[..., Daemon],
-                                                   tmp_path: Path) -> None:
-    """Only a handshake may allocate, inside OpenSSL."""
+def test_handshakes_messages_and_json_call_no_malloc(start_daemon: Callable[..., Daemon],
+                                                     tmp_path: Path) -> None:
     count = tmp_path / "count"
     count.write_bytes(bytes(8))
     daemon = start_daemon(wrapper=["env", f"LD_PRELOAD={program('tests/count_allocations.so')}",
                                    f"ALLOCATION_COUNT_FILE={count}"])
-    ann = JsonClient.connect(daemon.lab, "/ws")
-    bob = WebSocketClient.connect(daemon.lab, "/rooms/lobby")
     at_start = int.from_bytes(count.read_bytes(), sys.byteorder)
     assert at_start > 0, "the worker's set-up should have been counted"
+    ann = JsonClient.connect(daemon.lab, "/ws")
+    bob = WebSocketClient.connect(daemon.lab, "/rooms/lobby")
     for size in range(1, 100_000, 2500):
         ann.ask("join", room="lobby", own=False, presence=True)
         ann.ask("publish", room="lobby", base64="////" * size, last=True)

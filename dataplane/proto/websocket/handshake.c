@@ -1,5 +1,7 @@
 #include "proto/websocket/handshake.h"
 
+/* OpenSSL 3's newer calls would take a lock and allocate in every handshake. */
+#define OPENSSL_API_COMPAT 10101
 #include <openssl/sha.h>
 
 #include "base/ascii.h"
@@ -70,12 +72,13 @@ static void put_subprotocol(struct writer *head, const struct http_request *requ
 
 static void put_accept(struct writer *head, struct bytes key)
 {
-	uint8_t buffer[KEY_TEXT_BYTES + sizeof(KEY_SUFFIX)], digest[SHA_DIGEST_LENGTH];
-	struct writer text = writer_over(buffer, sizeof(buffer));
+	uint8_t digest[SHA_DIGEST_LENGTH];
+	SHA_CTX sha;
 
-	writer_put(&text, key);
-	writer_text(&text, KEY_SUFFIX);
-	SHA1(text.data, text.len, digest);
+	SHA1_Init(&sha);
+	SHA1_Update(&sha, key.data, key.len);
+	SHA1_Update(&sha, KEY_SUFFIX, strlen(KEY_SUFFIX));
+	SHA1_Final(digest, &sha);
 	writer_text(head, "Sec-WebSocket-Accept: ");
 	base64_put(head, bytes_of(digest, sizeof(digest)));
 	writer_text(head, "\r\n");
