@@ -1,25 +1,39 @@
 #include "proto/websocket/unbase64.h"
 
-#include <openssl/evp.h>
+#define NOT_A_DIGIT (-1)
 
-static bool is_digit(uint8_t byte)
+static int value_of(uint8_t digit)
 {
-	return (byte >= 'A' && byte <= 'Z') || (byte >= 'a' && byte <= 'z') ||
-	       (byte >= '0' && byte <= '9') || byte == '+' || byte == '/';
+	if (digit >= 'A' && digit <= 'Z')
+		return digit - 'A';
+	if (digit >= 'a' && digit <= 'z')
+		return digit - 'a' + 26;
+	if (digit >= '0' && digit <= '9')
+		return digit - '0' + 52;
+	if (digit == '+')
+		return 62;
+	return digit == '/' ? 63 : NOT_A_DIGIT;
 }
 
-/* By itself OpenSSL skips spaces, takes padding anywhere, and counts it as zeros. */
+/* OpenSSL's would need as much checking around it: it skips spaces and takes padding anywhere. */
 bool unbase64(struct bytes text, uint8_t *to, struct bytes *decoded)
 {
-	size_t padding = 0;
+	uint32_t bits = 0;
+	size_t len = 0;
 
 	if (text.len % 4)
 		return false;
-	while (text.len && padding < 2 && text.data[text.len - 1 - padding] == '=')
-		padding++;
-	for (size_t i = 0; i < text.len - padding; i++)
-		if (!is_digit(text.data[i]))
+	for (unsigned pad = 0; pad < 2 && text.len && text.data[text.len - 1] == '='; pad++)
+		text.len--;
+	for (size_t i = 0; i < text.len; i++) {
+		int value = value_of(text.data[i]);
+
+		if (value == NOT_A_DIGIT)
 			return false;
-	*decoded = bytes_of(to, unbase64_room(text) - padding);
-	return EVP_DecodeBlock(to, text.data, (int)text.len) >= 0;
+		bits = bits << 6 | (uint32_t)value;
+		if (i % 4) /* each digit but the first of four completes a byte */
+			to[len++] = (uint8_t)(bits >> (6 - 2 * (i % 4)));
+	}
+	*decoded = bytes_of(to, len);
+	return true;
 }
