@@ -238,7 +238,7 @@ void member_leave_all(struct session *session)
 	}
 }
 
-void member_rename_all(struct session *session)
+void member_rename_all(struct session *session, const struct name *old)
 {
 	list_for_each (node, &session->members) {
 		struct member *member = container_of(node, struct member, in_session);
@@ -247,7 +247,7 @@ void member_rename_all(struct session *session)
 		if (member_space(member) == SPACE_PATTERNS)
 			continue;
 		lock = lock_room_of(member);
-		roster_rename(&lock, member);
+		roster_rename(&lock, member, old);
 		room_unlock(&lock);
 	}
 	shard_spend(session, session->member_count);

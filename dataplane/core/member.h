@@ -45,7 +45,6 @@ struct member {
 
 	/* Under the room's lock, for any worker to read. */
 	struct list in_room;
-	const struct name *name;
 };
 
 /* On success the codec's joined() is called, and any replay is queued behind what it writes. */
@@ -59,5 +58,6 @@ struct member *member_find(struct session *session, struct bytes room, enum spac
 struct bytes member_room(const struct member *member);
 enum space member_space(const struct member *member);
 
-/* Shows the session's new name in each of its rooms. */
-void member_rename_all(struct session *session);
+/* Announces the session's new name in each of its rooms. That takes each room's lock, so no worker
+ * is still reading the `old` one afterwards. */
+void member_rename_all(struct session *session, const struct name *old);

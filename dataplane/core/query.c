@@ -29,8 +29,7 @@ static void visit_members(const struct room *room, uint32_t max, roster_visitor 
 
 		if (max-- == 0)
 			return;
-		visit(context, name_text(member->name, member->session->id, spare),
-		      member->session->id);
+		visit(context, session_name(member->session, spare), member->session->id);
 	}
 }
 

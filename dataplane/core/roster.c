@@ -34,7 +34,7 @@ static bool post_notice(const struct room_lock *lock, struct session *session, s
 }
 
 static void announce(const struct room_lock *lock, const struct member *member,
-		     enum batch_kind kind)
+		     enum batch_kind kind, const struct name *name)
 {
 	struct session *session = member->session;
 	uint8_t spare[MEMBER_NAME_MAX];
@@ -43,7 +43,7 @@ static void announce(const struct room_lock *lock, const struct member *member,
 	if (!others_are_watching(lock->room, member))
 		return;
 	notice = batch_new(&lock->shard->heap, room_name(lock->room),
-			   name_text(member->name, session->id, spare), 0);
+			   name_text(name, session->id, spare), 0);
 	if (notice) {
 		notice->kind = (uint8_t)kind;
 		notice->sender_id = session->id;
@@ -56,7 +56,6 @@ void roster_add(const struct room_lock *lock, struct member *member)
 {
 	struct room *room = lock->room;
 
-	member->name = member->session->name;
 	member->first_ticket = lock->stripe->next_ticket;
 	list_append(&room->members, &member->in_room);
 	if (room->member_count++ == 0) {
@@ -65,14 +64,14 @@ void roster_add(const struct room_lock *lock, struct member *member)
 	}
 	room->presence_counts[member->presence]++;
 	room->workers |= shard_bit(lock->shard);
-	announce(lock, member, BATCH_JOINED);
+	announce(lock, member, BATCH_JOINED, member->session->name);
 }
 
 void roster_remove(const struct room_lock *lock, struct member *member)
 {
 	struct room *room = lock->room;
 
-	announce(lock, member, BATCH_LEFT);
+	announce(lock, member, BATCH_LEFT, member->session->name);
 	list_remove(&member->in_room);
 	if (--room->member_count == 0)
 		list_move_to_end(&lock->stripe->rooms, &room->in_stripe);
@@ -81,9 +80,8 @@ void roster_remove(const struct room_lock *lock, struct member *member)
 		room->workers &= ~shard_bit(lock->shard);
 }
 
-void roster_rename(const struct room_lock *lock, struct member *member)
+void roster_rename(const struct room_lock *lock, struct member *member, const struct name *old)
 {
-	announce(lock, member, BATCH_LEFT);
-	member->name = member->session->name;
-	announce(lock, member, BATCH_JOINED);
+	announce(lock, member, BATCH_LEFT, old);
+	announce(lock, member, BATCH_JOINED, member->session->name);
 }

@@ -10,4 +10,4 @@
 void roster_add(const struct room_lock *lock, struct member *member);
 void roster_remove(const struct room_lock *lock, struct member *member);
 /* Takes up the session's new name. Others see the old one leave and the new one join. */
-void roster_rename(const struct room_lock *lock, struct member *member);
+void roster_rename(const struct room_lock *lock, struct member *member, const struct name *old);

@@ -186,7 +186,7 @@ static void adopt_name(struct session *session, struct name *name)
 	struct name *old = session->name;
 
 	session->name = name;
-	member_rename_all(session);
+	member_rename_all(session, old);
 	heap_free(&session->shard->heap, old);
 }
 

@@ -41,18 +41,20 @@ struct session {
 	struct output output;
 	struct list in_dirty;
 	const struct codec *codec;
-	size_t pinned; /* the memory that it keeps in use, in bytes */
 	struct shard *shard;
 	uint64_t id; /* never reused; 0 once destroyed */
-	uint8_t state; /* enum session_state */
-	bool may_use_rooms;
-	bool wound_down; /* it has left its rooms and dropped its input */
+	/* These share one word, since every idle member pays for it. */
+	uint64_t pinned : 44; /* the memory that it keeps in use, in bytes */
+	unsigned state : 2; /* enum session_state */
+	unsigned listener : 7; /* the index of the one that it came by */
+	bool may_use_rooms : 1;
+	bool wound_down : 1; /* it has left its rooms and dropped its input */
+	bool is_local : 1; /* the client is on loopback or a Unix socket */
 	uint8_t times_reached; /* a fan-out's own, and 0 outside one */
-	bool is_local; /* the client is on loopback or a Unix socket */
-	uint8_t listener; /* the index of the one that it came by */
 
 	const struct transport *transport;
-	struct name *name; /* NULL until it picks one */
+	/* NULL until it picks one. Any worker may read it under the lock of one of its rooms. */
+	struct name *_Atomic name;
 	struct list members; /* of struct member, the last joined last */
 	struct list latest; /* of struct latest: what is unsent for delivery = latest */
 	struct list in_shard, in_waiting;
