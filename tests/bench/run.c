@@ -48,8 +48,9 @@ static uint64_t count_due(const struct connection *sender, uint64_t count)
 	const struct run *run = sender->run;
 	uint64_t before_ns = MIN(run->now_ns + 1, run->stop_ns), due = 0;
 
+	/* Once a closed loop has started, its first window goes however late that is. */
 	if (!run->plan->rate)
-		return run->now_ns < run->stop_ns ? count : 0;
+		return (sender->ledger.next ? run->now_ns : 0) < run->stop_ns ? count : 0;
 	while (due < count && run_due_ns(sender, sender->ledger.next + due) < before_ns)
 		due++;
 	return due;

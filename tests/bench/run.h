@@ -25,7 +25,7 @@ struct run {
 	uint32_t connection_count, sender_count;
 	uint32_t opened_count, ready_count;
 	uint64_t now_ns, start_ns;
-	uint64_t stop_ns; /* when sending ends */
+	uint64_t stop_ns; /* when sending ends; 0 before it starts, and after an interrupt */
 	uint64_t timer_ns; /* no connection's timer is earlier */
 	uint64_t in_flight; /* deliveries */
 	uint64_t sample_interval, until_sample; /* in deliveries */

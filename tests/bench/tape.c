@@ -44,7 +44,8 @@ static void frame_received(const struct plan *plan, struct writer *frame, struct
 
 static size_t measure(const struct plan *plan, dialect_framer *frame, const uint8_t *payload)
 {
-	struct writer nowhere = writer_over(NULL, 0);
+	uint8_t unused;
+	struct writer nowhere = writer_over(&unused, 0);
 
 	frame(plan, &nowhere, bytes_of(payload, plan->size_bytes));
 	assert(nowhere.len >= PAYLOAD_MIN);

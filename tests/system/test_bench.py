@@ -33,14 +33,23 @@ def test_every_message_is_accounted_for(start_daemon: Callable[..., Daemon], cal
     daemon = start_daemon(options={
         "listen.echo": "tcp://127.0.0.1:9000 tcp://[::1]:9000 udp://127.0.0.1:9001 unix:@echo",
         "listen.http": "tcp://127.0.0.1:9080 tcp://[::1]:9080"})
-    report = report_of(start_bench(daemon.lab, f"{call} --timeout 30s --server-pid {daemon.pid}"))
+    report = report_of(start_bench(daemon.lab, f"{call} --timeout 30s"))
     assert report["ok"] and report["received"] == received
     latencies = list(report["latency_ns"].values())
     assert latencies == sorted(latencies) and latencies[0] > 0
     times_each = report["rate"] or report["window"] < 32
     assert (report["latency_samples"] == received) == bool(times_each)
-    assert report["server"]["cpu_ns_per_delivery"] > 0
     assert bool(daemon.stats()["datagram_parity_sent"]) == ("--fec" in call)
+
+
+def test_the_server_is_charged_only_for_the_run(start_daemon: Callable[..., Daemon]) -> None:
+    daemon = start_daemon(options={"server.poll": "sleep"})
+    call = f"echo tcp://127.0.0.1:9000 -n 2000 --server-pid {daemon.pid}"
+    assert report_of(start_bench(daemon.lab, call))["ok"]
+    before_s = daemon.cpu_seconds()
+    charged_s = report_of(start_bench(daemon.lab, call))["server"]["cpu_ns_per_delivery"] * 2e-6
+    tick_s = 1 / os.sysconf("SC_CLK_TCK")
+    assert 0 < charged_s <= daemon.cpu_seconds() - before_s + 2 * tick_s
 
 
 def test_gso_hands_the_kernel_a_burst_as_one(start_daemon: Callable[..., Daemon]) -> None:

@@ -3,7 +3,7 @@
 import socket
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import pytest
@@ -129,6 +129,18 @@ def test_a_last_message_that_never_comes(loopback: Lab) -> None:
     with staged(loopback, DIALECTS["tcp-echo"], timeout="2s") as scene:
         scene.member.sendall(b"".join(scene.sent[:-1]))
         assert_finds(report_of(scene.bench), {"lost": 1})
+
+
+def test_each_member_is_held_to_account(loopback: Lab) -> None:
+    listener, lines = listen(loopback), DIALECTS["lines"]
+    bench = start_against_mock(loopback, f"-c 3 {lines.call}", "2s")
+    with ExitStack() as clients:
+        publisher, *members = (clients.enter_context(welcome(listener, lines, role))
+                               for role in (0, 1, 1, 1))
+        frames = [lines.received % lines.read_message(publisher) for _ in range(COUNT)]
+        for member, missing in zip(members, (5, 0, 2)):
+            member.sendall(b"".join(frames[:COUNT - missing]))
+        assert_finds(report_of(bench), {"lost": 7})
 
 
 def test_echoes_that_go_to_the_wrong_connection(loopback: Lab) -> None:

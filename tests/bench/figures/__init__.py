@@ -4,6 +4,7 @@
     servers     how Yodel and each peer is started
     generator, company, costs
                 the loads: what is done to a server, and what is read from it
+    subscribers members that only join, for those loads
     model       what all those are made of
     rounds      the order of the runs
     markdown    the output

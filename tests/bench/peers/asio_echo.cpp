@@ -8,13 +8,15 @@
 using asio::ip::tcp;
 using asio::ip::udp;
 
-namespace {
+namespace
+{
 
 // Takes any burst of the benchmark in one read. Only the pages that are used become resident.
 using Buffer = std::array<char, 64 * 1024>;
 
-class Session : public std::enable_shared_from_this<Session> {
-public:
+class Session : public std::enable_shared_from_this<Session>
+{
+      public:
 	explicit Session(tcp::socket socket) : socket_(std::move(socket))
 	{
 		socket_.set_option(tcp::no_delay(true));
@@ -30,7 +32,7 @@ public:
 			});
 	}
 
-private:
+      private:
 	void write(std::size_t len)
 	{
 		asio::async_write(socket_, asio::buffer(buffer_, len),
@@ -53,15 +55,16 @@ void accept_sessions(tcp::acceptor &acceptor)
 	});
 }
 
-class DatagramEcho {
-public:
+class DatagramEcho
+{
+      public:
 	DatagramEcho(asio::io_context &context, const udp::endpoint &local)
-		: socket_(context, local)
+	    : socket_(context, local)
 	{
 		receive();
 	}
 
-private:
+      private:
 	void receive()
 	{
 		socket_.async_receive_from(asio::buffer(buffer_), sender_,

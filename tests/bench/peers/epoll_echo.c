@@ -105,7 +105,7 @@ static void accept_connection(struct watched *listener)
 	connection = allocate(sizeof(*connection));
 	*connection = (struct watched){ .fd = fd, .handle = echo_stream };
 	watch(connection, EPOLL_CTL_ADD, EPOLLIN);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): epoll holds the pointer */
 
 static void echo_datagrams(struct watched *socket)
 {
