@@ -86,7 +86,7 @@ static int v2_read_client(struct bytes body, bool is_v6, struct proxy_header *he
 	cursor_take(&cursor, ip_len);
 	header->client.port = cursor_be16(&cursor);
 	cursor_be16(&cursor);
-	if (cursor.ran_short)
+	if (!source.data || cursor.ran_short)
 		return -EBADMSG;
 	header->client.ip = is_v6 ? ip_from_v6(source.data) : ip_from_v4(source.data);
 	header->names_client = true;

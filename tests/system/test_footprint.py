@@ -49,8 +49,9 @@ def test_ten_thousand_idle_members_cost_400_bytes_each(
     allow_descriptors(members + 1000)
     daemon = start_daemon(mode)
     with_none = daemon.resident_bytes()
-    for _ in range(members // at_once):
-        add_members(daemon.lab, at_once)
+    # A small room announces each join to all. In a burst, those notices touch memory by chance.
+    for count in [1] * at_once + [at_once] * (members // at_once - 1):
+        add_members(daemon.lab, count)
     each = (daemon.resident_bytes() - with_none) / members
     print(f"{with_none} bytes with no member, and {each:.0f} for each")
     assert daemon.status()["connections"] == members
