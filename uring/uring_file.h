@@ -33,7 +33,7 @@ struct uring_files {
 
 /* For struct transport. */
 struct file *uring_file_open(struct session *session, const struct file_request *request);
-void uring_file_close(struct file *file);
+void uring_file_close(struct file *closed);
 
 /* Sends a chunk, if a file is at the front of the output and a send can start. */
 void uring_file_send(struct uring *uring, struct connection *connection);
