@@ -45,7 +45,7 @@ def server(request: pytest.FixtureRequest) -> Iterator[Daemon]:
         yield daemon
 
 
-def curl(lab: Lab, *words: str | Path) -> subprocess.CompletedProcess[str]:
+def curl(lab: Lab, *words: str) -> subprocess.CompletedProcess[str]:
     return lab.client.run("curl", "--silent", "--show-error", "--noproxy", "*", *words)
 
 
@@ -118,12 +118,12 @@ def test_curl_shares_a_room_with_a_line_member(server: Daemon, room: str) -> Non
 
 
 @pytest.mark.parametrize("way", [("-H", "Expect: 100-continue"), ("--http1.0",), ("--http2",),
-                                 ("-H", "Transfer-Encoding: chunked")], ids=lambda way: way[-1])
+                                 ("-H", "Transfer-Encoding: chunked")], ids=" ".join)
 def test_the_largest_body_is_echoed_and_one_more_byte_refused(server: Daemon, tmp_path: Path,
                                                               way: tuple[str, ...]) -> None:
     sent, received = tmp_path / "sent", tmp_path / "received"
-    words = (*way, "--expect100-timeout", "60", "--data-binary", f"@{sent}", "-o", received,
-             "-w", "%{http_code}", f"{URL}/echo")
+    words = [*way, "--expect100-timeout", "60", "--data-binary", f"@{sent}", "-o", str(received),
+             "-w", "%{http_code}", f"{URL}/echo"]
     sent.write_bytes(random.Random(1).randbytes(1 << 20))
     assert curl(server.lab, *words).stdout == "200"
     assert received.read_bytes() == sent.read_bytes()
@@ -157,7 +157,7 @@ def test_a_stream_that_keeps_dropping_gets_any_bytes_once(server: Daemon, room: 
                 events.close()
                 events = Events(server.lab, path, events.last_id)
     events.close()
-    wait_until(lambda: json.load(publisher.ask("GET", f"{path}/members"))["count"] == 0)
+    wait_until(lambda: b'"count":0' in publisher.ask("GET", f"{path}/members").read())
 
 
 def test_a_stream_hears_of_a_stop_and_then_of_the_gap(start_daemon: Callable[..., Daemon]) -> None:
