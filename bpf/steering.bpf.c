@@ -15,6 +15,13 @@
 
 #define MORE_FRAGMENTS_OR_OFFSET bpf_htons(0x3fff)
 #define MAPPED_IPV4_MARK bpf_htonl(0xffff)
+#define VLAN_ID_MASK bpf_htons(0x0fff)
+
+/* What follows the Ethernet header when its type is 802.1Q. */
+struct vlan_tag {
+	__be16 control;
+	__be16 type;
+};
 
 volatile struct steering_settings settings;
 
@@ -75,19 +82,28 @@ static __always_inline bool is_for_our_mac(const struct ethhdr *ethernet)
 	return !difference;
 }
 
-static __always_inline bool is_for_a_listener(const struct ethhdr *ethernet, const void *end)
+/* Fills in a zeroed `key`. A tag that has only a priority is left to the kernel. */
+static __always_inline bool is_for_a_listener(const struct ethhdr *ethernet, const void *end,
+					      struct steering_key *key)
 {
-	const void *ip = ethernet + 1;
-	struct steering_key key = { 0 };
+	const struct vlan_tag *tag = (const void *)(ethernet + 1);
+	const void *ip = tag;
 	bool is_udp = false;
+	__be16 type;
 
-	if (ip > end || !is_for_our_mac(ethernet))
+	if ((const void *)(tag + 1) > end || !is_for_our_mac(ethernet))
 		return false;
-	if (ethernet->h_proto == bpf_htons(ETH_P_IP))
-		is_udp = read_ipv4(ip, end, &key);
-	else if (ethernet->h_proto == bpf_htons(ETH_P_IPV6))
-		is_udp = read_ipv6(ip, end, &key);
-	return is_udp && bpf_map_lookup_elem(&endpoints, &key);
+	type = ethernet->h_proto;
+	if (type == bpf_htons(ETH_P_8021Q) && tag->control & VLAN_ID_MASK) {
+		key->vlan = tag->control & VLAN_ID_MASK;
+		type = tag->type;
+		ip = tag + 1;
+	}
+	if (type == bpf_htons(ETH_P_IP))
+		is_udp = read_ipv4(ip, end, key);
+	else if (type == bpf_htons(ETH_P_IPV6))
+		is_udp = read_ipv6(ip, end, key);
+	return is_udp && bpf_map_lookup_elem(&endpoints, key);
 }
 
 SEC("xdp")
@@ -95,13 +111,15 @@ int yodel_steer(struct xdp_md *context)
 {
 	const void *frame = (const void *)(long)context->data;
 	const void *end = (const void *)(long)context->data_end;
+	struct steering_key key = { 0 };
 	struct steering_tally *tally;
 	long action = XDP_PASS;
 	__u32 first = 0;
 
-	if (!settings.active || !is_for_a_listener(frame, end))
+	if (!settings.active || !is_for_a_listener(frame, end, &key))
 		return XDP_PASS;
-	if (bpf_xdp_get_buff_len(context) <= settings.frame_bytes_max)
+	if (bpf_xdp_get_buff_len(context) <=
+	    settings.frame_bytes_max + (key.vlan ? sizeof(struct vlan_tag) : 0))
 		action = bpf_redirect_map(&sockets, context->rx_queue_index, XDP_PASS);
 	tally = bpf_map_lookup_elem(&tallies, &first);
 	if (tally && action == XDP_REDIRECT)

@@ -138,10 +138,10 @@ void steering_free(struct steering *steering)
 	free(steering);
 }
 
-int steering_add_endpoint(struct steering *steering, const struct endpoint *endpoint,
+int steering_add_endpoint(struct steering *steering, const struct endpoint *endpoint, uint16_t vlan,
 			  struct error *error)
 {
-	struct steering_key key = { .port = htons(endpoint->port) };
+	struct steering_key key = { .port = htons(endpoint->port), .vlan = htons(vlan) };
 	const uint8_t present = 1;
 	int result;
 

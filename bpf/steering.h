@@ -22,8 +22,8 @@ int steering_attach(struct steering *steering, unsigned ifindex, struct error *e
 void steering_free(struct steering *steering);
 
 /* Before steering_start(): what to steer, and the socket of each receive queue, which is forgotten
- * when it closes. */
-int steering_add_endpoint(struct steering *steering, const struct endpoint *endpoint,
+ * when it closes. `vlan` is the id in the frame's one 802.1Q tag, or 0 for a frame with none. */
+int steering_add_endpoint(struct steering *steering, const struct endpoint *endpoint, uint16_t vlan,
 			  struct error *error);
 int steering_add_socket(struct steering *steering, unsigned queue, int xsk_fd, struct error *error);
 

@@ -9,12 +9,13 @@
 /* In network order. An IPv4 address is mapped, as in ::ffff:192.0.2.1. */
 struct steering_key {
 	__u32 address[4];
-	__u32 port;
+	__u16 port;
+	__u16 vlan; /* 0 for an untagged frame */
 };
 
 struct steering_settings {
 	__u32 active; /* the rest, and the endpoints, change only while this is 0 */
-	__u32 frame_bytes_max;
+	__u32 frame_bytes_max; /* not counting a VLAN tag */
 	__u8 mac[6];
 };
 

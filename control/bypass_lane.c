@@ -95,7 +95,7 @@ static int steer(struct lane *lane, struct steering *steering, struct error *err
 	lane->steering = steering;
 	for (uint32_t i = 0; !result && i <= station->mask; i++)
 		if (station->entries[i].listener)
-			result = steering_add_endpoint(steering, &station->entries[i].endpoint,
+			result = steering_add_endpoint(steering, &station->entries[i].endpoint, 0,
 						       error);
 	for (unsigned i = 0; !result && i < lane->queue_count; i++)
 		result = steering_add_socket(steering, i, lane->queues[i]->xsk_fd, error);

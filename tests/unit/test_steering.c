@@ -26,8 +26,8 @@ static void start(void)
 	xsk_fd = socket(AF_XDP, SOCK_RAW, 0);
 	assert_int_equal(setsockopt(xsk_fd, SOL_XDP, XDP_RX_RING, &(int){ 64 }, sizeof(int)), 0);
 	assert_int_equal(steering_add_socket(steering, 0, xsk_fd, &error), 0);
-	assert_int_equal(steering_add_endpoint(steering, &ipv4, &error), 0);
-	assert_int_equal(steering_add_endpoint(steering, &ipv6, &error), 0);
+	assert_int_equal(steering_add_endpoint(steering, &ipv4, 0, &error), 0);
+	assert_int_equal(steering_add_endpoint(steering, &ipv6, 0, &error), 0);
 	steering_start(steering, our_mac, 1500);
 }
 
@@ -102,6 +102,37 @@ static void test_all_but_plain_whole_udp_passes(UNUSED void **state)
 	assert_false(is_steered_with(OUR_IPV6, AT_IP + 6, IPPROTO_FRAGMENT << 8));
 }
 
+static struct test_frame tagged(struct test_frame frame, unsigned control)
+{
+	memmove(frame.data + AT_TYPE + 4, frame.data + AT_TYPE, frame.len - AT_TYPE);
+	frame_put16(&frame, AT_TYPE, ETHERTYPE_VLAN);
+	frame_put16(&frame, AT_TYPE + 2, control);
+	frame.len += 4;
+	return frame;
+}
+
+static void test_an_endpoint_is_steered_only_on_its_own_vlan(UNUSED void **state)
+{
+	static const uint8_t zeros[1473];
+	const struct endpoint on_vlan = { ip_of(ELSEWHERE_IPV4), OUR_PORT };
+	const struct test_frame frame = frame_make(.to = ELSEWHERE_IPV4);
+	struct error error;
+
+	start();
+	assert_int_equal(steering_add_endpoint(steering, &on_vlan, 300, &error), 0);
+	assert_true(is_steered(tagged(frame, 300)));
+	assert_true(is_steered(tagged(frame, 0xe000 | 300)));
+	assert_false(is_steered(frame));
+	assert_false(is_steered(tagged(frame, 301)));
+	assert_false(is_steered(tagged(tagged(frame, 300), 300)));
+	assert_false(is_steered(tagged(frame_make(.to = OUR_IPV4), 300)));
+	assert_false(is_steered(tagged(frame_make(.to = OUR_IPV4), 0xe000)));
+	for (size_t len = 1472; len <= 1473; len++)
+		is_steered(tagged(frame_make(.to = ELSEWHERE_IPV4, .payload = bytes_of(zeros, len)),
+				  300));
+	assert_tally(3, 1);
+}
+
 static void test_a_frame_cut_short_passes(UNUSED void **state)
 {
 	struct test_frame frames[] = { frame_make(.to = OUR_IPV4), frame_make(.to = OUR_IPV6) };
@@ -143,6 +174,7 @@ int main(void)
 		program_test(test_our_datagrams_are_steered),
 		program_test(test_datagrams_for_others_pass),
 		program_test(test_all_but_plain_whole_udp_passes),
+		program_test(test_an_endpoint_is_steered_only_on_its_own_vlan),
 		program_test(test_a_frame_cut_short_passes),
 		program_test(test_what_a_bypass_cannot_take_is_missed),
 		program_test(test_stopping_passes_everything_and_forgets_the_endpoints),
