@@ -92,7 +92,7 @@ static void growing_text_fails_with_the_piece_that_spoils_it(void **state UNUSED
 		size_t len = make_text(&dice, text, sizeof(text)), checked = 0;
 		bool passes = true;
 
-		if (dice_chance(&dice, 60))
+		if (len && dice_chance(&dice, 60))
 			text[dice_roll(&dice, len)] = edges[dice_roll(&dice, ARRAY_SIZE(edges))];
 		while (passes && checked < len) {
 			size_t grown = checked + dice_roll(&dice, seed % 2 ? 4 : 80);

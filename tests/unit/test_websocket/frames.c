@@ -143,6 +143,17 @@ static void messages_of_every_length_form_survive_any_fragments_and_cuts(void **
 	}
 }
 
+static void expect_close_however_cut(struct rig *rig, struct bytes input, const char *close)
+{
+	for (size_t cut = 0; cut < input.len; cut++) {
+		struct rig_stream *client = echo_client(rig);
+
+		assert_string_equal(client_send_bytes(rig, client, bytes_of(input.data, cut)), "");
+		assert_contains(client_send_bytes(rig, client, bytes_after(input, cut)), close);
+		assert_true(client->is_gone);
+	}
+}
+
 /* Each ends with the first byte that shows the fault. */
 static void a_broken_frame_fails_at_once_however_it_is_cut(void **state)
 {
@@ -179,19 +190,8 @@ static void a_broken_frame_fails_at_once_however_it_is_cut(void **state)
 
 	rig_start(rig, 1);
 	bystander = echo_client(rig);
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		for (size_t cut = 0; cut < cases[i].input.len; cut++) {
-			struct rig_stream *client = echo_client(rig);
-
-			assert_string_equal(
-				client_send_bytes(rig, client, bytes_of(cases[i].input.data, cut)),
-				"");
-			assert_contains(
-				client_send_bytes(rig, client, bytes_after(cases[i].input, cut)),
-				cases[i].close);
-			assert_true(client->is_gone);
-		}
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		expect_close_however_cut(rig, cases[i].input, cases[i].close);
 	assert_int_equal(rig_count(rig, closed_protocol), rig_count(rig, sessions_closed));
 	assert_string_equal(client_ask(rig, bystander, "still here"), "still here\n");
 }
