@@ -177,4 +177,4 @@ def test_a_frame_that_never_ends_is_timed_out(start_daemon: Callable[..., Daemon
         client.socket.sendall(client_frame(BINARY, bytes(1000))[:500])
         with pytest.raises(WebSocketClosed, match="1001.*limits.request_time"):
             client.read()
-    wait_until(lambda: daemon.status()["connections"] == 0, "the connection to end")
+    wait_until(lambda: not daemon.status()["connections"], "the connection to end")
