@@ -6,10 +6,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "bpf/steering.h"
+#include "control/bypass_device.h"
 #include "control/bypass_interface.h"
 #include "control/bypass_lane.h"
 #include "control/bypass_options.h"
-#include "dpdk/dpdk.h"
 
 struct bypass {
 	/* Its steering and its device's queue are ours, from their first use to the end, so that a
@@ -62,11 +62,8 @@ int bypass_open(const struct bypass_options *options, struct hub *hub, struct wo
 
 void bypass_close(struct bypass *bypass)
 {
-	struct queue *device_queue = bypass->setup.device_queue;
-
 	lane_close(&bypass->lane);
-	if (device_queue)
-		device_queue->ops->close(device_queue);
+	bypass_device_close(bypass->setup.device);
 	steering_free(bypass->setup.steering);
 	free(bypass);
 }
@@ -74,11 +71,12 @@ void bypass_close(struct bypass *bypass)
 static int prepare_dpdk(struct lane_setup *setup, struct error *error)
 {
 	const char *device = setup->options->dpdk_device;
-	int result = dpdk_start(setup->options->dpdk_eal, error);
+	int result = bypass_device_prepare(setup->options, error);
 
-	if (result || !*device || setup->device_queue)
+	if (result || !*device || setup->device)
 		return result;
-	return dpdk_open_device(device, setup->device_mac, &setup->device_queue, error);
+	return bypass_device_open(setup->options, setup->hub->shard_count, NULL, &setup->device,
+				  error);
 }
 
 /* Does all that can be done, and can fail, while the earlier path still serves. */

@@ -58,8 +58,8 @@ static int borrow_device(struct lane *lane, const struct lane_setup *setup, stru
 	if (count < 0)
 		return count;
 	lane->device = setup->options->dpdk_device;
-	lane->queues[lane->queue_count++] = setup->device_queue;
-	memcpy(device.mac, setup->device_mac, ETH_ALEN);
+	lane->queues[lane->queue_count++] = setup->device->queue;
+	memcpy(device.mac, setup->device->mac, ETH_ALEN);
 	lane->station = station_new(&device, addresses, (unsigned)count, setup->hub->listeners,
 				    setup->hub->listener_count);
 	return lane->station ? 0 : error_set(error, -ENOMEM, "%s: out of memory", lane->device);

@@ -14,8 +14,7 @@ struct lane_setup {
 	const struct hub *hub;
 	struct workers *workers;
 	struct steering *steering; /* attached, if the path runs on bypass.interface */
-	struct queue *device_queue; /* open, if the path runs on dpdk.device */
-	uint8_t device_mac[ETH_ALEN];
+	struct dpdk_device *device; /* open, if the path runs on dpdk.device */
 };
 
 /* Zeroed, it is closed, and the sockets carry everything. */
@@ -31,7 +30,7 @@ struct lane {
 	struct port *ports[WORKERS_MAX];
 };
 
-/* Returns once the lane serves. For BYPASS_DPDK, call dpdk_start() first. A failure leaves it
+/* Returns once the lane serves. For BYPASS_DPDK, call bypass_device_prepare() first. A failure leaves it
  * closed. */
 int lane_open(struct lane *lane, enum bypass_path path, const struct lane_setup *setup,
 	      struct error *error);

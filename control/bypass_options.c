@@ -87,6 +87,11 @@ static int check_eal(const char *text, struct error *error)
 	return 0;
 }
 
+bool bypass_device_is_pci(const struct bypass_options *options)
+{
+	return options->dpdk_device[strspn(options->dpdk_device, HEX_DIGITS)] == ':';
+}
+
 static int check_device(const struct bypass_options *options, int address_count,
 			struct error *error)
 {
@@ -99,7 +104,7 @@ static int check_device(const struct bypass_options *options, int address_count,
 			"dpdk.device too, or give the address to bypass.interface with 'ip'");
 	if (!*device)
 		return 0;
-	if (device[strspn(device, HEX_DIGITS)] == ':')
+	if (bypass_device_is_pci(options))
 		return error_set(
 			error, -ENOTSUP,
 			"dpdk.device: %s is a PCI address, and this version drives no PCI "

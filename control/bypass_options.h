@@ -10,6 +10,9 @@
 int bypass_parse_addresses(const char *text, struct station_address addresses[DPDK_ADDRESSES_MAX],
 			   struct error *error);
 
+/* Whether dpdk.device is meant as a PCI address, as opposed to a virtual device. */
+bool bypass_device_is_pci(const struct bypass_options *options);
+
 /* Whether `path` runs on dpdk.device, as opposed to bypass.interface. */
 static inline bool bypass_uses_device(const struct bypass_options *options, enum bypass_path path)
 {

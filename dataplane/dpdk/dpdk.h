@@ -14,6 +14,13 @@
 #define DPDK_QUEUES_MAX 32
 #define DPDK_DEVICE_MTU 1500
 
+/* An open dpdk.device. */
+struct dpdk_device {
+	unsigned ifindex; /* of its exception interface; 0 if it has none */
+	uint8_t mac[ETH_ALEN];
+	struct queue *queue;
+};
+
 /* Loads the module and starts DPDK's environment, unless that has been done. `eal` is extra
  * arguments, separated by spaces. Call it before the others. */
 int dpdk_start(const char *eal, struct error *error);
@@ -22,7 +29,6 @@ int dpdk_start(const char *eal, struct error *error);
 int dpdk_open_interface(const char *interface, unsigned index, struct queue **queue,
 			struct error *error);
 
-/* The one queue of a virtual device, such as "net_memif0,role=server". Close it only on the way
- * out: memif never closes its listening socket, so it could not be opened again. */
+/* The one queue of a virtual device, such as "net_memif0,role=server". */
 int dpdk_open_device(const char *device, uint8_t mac[ETH_ALEN], struct queue **queue,
 		     struct error *error);

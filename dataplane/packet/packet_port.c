@@ -87,13 +87,24 @@ static bool answer_neighbour(struct packet_port *self, struct bytes request)
 	return true;
 }
 
-static void receive_frame(struct packet_port *self, struct bytes frame)
+static void give_to_kernel(struct packet_port *self, struct queue *queue, unsigned index)
+{
+	if (queue->exception->divert(queue, index))
+		shard_count(self->shard, exception_frames_in, 1);
+	else
+		shard_count(self->shard, drop_exception_full, 1);
+}
+
+static void receive_frame(struct packet_port *self, struct queue *queue, unsigned index,
+			  struct bytes frame)
 {
 	struct datagram datagram;
 	enum frame_verdict verdict = udp_parse(self->station, frame, &datagram);
 
 	if (verdict == FRAME_DATAGRAM)
 		datagram_received(self->shard, &datagram);
+	else if (queue->exception && (verdict == FRAME_UNSUPPORTED || verdict == FRAME_NOT_OURS))
+		give_to_kernel(self, queue, index);
 	else if (self->station->device.link != LINK_DEVICE || !answer_neighbour(self, frame))
 		counter_add(&self->shard->counters, drop_counters[verdict], 1);
 }
@@ -110,11 +121,31 @@ static bool receive_burst(struct packet_port *self, struct queue *queue)
 
 		__builtin_prefetch(ahead);
 		__builtin_prefetch(ahead + CACHE_LINE);
-		receive_frame(self, frames[i]);
+		receive_frame(self, queue, i, frames[i]);
 	}
 	queue->ops->release(queue, count);
 	shard_count(self->shard, bypass_frames_in, count);
 	return true;
+}
+
+/* A device with an exception path gives a worker only one queue. */
+static bool relay_from_kernel(struct packet_port *self)
+{
+	struct queue *queue = self->queues[0];
+	unsigned count = queue->exception ? queue->exception->relay(queue, self->shard->now_ns) : 0;
+
+	if (!count)
+		return false;
+	self->has_news = true;
+	shard_count(self->shard, exception_frames_out, count);
+	return true;
+}
+
+static bool port_rest(struct port *port)
+{
+	struct queue *queue = from_port(port)->queues[0];
+
+	return !queue->exception || queue->exception->rest(queue);
 }
 
 static bool port_poll(struct port *port)
@@ -124,7 +155,7 @@ static bool port_poll(struct port *port)
 
 	for (unsigned i = 0; i < self->queue_count; i++)
 		any |= receive_burst(self, self->queues[i]);
-	return any;
+	return relay_from_kernel(self) || any;
 }
 
 /* What send() returns for a datagram that the device cannot carry. */
@@ -196,6 +227,7 @@ static const struct port_ops packet_port_ops = {
 	.poll = port_poll,
 	.send = port_send,
 	.flush = port_flush,
+	.rest = port_rest,
 };
 
 struct port *packet_port_new(const struct station *station, struct queue *const *queues,
@@ -212,6 +244,9 @@ struct port *packet_port_new(const struct station *station, struct queue *const 
 		self->queues[i] = queues[i];
 		if (queues[i]->xsk_fd >= 0)
 			self->fds[self->port.fd_count++] = queues[i]->xsk_fd;
+		else if (queues[i]->exception)
+			self->fds[self->port.fd_count++] = queues[i]->exception_fd;
+		self->port.is_polled |= queues[i]->is_polled;
 	}
 	return &self->port;
 }

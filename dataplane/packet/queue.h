@@ -18,11 +18,42 @@
 struct frame {
 	uint8_t *data;
 	size_t len;
+	/* Where the IP and UDP headers begin. A queue that `sums_udp` lends the frame with both at
+	 * 0. Setting them has the device finish the UDP checksum, which must then hold the folded
+	 * sum of the pseudo-header, not inverted. An IPv4 header's own is always the caller's. */
+	uint8_t ip_at, udp_at;
+};
+
+/* What a device found out about a frame that arrived. Zeroed, it says nothing. A checksum that it
+ * does not call good is for software to judge, since some devices call a good one bad. */
+struct frame_notes {
+	bool ip_checksum_is_good, udp_checksum_is_good;
+	bool vlan_was_stripped;
+	uint16_t vlan_tci; /* of the stripped tag, in host order */
 };
 
 struct queue {
 	const struct queue_ops *ops;
 	int xsk_fd; /* the AF_XDP socket beneath it, readable when frames wait; -1 if none */
+	bool is_polled; /* frames arrive with no descriptor to say so */
+	bool sums_udp; /* see struct frame */
+	/* One for each frame that receive() has just lent; NULL if the device never has any. */
+	const struct frame_notes *notes;
+	/* NULL unless the device is hidden from the kernel, which has an interface in its stead. */
+	const struct exception_ops *exception;
+	int exception_fd; /* with `exception`: readable after rest(), once relay() has work */
+};
+
+/* The exception path: frames between a queue and the kernel's stand-in for its device. */
+struct exception_ops {
+	/* Gives the kernel the frame at `index` of those just lent, with any stripped tag put back,
+	 * and ends the loan of its bytes. Returns false if there was no room for it. */
+	bool (*divert)(struct queue *queue, unsigned index);
+	/* Queues for the device a burst of what the kernel has sent, as far as there is room, and
+	 * returns how many. They leave with flush(). */
+	unsigned (*relay)(struct queue *queue, uint64_t now_ns);
+	/* Before the worker sleeps. Returns false if relay() has work already. */
+	bool (*rest)(struct queue *queue);
 };
 
 struct queue_ops {

@@ -100,9 +100,14 @@ static uint64_t longest_sleep_ns(const struct loop *loop, uint64_t now_ns)
 {
 	uint64_t nap_ns = (now_ns - loop->worked_ns) / NAP_SHARE_OF_SILENCE;
 
-	if (!loop->port || (loop->port->fd_count && !loop->port_is_behind))
+	if (!loop->port || (!loop->port->is_polled && !loop->port_is_behind))
 		return NEVER;
 	return MIN(MAX(nap_ns, NAP_MIN_NS), NAP_MAX_NS);
+}
+
+static bool port_can_rest(struct port *port)
+{
+	return !port || !port->ops->rest || port->ops->rest(port);
 }
 
 static void sleep_until(struct loop *loop, uint64_t deadline_ns)
@@ -112,7 +117,7 @@ static void sleep_until(struct loop *loop, uint64_t deadline_ns)
 
 	loop->is_asleep = true;
 	deadline_ns = MIN(deadline_ns, shard_next_turn_ns(loop->shard));
-	if (deadline_ns > now_ns && !loop->is_called) {
+	if (deadline_ns > now_ns && !loop->is_called && port_can_rest(loop->port)) {
 		uint64_t timeout_ns = deadline_ns == NEVER ? NEVER : deadline_ns - now_ns;
 
 		shard_count(loop->shard, worker_sleeps, 1);

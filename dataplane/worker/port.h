@@ -10,9 +10,9 @@
 
 struct port {
 	const struct port_ops *ops;
-	/* Readable when poll() has work. With none, an idle worker naps instead of blocking. */
-	const int *fds;
+	const int *fds; /* readable when poll() has work */
 	unsigned fd_count;
+	bool is_polled; /* some work comes unannounced, so an idle worker naps and never blocks */
 };
 
 struct port_ops {
@@ -26,4 +26,6 @@ struct port_ops {
 		     struct bytes body);
 	/* The end of a turn: transmits what was queued. Returns whether some still waits to go. */
 	bool (*flush)(struct port *port);
+	/* Optional: before the worker sleeps. Returns false if poll() has work already. */
+	bool (*rest)(struct port *port);
 };

@@ -6,6 +6,9 @@
 	X(bypass_frames_out, "Frames given to a bypass to send") \
 	X(bypass_neighbour_replies, "ARP requests and neighbour solicitations answered") \
 	X(bypass_detours, "Datagrams left to a socket for their size or a full transmit ring") \
+	X(exception_frames_in, "Frames from dpdk.device given to the kernel") \
+	X(exception_frames_out, "Frames from the kernel given to dpdk.device to send") \
+	X(drop_exception_full, "Frames from dpdk.device dropped because the kernel had no room") \
 	X(drop_frame_malformed, "Frames dropped for headers that are cut short or inconsistent") \
 	X(drop_frame_unsupported, "Frames dropped because they are not plain, whole UDP") \
 	X(drop_frame_not_ours, "Frames dropped because no listener has their address and port") \

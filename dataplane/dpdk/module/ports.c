@@ -104,6 +104,7 @@ static int dpdk_queue_open(const struct dpdk_port_setup *setup, struct queue **q
 	if (!self)
 		return error_set(error, -ENOMEM, "%s: out of memory", setup->device);
 	self->queue = (struct queue){ .ops = &dpdk_queue_ops, .xsk_fd = -1 };
+	self->queue.is_polled = !setup->is_af_xdp;
 	self->is_guarded = !setup->is_af_xdp;
 	result = open_port(self, setup, error);
 	if (result) {
