@@ -17,6 +17,7 @@ build  libssl-dev              library libcrypto
 build  libjansson-dev          library jansson
 build  libinih-dev             library inih
 build  libxxhash-dev           library libxxhash
+build  libmnl-dev              library libmnl
 run    netcat-openbsd          command nc
 dpdk   libdpdk-dev             library libdpdk
 dpdk   dpdk-dev                command dpdk-testpmd
