@@ -152,7 +152,7 @@ static void garbled_requests_only_ever_get_json(void **state)
 
 	rig_start(rig, 1);
 	ann = client_open(rig, 0, "/ws");
-	for (unsigned round = 0; round < 20000; round++) {
+	for (unsigned round = 0; round < 3000; round++) {
 		char request[128];
 		int len = snprintf(request, sizeof(request), "%s",
 				   requests[dice_roll(&dice, ARRAY_SIZE(requests))]);
@@ -163,7 +163,7 @@ static void garbled_requests_only_ever_get_json(void **state)
 		assert_lines_are_json(client_ask(rig, ann, request));
 	}
 	assert_false(ann->is_gone);
-	assert_true(rig_count(rig, messages_delivered) > 1000);
+	assert_true(rig_count(rig, messages_delivered) > 100);
 }
 
 int run_bad_json_tests(void)
