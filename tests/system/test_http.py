@@ -16,27 +16,10 @@ import pytest
 
 from harness import Daemon, Lab, LineClient, loopback_lab, program, read_to_end, wait_until
 from harness.daemon import HTTP_PORT
+from harness.nginx import NGINX_PORT, nginx
 from marks import in_modes
 
 URL = f"http://127.0.0.1:{HTTP_PORT}"
-NGINX_PORT = 8080
-
-# The location is that of docs/http.md.
-NGINX_CONFIGURATION = """
-daemon off;
-master_process off;
-pid {folder}/pid;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
-    scgi_temp_path {folder}; uwsgi_temp_path {folder};
-    server {{
-        listen 127.0.0.1:{port};
-        {location}
-    }}
-}}
-"""
 
 
 @pytest.fixture(scope="module", params=["uring", "epoll"])
@@ -185,36 +168,25 @@ def test_a_client_on_another_host_may_not_use_rooms_by_default(veth: Lab) -> Non
         assert response.status == 403 and b"auth.anonymous" in response.read()
 
 
-def start_nginx(lab: Lab, folder: Path) -> None:
-    manual = (Path(__file__).parents[2] / "docs/http.md").read_text()
-    location = manual.partition("```nginx\n")[2].partition("```")[0]
-    configuration = folder / "nginx.conf"
-    configuration.write_text(
-        NGINX_CONFIGURATION.format(folder=folder, port=NGINX_PORT, location=location))
-    lab.server.spawn("/usr/sbin/nginx", "-e", "stderr", "-c", configuration, "-g", "user root;")
-    wait_until(lambda: lab.client.socket(socket.AF_INET).connect_ex((lab.ipv4, NGINX_PORT)) == 0,
-               "nginx to start")
-
-
 def test_events_pass_nginx_at_once_under_a_prefix(start_daemon: Callable[..., Daemon],
                                                   tmp_path: Path) -> None:
     lab = start_daemon(options={"auth.anonymous": "all", "http.heartbeat": "100ms"}).lab
-    start_nginx(lab, tmp_path)
-    path, origin = "/chat/rooms/a%2Fb%20c", {"Origin": f"http://127.0.0.1:{NGINX_PORT}"}
-    publisher, events = Client(lab, NGINX_PORT), Events(lab, path, port=NGINX_PORT)
-    publisher.publish(path, b"one", origin)
-    assert events.read() == ("message", b"one")
-    assert events.response.readline() == b": heartbeat\n"
-    events.close()
-    Client(lab).publish(path.removeprefix("/chat"), b"two")
-    assert Events(lab, path, events.last_id, NGINX_PORT).read() == ("message", b"two")
+    with nginx(lab, tmp_path):
+        path, origin = "/chat/rooms/a%2Fb%20c", {"Origin": f"http://127.0.0.1:{NGINX_PORT}"}
+        publisher, events = Client(lab, NGINX_PORT), Events(lab, path, port=NGINX_PORT)
+        publisher.publish(path, b"one", origin)
+        assert events.read() == ("message", b"one")
+        assert events.response.readline() == b": heartbeat\n"
+        events.close()
+        Client(lab).publish(path.removeprefix("/chat"), b"two")
+        assert Events(lab, path, events.last_id, NGINX_PORT).read() == ("message", b"two")
 
 
 def test_a_request_through_nginx_is_not_local(start_daemon: Callable[..., Daemon],
                                               tmp_path: Path) -> None:
     lab = start_daemon().lab
-    start_nginx(lab, tmp_path)
-    assert Client(lab, NGINX_PORT).ask("POST", "/chat/rooms/a", b"x").status == 403
+    with nginx(lab, tmp_path):
+        assert Client(lab, NGINX_PORT).ask("POST", "/chat/rooms/a", b"x").status == 403
 
 
 @in_modes("uring", "epoll")

@@ -1,19 +1,17 @@
 """The chat page, used through Chromium's mouse and keyboard."""
 
 import configparser
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from harness import Lab, wait_until
+from harness import wait_until
 from harness.browser import Tab
-from harness.stage import SITE, STORED, Stage, example_in_the_manual
+from harness.manual import example_in
+from harness.nginx import NGINX_PORT, nginx
+from harness.stage import SITE, STORED, Stage
 
 pytestmark = pytest.mark.slow
-
-NGINX_PORT = 8080
 
 
 def say(tab: Tab, text: str) -> None:
@@ -160,28 +158,9 @@ def test_a_phone_needs_only_a_keyboard_and_names_every_control(stage: Stage) -> 
     assert len(nodes) >= 10 and all(node["name"]["value"] for node in nodes)
 
 
-@contextmanager
-def nginx(lab: Lab, folder: Path) -> Iterator[None]:
-    temporary = "".join(f"{kind}_temp_path {folder};"
-                        for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    (folder / "nginx.conf").write_text(f"""
-        daemon off; master_process off; user root; pid {folder}/pid; events {{}}
-        http {{
-            access_log off; {temporary}
-            server {{ listen 127.0.0.1:{NGINX_PORT}; {example_in_the_manual("nginx")} }}
-        }}""")
-    process = lab.server.spawn("/usr/sbin/nginx", "-e", "stderr", "-c", folder / "nginx.conf")
-    try:
-        wait_until(lambda: lab.client.socket().connect_ex((lab.ipv4, NGINX_PORT)) == 0, "nginx")
-        yield
-    finally:
-        process.terminate()
-        process.wait()
-
-
 def test_the_manuals_nginx_serves_it_all_under_a_prefix(stage: Stage, tmp_path: Path) -> None:
     settings = configparser.ConfigParser()
-    settings.read_string(example_in_the_manual("ini"))
+    settings.read_string(example_in("http.md", "ini"))
     stage.daemon({f"{section}.{key}": value for section in settings.sections()
                   for key, value in settings[section].items()})
     with nginx(stage.lab, tmp_path):

@@ -10,7 +10,8 @@ import pytest
 from harness import wait_until
 from harness.browser import Tab
 from harness.relay import Relay
-from harness.stage import SITE, Stage, example_in_the_manual
+from harness.manual import example_in
+from harness.stage import SITE, Stage
 
 pytestmark = pytest.mark.slow
 
@@ -175,7 +176,7 @@ def test_a_gap_is_told_even_if_cut_off_and_an_old_last_value_comes_once(stage: S
 
 
 def test_the_manuals_example_works_from_a_listed_origin_only(stage: Stage, tmp_path: Path) -> None:
-    (tmp_path / "index.html").write_text(example_in_the_manual("html"))
+    (tmp_path / "index.html").write_text(example_in("browser.md", "html"))
     stage.daemon({"http.root": str(tmp_path), "http.origins": "http://localhost:9080",
                   "auth.anonymous": "all"})
     stage.tab("http://localhost:9080/").expect("li", ["ada: hello"])

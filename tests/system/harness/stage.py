@@ -1,12 +1,10 @@
 """What the browser tests share: a daemon and Chromium in one private network."""
 
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
 from urllib.parse import quote
 
-from . import build
 from .browser import Browser, Tab
 from .daemon import HTTP_PORT, Daemon, Options
 from .lab import Lab, loopback_lab
@@ -15,12 +13,6 @@ from .relay import Relay
 
 SITE = f"http://127.0.0.1:{HTTP_PORT}/"
 STORED = ".message:not([data-outcome]) .text"
-
-
-def example_in_the_manual(language: str) -> str:
-    manual = (build.ROOT / "docs/browser.md").read_text()
-    [example] = re.findall(rf"```{language}\n(.*?)```", manual, re.DOTALL)
-    return str(example)
 
 
 @contextmanager
