@@ -42,6 +42,10 @@ slow   chromium                command chromium
 slow   nginx-light             command nginx
 slow   nodejs                  command node
 slow   npm                     command npm
+vm     qemu-system-x86         command qemu-system-x86_64
+vm     busybox-static          file    /usr/share/doc/busybox-static
+vm     xz-utils                command xz
+vm     zstd                    command zstd
 picture pngquant               command pngquant
 picture fonts-inter            file    /usr/share/fonts/opentype/inter/Inter-Regular.otf
 bench  g++                     command g++
@@ -71,7 +75,7 @@ PATH=$PATH:/usr/sbin:/sbin
 usage() {
 	cat <<-END
 		Usage: $0 [--list] GROUP...
-		Installs the missing packages of each GROUP: build, run, dpdk, test, bench, slow, picture or lint.
+		Installs the missing packages of each GROUP: build, run, dpdk, test, bench, slow, vm, picture or lint.
 		  --list  print their names and install nothing
 	END
 }

@@ -35,6 +35,7 @@ SUITES = {
     "unit-asan": Suite("unit-programs", "unit", sanitizer="asan"),
     "system": Suite("system-programs", "system", "not slow"),
     "slow": Suite("system-programs", "system", "slow"),
+    "vm": Suite("vm-programs", "vm"),
     "system-asan": Suite("system-programs", "system", "not slow and not unsanitized", "asan"),
     "system-tsan": Suite("system-programs", "system",
                          "threads and not slow and not unsanitized and not dpdk", "tsan"),

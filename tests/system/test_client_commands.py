@@ -12,7 +12,7 @@ import pytest
 
 from harness import (CHAT_PORT, ECHO_TCP_PORT, ECHO_UDP_PORT, PATIENCE_S, Daemon, Lab, LineClient,
                      program, routed_lab, wait_until)
-from harness.namespace import Argument
+from harness.host import Argument
 
 Start = Callable[..., Daemon]
 Result = subprocess.CompletedProcess[str]

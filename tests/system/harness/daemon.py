@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from .build import program
+from .host import Argument
 from .lab import Lab
-from .namespace import Argument
 from .waiting import PATIENCE_S, wait_until
 
 MODES = ("uring", "epoll", "xdp", "dpdk")
@@ -150,13 +150,13 @@ class Daemon:
 
     def resident_bytes(self) -> int:
         """Counted page by page: the figure in /proc/PID/status lags."""
-        rollup = Path(f"/proc/{self.pid}/smaps_rollup").read_text().split()
+        rollup = self.lab.server.read_text(f"/proc/{self.pid}/smaps_rollup").split()
         return int(rollup[rollup.index("Rss:") + 1]) * 1024
 
     def descriptor_count(self) -> int:
-        return len(os.listdir(f"/proc/{self.pid}/fd"))
+        return len(self.lab.server.list_folder(f"/proc/{self.pid}/fd"))
 
     def cpu_seconds(self) -> float:
-        after_name = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        after_name = self.lab.server.read_text(f"/proc/{self.pid}/stat").rpartition(")")[2].split()
         user_ticks, system_ticks = map(int, after_name[11:13])
         return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")

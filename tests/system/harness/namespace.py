@@ -6,28 +6,23 @@ the thread ends, so nothing outlives a run, even one that is killed.
 """
 
 import os
-import re
-import shlex
 import signal
 import subprocess
 import threading
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from socket import AF_INET, AF_INET6, AF_UNIX, SOCK_STREAM
+from socket import AF_INET, AF_UNIX, SOCK_STREAM
 from socket import socket as Socket
-from typing import Any, ParamSpec, Self, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+from .host import Address, Argument, Host, socket_address
 from .privilege import CLONE_NEWNET, CLONE_NEWNS, unshare
 from .waiting import PATIENCE_S
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-Argument = str | int | Path
-Address = tuple[str, int] | str | Path
 
 _PRIVATE_MOUNTS = "mount --make-rslave / && mount -t sysfs sysfs /sys && mount -t tmpfs tmpfs /run"
 
@@ -36,7 +31,7 @@ class Unavailable(Exception):
     """This machine or user lacks what was asked for. A test that meets this is skipped."""
 
 
-class Namespace:
+class Namespace(Host):
     """Owns the sockets and programs made through it: close() ends those that remain."""
 
     def __init__(self) -> None:
@@ -50,12 +45,6 @@ class Namespace:
         # What `ip link set DEVICE netns ID` takes.
         self.id = self.call(threading.get_native_id)
         self.run("sh", "-c", f"{_PRIVATE_MOUNTS} && ip link set lo up")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._owned.close()
@@ -73,12 +62,12 @@ class Namespace:
 
     def connect(self, address: Address, kind: int = SOCK_STREAM) -> Socket:
         """Connects to (host, port) of either family, or to a Unix socket's path or @name."""
-        if isinstance(address, tuple):
-            made = self.socket(AF_INET6 if ":" in address[0] else AF_INET, kind)
-            made.connect(address)
+        family, target = socket_address(address)
+        made = self.socket(family, kind)
+        if family == AF_UNIX:
+            self.call(made.connect, target)
         else:
-            made = self.socket(AF_UNIX, kind)
-            self.call(made.connect, re.sub("^@", "\0", str(address)))
+            made.connect(target)
         return made
 
     def spawn(self, *command: Argument, **popen: Any) -> subprocess.Popen[Any]:
@@ -89,41 +78,22 @@ class Namespace:
         self._owned.callback(_end, process)
         return process
 
-    def run(self, *command: Argument, input: str = "", check: bool = True,
-            timeout_s: float = PATIENCE_S, **popen: Any) -> subprocess.CompletedProcess[str]:
-        """Runs a program to its end and captures its output. With `check`, it must succeed."""
+    def _run(self, command: list[str], input: str, timeout_s: float,
+             **popen: Any) -> subprocess.CompletedProcess[str]:
         pipe = subprocess.PIPE
         process = self.spawn(*command, stdin=pipe, stdout=pipe, stderr=pipe, encoding="utf-8",
                              errors="surrogateescape", **popen)
         stdout, stderr = process.communicate(input, timeout_s)
-        assert not check or process.returncode == 0, (
-            f"{shlex.join(map(str, command))} exited with {process.returncode}:\n{stdout}{stderr}")
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
-    def ip(self, *commands: str) -> str:
-        """Runs commands of ip(8), such as "link set eth0 up"."""
-        return self.run("ip", "-batch", "-", input="\n".join(commands)).stdout
+    def read_text(self, path: str | Path) -> str:
+        return self.call(Path(path).read_text)
 
-    def sysctl(self, key: str, value: int | str) -> None:
-        """Sets one of this network's own keys, which are those under `net`."""
-        self.call(Path("/proc/sys/net", key.removeprefix("net.").replace(".", "/")).write_text,
-                  str(value))
+    def write_text(self, path: str | Path, text: str) -> None:
+        self.call(Path(path).write_text, text)
 
-    def udp_counters(self) -> Counter[str]:
-        """The kernel's InDatagrams, OutDatagrams, NoPorts, InErrors and so on, IPv6 included."""
-        folder = Path(f"/proc/self/task/{self.id}/net")
-        names, values = (line.split()[1:] for line in (folder / "snmp").read_text().splitlines()
-                         if line.startswith("Udp:"))
-        counters = Counter(dict(zip(names, map(int, values))))
-        for name, value in map(str.split, (folder / "snmp6").read_text().splitlines()):
-            if name.startswith("Udp6"):
-                counters[name.removeprefix("Udp6")] += int(value)
-        return counters
-
-    def udp_arrivals(self) -> int:
-        """How many datagrams reached the kernel's UDP layer, whatever became of them there."""
-        counters = self.udp_counters()
-        return counters["InDatagrams"] + counters["NoPorts"] + counters["InErrors"]
+    def list_folder(self, path: str | Path) -> list[str]:
+        return self.call(os.listdir, str(path))
 
 
 def _end(process: subprocess.Popen[Any]) -> None:

@@ -1,0 +1,27 @@
+"""The guest tests' fixtures. guest/ has the parts that they are made of."""
+
+import sys
+from collections.abc import Iterator
+
+import pytest
+
+from harness import privilege
+
+from .guest import NICS, Guest
+
+
+@pytest.fixture(scope="session")
+def session_guest() -> Iterator[Guest]:
+    if not privilege.is_real_root():
+        pytest.skip("needs root")
+    with Guest(NICS) as booted:
+        yield booted
+
+
+@pytest.fixture
+def guest(session_guest: Guest) -> Iterator[Guest]:
+    """Has every one of NICS. Other tests use it afterwards, so leave it as it was."""
+    said = len(session_guest.console())
+    yield session_guest
+    # pytest shows this when the test has failed.
+    print(session_guest.console()[said:], end="", file=sys.stderr)

@@ -1,0 +1,32 @@
+#!/busybox sh
+# shellcheck shell=dash disable=SC2154 # the kernel's command line sets `modules` and `agent`
+# The guest's first program. Its root is the host's, read-only, under a layer in memory.
+set -e
+/busybox mkdir /bin && /busybox --install -s /bin
+
+while read -r module; do
+	insmod "/$module"
+done </modules
+
+mkdir /host /layer /guest
+mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 host /host
+mount -t tmpfs tmpfs /layer
+mkdir /layer/upper /layer/work
+mount -t overlay -o lowerdir=/host,upperdir=/layer/upper,workdir=/layer/work overlay /guest
+
+cd /guest
+mount -t proc proc proc
+mount -t sysfs sysfs sys
+mount -t tmpfs -o mode=755 tmpfs run
+mount -t devtmpfs devtmpfs dev
+mkdir -p dev/hugepages dev/shm usr/lib/modules
+mount -t hugetlbfs hugetlbfs dev/hugepages
+mount --bind "/host$modules" usr/lib/modules
+ln -s /proc/self/fd dev/fd
+rm -f usr/sbin/modprobe
+cp /busybox usr/sbin/modprobe
+
+export PATH=/usr/sbin:/usr/bin HOME=/root
+# The shell stays, to reap orphans.
+# shellcheck disable=SC2016
+exec /bin/switch_root . /bin/sh -c 'python3 -I -S "$0"; exit' "$agent"

@@ -1,0 +1,19 @@
+"""The guest has what the other tests rely on."""
+
+import pytest
+
+from .guest import NICS, Guest, Nic
+
+
+@pytest.mark.parametrize("nic", NICS, ids=lambda nic: nic.name)
+def test_each_nic_is_wired_and_has_an_iommu_group_to_itself(guest: Guest, nic: Nic) -> None:
+    lab = guest.lab(nic)
+    for address in (lab.ipv4, lab.ipv6):
+        lab.client.run("busybox", "ping", "-c", 1, "-w", 20, address)
+    assert guest.list_folder(f"/sys/bus/pci/devices/{nic.pci}/iommu_group/devices") == [nic.pci]
+
+
+def test_modules_load(guest: Guest) -> None:
+    modules = {"vfio_pci", "vhost_net", "8021q", "bridge", "tls"}
+    guest.run("modprobe", "-a", *modules)
+    assert modules <= set(guest.list_folder("/sys/module"))
