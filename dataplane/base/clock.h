@@ -1,4 +1,4 @@
-/* The monotonic clock. The core and the codecs never read it: they are told the time. */
+/* The clocks. The core and the codecs never read them: they are told the time. */
 #pragma once
 
 #include <time.h>
@@ -11,6 +11,13 @@ static inline uint64_t clock_now_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/* Seconds since 1970, which can jump. It is one load from the vDSO, as of the kernel's last tick.
+ */
+static inline int64_t clock_wall_s(void)
+{
+	return time(NULL);
 }
 
 static inline struct timespec clock_timespec(uint64_t ns)

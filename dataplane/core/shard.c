@@ -168,9 +168,10 @@ static bool has_work(const struct shard *shard)
 	       !inbox_is_empty(&shard->inbox) || memory_is_over_limit(shard);
 }
 
-void shard_begin_turn(struct shard *shard, uint64_t now_ns)
+void shard_begin_turn(struct shard *shard, uint64_t now_ns, int64_t wall_s)
 {
 	shard->now_ns = now_ns;
+	shard->wall_s = wall_s;
 	shard->request_steps = 0;
 	heap_collect(&shard->heap);
 }

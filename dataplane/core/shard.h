@@ -22,6 +22,7 @@ struct shard {
 	const struct settings *settings;
 	unsigned index;
 	uint64_t now_ns; /* the time of this turn */
+	int64_t wall_s; /* and its seconds since 1970, which can jump: never time a wait by them */
 	struct outlet *outlet; /* set by the worker before the first turn */
 	void *service_state[SERVICES_MAX];
 
@@ -62,7 +63,7 @@ struct shard {
 struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns);
 void shard_free(struct shard *shard);
 
-void shard_begin_turn(struct shard *shard, uint64_t now_ns);
+void shard_begin_turn(struct shard *shard, uint64_t now_ns, int64_t wall_s);
 /* Delivers what is in the inbox, fires timers, and flushes each session that changed. Returns
  * whether it found anything to do. */
 bool shard_end_turn(struct shard *shard);

@@ -84,7 +84,7 @@ static bool turn(struct loop *loop)
 	struct port *port = loop->port;
 	bool from_port, worked;
 
-	shard_begin_turn(loop->shard, clock_now_ns());
+	shard_begin_turn(loop->shard, clock_now_ns(), clock_wall_s());
 	from_port = port && port->ops->poll(port);
 	worked = engine->ops->poll(engine) || from_port;
 	worked |= shard_end_turn(loop->shard);

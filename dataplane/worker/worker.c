@@ -59,7 +59,7 @@ static int open_parts(struct worker *worker)
 	};
 	int result;
 
-	shard_begin_turn(loop->shard, clock_now_ns());
+	shard_begin_turn(loop->shard, clock_now_ns(), clock_wall_s());
 	result = services_start(loop->shard, &worker->error);
 	if (result < 0)
 		return result;

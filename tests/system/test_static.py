@@ -4,9 +4,10 @@ import os
 import select
 import shutil
 import socket
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from email.utils import formatdate
+from email.utils import formatdate, parsedate_to_datetime
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ from static_support import ask_for, connect, descriptors, fetch, read_response, 
 LARGE = noise(3_000_001)
 HUGE_BYTES = 5 << 30
 PIPE_ENDS_MAX = 32
+LONG_AGO_S = 1_700_000_000
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +33,7 @@ def root(tmp_path_factory: pytest.TempPathFactory) -> Path:
                           ".well-known/security.txt": b"contact"}.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content)
+        os.utime(root / name, (LONG_AGO_S, LONG_AGO_S))
     for name, target in {"inside": "docs/../index.html", "up": "../secret", "parent": "..",
                          "absolute": str(root.parent / "secret"), "loop": "loop",
                          "device": "/dev/zero"}.items():
@@ -64,7 +67,9 @@ def test_files_come_with_their_types(site: Daemon) -> None:
         response, body = fetch(site, path)
         assert (response.status, response.headers["Content-Type"], body) == (200, kind, content)
         assert response.headers["X-Content-Type-Options"] == "nosniff"
-        assert fetch(site, path, "HEAD")[0].getheaders() == response.getheaders()
+        head = fetch(site, path, "HEAD")[0].headers
+        del head["Date"], response.headers["Date"]
+        assert head.items() == response.getheaders()
     assert fetch(site, "/healthz")[1] == b"ok"
     assert b"WebSocket" in fetch(site, "/yodel.js")[1]
     assert fetch(site, "/index.html", "PUT")[0].status == 405
@@ -83,9 +88,10 @@ def test_curl_follows_a_folder_and_resumes_a_download(site: Daemon, tmp_path: Pa
 
 def test_conditions_and_ranges(site: Daemon, root: Path) -> None:
     (root / "news").write_bytes(b"0123456789")
+    os.utime(root / "news", (LONG_AGO_S, LONG_AGO_S))
     headers = fetch(site, "/news")[0].headers
     etag, date = headers["ETag"], headers["Last-Modified"]
-    assert date == formatdate(int((root / "news").stat().st_mtime), usegmt=True)
+    assert date == formatdate(LONG_AGO_S, usegmt=True)
     assert fetch(site, "/news", If_None_Match=etag)[0].status == 304
     assert fetch(site, "/news", If_Modified_Since=date)[0].status == 304
     assert fetch(site, "/news", "HEAD", Range="bytes=2-4")[0].status == 200
@@ -100,6 +106,15 @@ def test_conditions_and_ranges(site: Daemon, root: Path) -> None:
     assert fetch(site, "/news", If_None_Match=etag)[1] == b"changed"
     assert fetch(site, "/news", Range="bytes=2-4", If_Range=etag)[1] == b"changed"
     assert fetch(site, "/news", If_Match=etag)[0].status == 412
+
+
+def test_the_date_is_now_and_no_file_is_newer(site: Daemon, root: Path) -> None:
+    (root / "early").touch()
+    before_s = int(time.time())
+    os.utime(root / "early", (before_s + 3600, before_s + 3600))
+    headers = fetch(site, "/early")[0].headers
+    assert before_s - 1 <= parsedate_to_datetime(headers["Date"]).timestamp() <= time.time()
+    assert headers["Last-Modified"] == headers["Date"]
 
 
 def test_nothing_hidden_or_outside_the_root_is_reached(site: Daemon, root: Path) -> None:

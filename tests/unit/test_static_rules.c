@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <time.h>
 
+#include "proto/http/date.h"
 #include "proto/http/static_conditions.h"
-#include "proto/http/static_date.h"
 #include "proto/http/static_path.h"
 #include "tests/unit/support/dice.h"
 #include "tests/unit/support/unit.h"
@@ -71,7 +71,7 @@ static void assert_parses_as(const char *text, time_t expected_s)
 {
 	int64_t time_s;
 
-	assert_true(static_date_parse(bytes_of_text(text), &time_s));
+	assert_true(http_date_parse(bytes_of_text(text), &time_s));
 	assert_int_equal(time_s, expected_s);
 }
 
@@ -86,14 +86,14 @@ static void dates_agree_with_the_c_library(void **state UNUSED)
 		struct tm parts;
 
 		strftime(text, sizeof(text), "%a, %d %b %Y %T GMT", gmtime_r(&time_s, &parts));
-		assert_string_equal(static_date_text(time_s).text, text);
+		assert_string_equal(http_date_text(time_s).text, text);
 		assert_parses_as(text, time_s);
 		strftime(text, sizeof(text), "%a %b %e %T %Y", &parts);
 		assert_parses_as(text, time_s);
 	}
 	assert_parses_as("Sunday, 06-Nov-94 08:49:37 GMT", 784111777);
-	assert_string_equal(static_date_text(-1).text, "Thu, 01 Jan 1970 00:00:00 GMT");
-	assert_string_equal(static_date_text(INT64_MAX).text, "Fri, 31 Dec 9999 23:59:59 GMT");
+	assert_string_equal(http_date_text(-1).text, "Thu, 01 Jan 1970 00:00:00 GMT");
+	assert_string_equal(http_date_text(INT64_MAX).text, "Fri, 31 Dec 9999 23:59:59 GMT");
 }
 
 static struct selection select_with(enum condition condition, const char *value,

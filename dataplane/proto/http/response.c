@@ -1,6 +1,7 @@
 #include "proto/http/response.h"
 
 #include "core/shard.h"
+#include "proto/http/date.h"
 
 /* clang-format off */
 static const char *const phrases[] = {
@@ -40,6 +41,20 @@ static void put_status_line(struct writer *out, enum llhttp_status status)
 	writer_text(out, "\r\n");
 }
 
+/* A worker formats each second once. */
+static void put_date(struct http_response *response)
+{
+	static _Thread_local struct date_text date;
+	static _Thread_local int64_t date_s = INT64_MIN;
+	int64_t wall_s = response->session->shard->wall_s;
+
+	if (date_s != wall_s) {
+		date_s = wall_s;
+		date = http_date_text(wall_s);
+	}
+	http_response_header(response, "Date", date.text);
+}
+
 static void put_cors(struct http_response *response)
 {
 	const struct origin_list *origins = &response->session->shard->settings->origins;
@@ -62,6 +77,7 @@ void http_response_start_for(struct http_response *response, struct session *ses
 	put_status_line(&response->head, status);
 	if (status == HTTP_STATUS_SWITCHING_PROTOCOLS)
 		return;
+	put_date(response);
 	if (!manner.keeps_alive)
 		writer_text(&response->head, "Connection: close\r\n");
 	else if (manner.is_http_1_0)

@@ -1,5 +1,5 @@
-/* Writing HTTP responses. Each gets the CORS and Connection headers that its request calls for,
- * and no body if that was HEAD. The codec closes a connection that is not kept alive.
+/* Writing HTTP responses. Each gets a Date, the CORS and Connection headers that its request calls
+ * for, and no body if that was HEAD. The codec closes a connection that is not kept alive.
  *
  * A response is never refused for limits.backlog: the codec reads no further request from a
  * client that is behind.

@@ -7,9 +7,9 @@
 
 #include "core/file.h"
 #include "core/shard.h"
+#include "proto/http/date.h"
 #include "proto/http/response.h"
 #include "proto/http/static_conditions.h"
-#include "proto/http/static_date.h"
 #include "proto/http/static_path.h"
 
 /* Leaves room in a response's head for the rest. */
@@ -83,8 +83,11 @@ static void put_range(struct http_response *response, const struct selection *se
 
 static void put_validators(struct http_response *response, const struct file *file)
 {
+	/* A date in the future would hide every change until then from If-Modified-Since. */
+	int64_t modified_s = MIN(file->modified_s, file->shard->wall_s);
+
 	http_response_header(response, "ETag", static_etag(file).text);
-	http_response_header(response, "Last-Modified", static_date_text(file->modified_s).text);
+	http_response_header(response, "Last-Modified", http_date_text(modified_s).text);
 	/* Or a browser would guess a lifetime, and miss a deployment. */
 	http_response_header(response, "Cache-Control", "no-cache");
 	http_response_header(response, "Accept-Ranges", "bytes");

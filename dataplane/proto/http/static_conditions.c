@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/ascii.h"
-#include "proto/http/static_date.h"
+#include "proto/http/date.h"
 
 const char *const condition_headers[CONDITION_COUNT] = {
 	[CONDITION_MATCH] = "If-Match",
@@ -50,8 +50,8 @@ static bool has_changed(const struct bytes *conditions, const struct file *file)
 
 	if (conditions[CONDITION_MATCH].len)
 		return !lists_etag(conditions[CONDITION_MATCH], file, false);
-	return static_date_parse(conditions[CONDITION_UNMODIFIED_SINCE], &since_s) &&
-	       static_date_clamp(file->modified_s) > since_s;
+	return http_date_parse(conditions[CONDITION_UNMODIFIED_SINCE], &since_s) &&
+	       http_date_clamp(file->modified_s) > since_s;
 }
 
 static bool is_cached(const struct bytes *conditions, const struct file *file)
@@ -60,16 +60,16 @@ static bool is_cached(const struct bytes *conditions, const struct file *file)
 
 	if (conditions[CONDITION_NONE_MATCH].len)
 		return lists_etag(conditions[CONDITION_NONE_MATCH], file, true);
-	return static_date_parse(conditions[CONDITION_MODIFIED_SINCE], &since_s) &&
-	       static_date_clamp(file->modified_s) <= since_s;
+	return http_date_parse(conditions[CONDITION_MODIFIED_SINCE], &since_s) &&
+	       http_date_clamp(file->modified_s) <= since_s;
 }
 
 static bool range_applies(struct bytes if_range, const struct file *file)
 {
 	int64_t time_s;
 
-	if (static_date_parse(if_range, &time_s))
-		return time_s == static_date_clamp(file->modified_s);
+	if (http_date_parse(if_range, &time_s))
+		return time_s == http_date_clamp(file->modified_s);
 	return if_range.len == 0 || bytes_equal(if_range, bytes_of_text(static_etag(file).text));
 }
 

@@ -61,6 +61,7 @@ void rig_init(struct rig *rig)
 		.settings = default_settings,
 		.secrets.first_epoch = 1000,
 		.now_ns = 1000 * NS_PER_S,
+		.boot_wall_s = RIG_START_WALL_S - 1000,
 		.outlet.send = send_datagram,
 	};
 	for (size_t i = 0; i < sizeof(rig->secrets.hash_key); i++)
@@ -142,7 +143,8 @@ int rig_tear_down(void **state)
 
 struct shard *rig_shard(struct rig *rig, unsigned worker)
 {
-	shard_begin_turn(rig->hub->shards[worker], rig->now_ns);
+	shard_begin_turn(rig->hub->shards[worker], rig->now_ns,
+			 rig->boot_wall_s + (int64_t)(rig->now_ns / NS_PER_S));
 	return rig->hub->shards[worker];
 }
 

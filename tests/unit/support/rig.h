@@ -8,6 +8,10 @@
 #include "core/shard.h"
 #include "core/stream.h"
 
+/* The wall clock after rig_init(). */
+#define RIG_START_WALL_S 1700000000
+#define RIG_START_DATE "Tue, 14 Nov 2023 22:13:20 GMT"
+
 enum rig_listener {
 	RIG_ECHO_TCP,
 	RIG_ECHO_UDP,
@@ -38,6 +42,7 @@ struct rig {
 
 	struct hub *hub;
 	uint64_t now_ns;
+	int64_t boot_wall_s; /* the wall clock when now_ns was 0; a test may step it at any time */
 	struct outlet outlet;
 	struct pool streams;
 };

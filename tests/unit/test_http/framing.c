@@ -2,11 +2,12 @@
 #include "tests/unit/support/dice.h"
 #include "tests/unit/test_http/visitor.h"
 
-#define HEALTHY_HEAD "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 2\r\n\r\n"
+#define OK_LINES "HTTP/1.1 200 OK\r\nDate: " RIG_START_DATE "\r\n"
+#define HEALTHY_HEAD OK_LINES "Content-Type: text/plain\r\nContent-Length: 2\r\n\r\n"
 #define HEALTHY HEALTHY_HEAD "ok"
 #define ECHOED(length, body) \
-	"HTTP/1.1 200 OK\r\nContent-Type: application/octet-stream\r\nContent-Length: " #length \
-	"\r\n\r\n" body
+	OK_LINES "Content-Type: application/octet-stream\r\nContent-Length: " #length \
+		 "\r\n\r\n" body
 #define POST_ECHO "POST /echo HTTP/1.1\r\n" HOST
 #define AFTER_ITS_G "ET /healthz HTTP/1.1\r\n" HOST "\r\n"
 
@@ -25,9 +26,9 @@ static const char pipeline[] =
 
 static const char pipeline_responses[] =
 	HEALTHY HEALTHY_HEAD ECHOED(5, "a\r\n\r\n") ECHOED(12, "ab0123456789") ECHOED(0, "") HEALTHY
-	"HTTP/1.1 200 OK\r\nConnection: keep-alive\r\nContent-Type: text/plain\r\n"
+	OK_LINES "Connection: keep-alive\r\nContent-Type: text/plain\r\n"
 		"Content-Length: 2\r\n\r\nok"
-	"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: text/plain\r\n"
+	OK_LINES "Connection: close\r\nContent-Type: text/plain\r\n"
 		"Content-Length: 2\r\n\r\nok";
 
 static const struct {
@@ -203,10 +204,10 @@ static void a_dribbled_request_is_timed_out_from_its_first_byte(void **state)
 		assert_false(dribbler->is_gone);
 		rig_say(rig, dribbler, "x");
 		rig_advance(rig, 10 * NS_PER_S + NS_PER_MS);
-		assert_string_equal(rig_say(rig, steady, AFTER_ITS_G "G"), HEALTHY);
+		assert_string_equal(body_of(rig_say(rig, steady, AFTER_ITS_G "G")), "ok");
 	}
 	assert_rejected(dribbler, 408, "limits.request_time");
-	assert_string_equal(rig_say(rig, steady, AFTER_ITS_G), HEALTHY);
+	assert_string_equal(body_of(rig_say(rig, steady, AFTER_ITS_G)), "ok");
 	rig_advance(rig, 599 * NS_PER_S);
 	assert_false(steady->is_gone);
 	rig_advance(rig, 2 * NS_PER_S);
@@ -265,6 +266,17 @@ static void damaged_input_gets_responses_or_a_close_and_leaks_nothing(void **sta
 	}
 }
 
+static void the_date_follows_the_wall_clock_both_ways(void **state)
+{
+	struct rig *rig = *state;
+
+	assert_contains(fetch(rig, "broken"), "\r\nDate: " RIG_START_DATE "\r\n");
+	rig_advance(rig, NS_PER_S);
+	assert_contains(fetch(rig, GET("/healthz")), "Date: Tue, 14 Nov 2023 22:13:21 GMT");
+	rig->boot_wall_s -= 3600;
+	assert_contains(fetch(rig, GET("/healthz")), "Date: Tue, 14 Nov 2023 21:13:21 GMT");
+}
+
 int run_framing_cases(void)
 {
 	const struct CMUnitTest framing[] = {
@@ -278,6 +290,7 @@ int run_framing_cases(void)
 		rig_test(a_request_that_the_client_cuts_short_is_not_carried_out),
 		rig_test(a_client_that_does_not_read_is_paused_and_loses_nothing),
 		rig_test(damaged_input_gets_responses_or_a_close_and_leaks_nothing),
+		rig_test(the_date_follows_the_wall_clock_both_ways),
 	};
 
 	return cmocka_run_group_tests(framing, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "proto/http/static_date.h"
+#include "proto/http/date.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -50,15 +50,15 @@ static int64_t days_before(int year, int month)
 	return (year - FIRST_YEAR) * 365 + leap_days + in_year[month];
 }
 
-int64_t static_date_clamp(int64_t time_s)
+int64_t http_date_clamp(int64_t time_s)
 {
 	return MIN(MAX(time_s, 0), days_before(LAST_YEAR + 1, 0) * S_PER_DAY - 1);
 }
 
-struct date_text static_date_text(int64_t time_s)
+struct date_text http_date_text(int64_t time_s)
 {
-	int64_t days = static_date_clamp(time_s) / S_PER_DAY;
-	int seconds = (int)(static_date_clamp(time_s) % S_PER_DAY);
+	int64_t days = http_date_clamp(time_s) / S_PER_DAY;
+	int seconds = (int)(http_date_clamp(time_s) % S_PER_DAY);
 	int year = FIRST_YEAR + (int)(days / 365), month = MONTHS - 1;
 	struct date_text out;
 
@@ -110,7 +110,7 @@ static bool add_up(const int fields[FIELD_COUNT], int64_t *time_s)
 	       fields[SECOND] <= 60;
 }
 
-bool static_date_parse(struct bytes text, int64_t *time_s)
+bool http_date_parse(struct bytes text, int64_t *time_s)
 {
 	while (text.len && isalpha(text.data[0]))
 		text = bytes_after(text, 1);

@@ -8,7 +8,7 @@ struct date_text {
 };
 
 /* The nearest time that a date can name, from 1970 to 9999. */
-int64_t static_date_clamp(int64_t time_s);
-struct date_text static_date_text(int64_t time_s);
+int64_t http_date_clamp(int64_t time_s);
+struct date_text http_date_text(int64_t time_s);
 /* Takes any of the three forms of RFC 9110. */
-bool static_date_parse(struct bytes text, int64_t *time_s);
+bool http_date_parse(struct bytes text, int64_t *time_s);
