@@ -44,9 +44,9 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 # Every program and unit test takes what it needs from this one archive.
 PARTS := $(addprefix dataplane/,base core proto proto/* packet xsk worker) bpf uring control \
-	control/config control/nic control/rpc
+	control/config control/doctor control/nic control/rpc
 ARCHIVE := $(BUILD)/obj/parts.a
-LIBS := -luring -lxdp -lbpf -lcrypto -ljansson -linih -lmnl
+LIBS := -luring -lxdp -lbpf -lcrypto -ljansson -linih -lmnl -lnuma -lcap
 
 $(ARCHIVE): $(call objects,$(PARTS))
 	$(call say,AR)

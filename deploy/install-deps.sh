@@ -18,6 +18,8 @@ build  libjansson-dev          library jansson
 build  libinih-dev             library inih
 build  libxxhash-dev           library libxxhash
 build  libmnl-dev              library libmnl
+build  libnuma-dev             library numa
+build  libcap-dev              library libcap
 run    netcat-openbsd          command nc
 dpdk   libdpdk-dev             library libdpdk
 dpdk   dpdk-dev                command dpdk-testpmd
