@@ -19,9 +19,9 @@ int doctor_first_obstacle(const struct facts *facts, struct error *error)
 	return 0;
 }
 
-int doctor_check_pci(const struct pci_address *address, struct error *error)
+int doctor_check_pci(const struct pci_address *address, unsigned workers, struct error *error)
 {
-	struct facts facts = { .host.is_root = geteuid() == 0 };
+	struct facts facts = { .host = { .is_root = geteuid() == 0, .workers = workers } };
 	int result = nic_device_inspect(address, &facts.pci.device, error);
 
 	if (result)

@@ -8,7 +8,7 @@
  *
  * The caller judges a default route, and loads the DPDK module. A device that shares its kernel
  * driver is an obstacle, so ask nic_device_shares_driver() first. */
-int doctor_check_pci(const struct pci_address *address, struct error *error);
+int doctor_check_pci(const struct pci_address *address, unsigned workers, struct error *error);
 
 /* The judging half of that. */
 int doctor_first_obstacle(const struct facts *facts, struct error *error);
