@@ -4,6 +4,7 @@
 
 /* A chunk of one byte takes six. */
 #define CHUNKED_GROWTH 6
+#define LAST_LINES "\r\n\r\n"
 
 _Static_assert(HTTP_HEAD_MAX <= UINT16_MAX, "a span reaches all of a head");
 
@@ -126,6 +127,28 @@ static bool advance(struct http_parser *parser, struct bytes input)
 	return false;
 }
 
+/* Some versions of llhttp pass a bare LF, or a folded line, in a few places. A proxy in front may
+ * read those otherwise, and so see a request end elsewhere. */
+static bool has_plain_lines(struct bytes text)
+{
+	const uint8_t *end = text.data + text.len;
+
+	for (const uint8_t *at = text.data; (at = memchr(at, '\n', (size_t)(end - at)));) {
+		if (at == text.data || at[-1] != '\r')
+			return false;
+		if (++at < end && (*at == ' ' || *at == '\t' || *at == ':'))
+			return false;
+	}
+	return true;
+}
+
+static bool refuse_lines(struct http_parser *parser)
+{
+	fail(parser, HTTP_STATUS_BAD_REQUEST,
+	     "a line must end in CR LF, and a header must have a name and be on one line");
+	return false;
+}
+
 bool http_parse_head(struct http_parser *parser, struct bytes input)
 {
 	parser->input = input.data;
@@ -137,6 +160,8 @@ bool http_parse_head(struct http_parser *parser, struct bytes input)
 			     "the request's line and headers are longer than 16 KiB");
 		return false;
 	}
+	if (!has_plain_lines(bytes_of(input.data, parser->len)))
+		return refuse_lines(parser);
 	parser->head_len = parser->len;
 	parser->is_chunked = parser->llhttp.flags & F_CHUNKED;
 	parser->llhttp.settings = (void *)&chunk_callbacks;
@@ -148,6 +173,9 @@ static bool parse_chunks(struct http_parser *parser, struct bytes input)
 	bool is_whole = advance(parser, input);
 	size_t allowed = parser->head_len + CHUNKED_GROWTH * parser->body_len + HTTP_HEAD_MAX;
 
+	if (is_whole && memcmp(input.data + parser->len - strlen(LAST_LINES), LAST_LINES,
+			       strlen(LAST_LINES)) != 0)
+		return refuse_lines(parser);
 	if (parser->len <= allowed || parser->fault.status)
 		return is_whole;
 	fail(parser, HTTP_STATUS_PAYLOAD_TOO_LARGE,
@@ -207,7 +235,8 @@ static bool has_plain_coding(const struct http_request *request)
 static int check_head(struct http_parser *parser, struct http_request *request)
 {
 	const llhttp_t *llhttp = &parser->llhttp;
-	bool is_coded = llhttp->flags & F_TRANSFER_ENCODING;
+	/* llhttp would overlook an empty one. */
+	bool is_coded = http_header(request, "Transfer-Encoding").data != NULL;
 	unsigned index = 0;
 
 	if (llhttp->http_major != 1)
