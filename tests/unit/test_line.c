@@ -205,6 +205,20 @@ static void rooms_are_listed_among_many_that_have_only_history(void **state)
 	assert_string_equal(rig_say(rig, user, "/rooms\n"), "* rooms: last (1)\n");
 }
 
+static void a_post_from_a_browser_runs_nothing(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *bob;
+
+	rig_start(rig, 1);
+	bob = chatter(rig, 0, "/join a\n");
+	assert_true(chatter(rig, 0, "POST / HTTP/1.1\r\nHost: localhost\r\n\r\n/join a\nhi\n")
+			    ->is_gone);
+	assert_string_equal(rig_take(bob), "");
+	chatter(rig, 0, "/join a\nHost: me\n");
+	assert_contains(rig_take(bob), ": Host: me\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -217,6 +231,7 @@ int main(void)
 		rig_test(only_a_connection_in_no_room_times_out),
 		rig_test(rooms_are_listed_among_many_that_have_only_history),
 		rig_test(costly_commands_are_spread_over_turns_and_all_answered),
+		rig_test(a_post_from_a_browser_runs_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

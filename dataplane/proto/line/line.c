@@ -1,5 +1,6 @@
 #include "proto/line/line.h"
 
+#include "base/ascii.h"
 #include "core/shard.h"
 #include "core/stream.h"
 #include "proto/line/commands.h"
@@ -24,6 +25,13 @@ static void refuse_long_line(struct stream *stream)
 	say_refusal(session, refuse(session->shard, REFUSAL_TOO_LARGE));
 }
 
+/* Any web page can make a browser post to a local port, and the body would run as a local
+ * client's commands. This header comes first, however long the URL was. */
+static bool comes_from_browser(const struct stream *stream, struct bytes line)
+{
+	return !stream->session.member_count && ascii_skip(&line, "Host: ");
+}
+
 static void finish_line(struct stream *stream, struct bytes line)
 {
 	bool was_refused = stream->codec_state == DISCARDING;
@@ -37,7 +45,10 @@ static void finish_line(struct stream *stream, struct bytes line)
 	}
 	if (line.len && line.data[line.len - 1] == '\r')
 		line.len--;
-	line_run(&stream->session, line);
+	if (comes_from_browser(stream, line))
+		session_close(&stream->session, CLOSE_PROTOCOL);
+	else
+		line_run(&stream->session, line);
 }
 
 /* Returns how much of a line that has no end yet is consumed. */
