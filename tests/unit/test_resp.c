@@ -348,6 +348,27 @@ static void damaged_input_harms_only_its_sender(void **state)
 	assert_string_equal(rig_say(rig, client(rig, 0, ""), "PING\n"), "+PONG\r\n");
 }
 
+static void a_command_that_describes_the_server_takes_few_arguments(void **state)
+{
+	static const char *const commands[] = { "INFO", "CONFIG GET", "COMMAND INFO",
+						"COMMAND DOCS" };
+	struct rig *rig = *state;
+	struct rig_stream *ann;
+
+	rig_start(rig, 1);
+	ann = client(rig, 0, "");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		char line[4 * KIB], *end = stpcpy(line, commands[i]);
+
+		for (unsigned count = 0; count < 1024; count++)
+			end = stpcpy(end, " x");
+		stpcpy(end, "\n");
+		assert_int_not_equal(rig_say(rig, ann, line)[0], '-');
+		stpcpy(end, " x\n");
+		assert_contains(rig_say(rig, ann, line), "' takes at most 1024 arguments\r\n");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -367,6 +388,7 @@ int main(void)
 		rig_test(a_post_from_a_browser_runs_nothing),
 		rig_test(a_long_list_is_whole_or_refused),
 		rig_test(damaged_input_harms_only_its_sender),
+		rig_test(a_command_that_describes_the_server_takes_few_arguments),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -40,17 +40,18 @@ static const struct command command_subcommands[] = {
 	  .parent = "command" },
 	{ "info", -2, resp_command_info, "[command ...]",
 	  .summary = "Get the arity and keys of commands",
-	  .parent = "command" },
+	  .parent = "command", .takes_few = true },
 	{ "docs", -2, resp_command_docs, "[command ...]",
 	  .summary = "Get the summaries of commands",
-	  .parent = "command" },
+	  .parent = "command", .takes_few = true },
 	HELP("command"),
 	END,
 };
 
 static const struct command config_subcommands[] = {
 	{ "get", -3, resp_config_get, "pattern [pattern ...]",
-	  .summary = "Get the settings that clients ask about", .parent = "config" },
+	  .summary = "Get the settings that clients ask about", .parent = "config",
+	  .takes_few = true },
 	HELP("config"),
 	END,
 };
@@ -94,7 +95,8 @@ const struct command resp_commands[] = {
 	{ "client", -2, NULL, "", .summary = "Name the connection",
 	  .subcommands = client_subcommands },
 
-	{ "info", -1, resp_info, "[section ...]", .summary = "Describe the server" },
+	{ "info", -1, resp_info, "[section ...]", .summary = "Describe the server",
+	  .takes_few = true },
 	{ "config", -2, NULL, "", .summary = "Look at settings",
 	  .subcommands = config_subcommands },
 	{ "command", -1, resp_command_info, "", .summary = "Describe the commands",

@@ -21,6 +21,7 @@ struct command {
 	const struct command *subcommands;
 	enum space space; /* of the names that it takes */
 	bool suits_subscribers; /* it may be sent in subscribed mode */
+	bool takes_few; /* it searches a table for each argument, so their number has a limit */
 	int8_t last_key; /* the words from 1 to here are keys; -1 for all */
 };
 

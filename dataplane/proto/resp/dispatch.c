@@ -5,6 +5,9 @@
 #include "proto/resp/reply.h"
 #include "proto/resp/resp.h"
 
+/* More than Redis has commands or settings. */
+#define FEW_ARGUMENTS 1024
+
 const struct command *command_named(const struct command *table, struct bytes name)
 {
 	for (; table->name; table++)
@@ -122,6 +125,8 @@ void command_run(struct session *session, struct words words)
 		refuse_by_name(&call, "ERR Can't execute '",
 			       "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "
 			       "are allowed in this context");
+	else if (call.command->takes_few && call.arguments.count > FEW_ARGUMENTS)
+		refuse_by_name(&call, "ERR '", "' takes at most 1024 arguments");
 	else
 		call.command->run(&call);
 }
