@@ -8,6 +8,15 @@ static inline uint8_t ascii_lower(uint8_t byte)
 	return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;
 }
 
+/* -1 if it is no hex digit. */
+static inline int ascii_hex_value(uint8_t digit)
+{
+	digit = ascii_lower(digit);
+	if (digit >= '0' && digit <= '9')
+		return digit - '0';
+	return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
+}
+
 /* These three ignore letter case. */
 static inline bool ascii_equal(struct bytes a, struct bytes b)
 {

@@ -5,6 +5,9 @@
 #include "core/session.h"
 #include "core/space.h"
 
+/* A century, which can be added to any time without overflow. */
+#define LIFETIME_LONGEST_MS (UINT64_C(100) * 365 * 24 * 3600 * 1000)
+
 /* Borrowed for the call. */
 struct publication {
 	struct bytes room;

@@ -7,9 +7,6 @@
 #include "core/query.h"
 #include "proto/datagram/answers.h"
 
-/* A century, which can be added to any time without overflow. */
-#define LIFETIME_MAX_MS (UINT64_C(100) * 365 * 24 * 3600 * 1000)
-
 /* A copy of the last TO, which holds for the packets after it too. */
 struct destination {
 	struct publication publication;
@@ -39,7 +36,7 @@ static enum wire_refusal read_to(struct bytes body, struct publication *publicat
 	publication->room =
 		bytes_of(to.target.room.data, MIN(to.target.room.len, ROOM_NAME_MAX + 1));
 	publication->is_last_value = to.target.flags & WIRE_FLAG_LAST_VALUE;
-	publication->lifetime_ns = MIN(to.lifetime_ms, LIFETIME_MAX_MS) * NS_PER_MS;
+	publication->lifetime_ns = MIN(to.lifetime_ms, LIFETIME_LONGEST_MS) * NS_PER_MS;
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "core/query.h"
 #include "core/shard.h"
 #include "proto/http/response.h"
+#include "proto/json_fields.h"
 
 /* A page ends with the message that takes it past this. */
 #define PAGE_BYTES MIB
@@ -11,11 +12,8 @@
 #define STEP_BYTES 64
 
 #define MEMBERS_MAX 1000
-/* A name is printable, so JSON at most doubles it. */
-#define MEMBER_BYTES_MAX \
-	(2 * (size_t)MEMBER_NAME_MAX + sizeof(",{'name':'','session':'18446744073709551615'}"))
 #define MEMBERS_BYTES_MAX \
-	(MEMBERS_MAX * MEMBER_BYTES_MAX + sizeof("{'members':[],'count':4294967295}\n"))
+	(MEMBERS_MAX * JSON_MEMBER_BYTES_MAX + sizeof("{'members':[],'count':4294967295}\n"))
 
 /* On false, the request has been answered. */
 static bool reserve_body(const struct http_request *request, size_t capacity, struct writer *body)
@@ -43,13 +41,6 @@ static void put_position(struct writer *out, struct position position)
 	json_put_string(out, bytes_of_text(position_text(position).text));
 }
 
-static void put_session(struct writer *out, uint64_t id)
-{
-	writer_text(out, ",\"session\":\"");
-	writer_decimal(out, id);
-	writer_u8(out, '"');
-}
-
 struct page {
 	struct writer *out;
 	size_t count;
@@ -64,11 +55,8 @@ static void put_message(struct page *page, struct excerpt *excerpt)
 	page->last = excerpt->position;
 	writer_text(out, page->count++ ? ",{" : "{");
 	put_position(out, excerpt->position);
-	writer_text(out, ",\"sender\":");
-	json_put_string(out, batch_sender(excerpt->batch));
-	put_session(out, excerpt->batch->sender_id);
-	writer_text(out, ",\"vouched\":");
-	json_put_bool(out, excerpt->batch->vouched);
+	writer_u8(out, ',');
+	json_put_sender(out, excerpt->batch);
 	writer_u8(out, ',');
 	json_put_bytes(out, "text", "base64", excerpt_take(excerpt));
 	writer_u8(out, '}');
@@ -133,10 +121,9 @@ static void put_member(void *context, struct bytes name, uint64_t session_id)
 {
 	struct writer *out = context;
 
-	writer_text(out, out->data[out->len - 1] == '[' ? "{\"name\":" : ",{\"name\":");
-	json_put_string(out, name);
-	put_session(out, session_id);
-	writer_u8(out, '}');
+	if (out->data[out->len - 1] != '[')
+		writer_u8(out, ',');
+	json_put_member(out, name, session_id);
 }
 
 void http_list_members(struct http_request *request)

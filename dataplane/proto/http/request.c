@@ -39,22 +39,14 @@ bool http_header_lists(const struct http_request *request, const char *name, con
 	return false;
 }
 
-static int hex_value(uint8_t digit)
-{
-	digit = ascii_lower(digit);
-	if (digit >= '0' && digit <= '9')
-		return digit - '0';
-	return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
-}
-
 bool http_percent_decode(struct writer *out, struct bytes text)
 {
 	bool is_whole = true;
 
 	for (size_t i = 0; i < text.len; i++) {
 		bool has_digits = text.data[i] == '%' && text.len - i > 2;
-		int high = has_digits ? hex_value(text.data[i + 1]) : -1;
-		int low = has_digits ? hex_value(text.data[i + 2]) : -1;
+		int high = has_digits ? ascii_hex_value(text.data[i + 1]) : -1;
+		int low = has_digits ? ascii_hex_value(text.data[i + 2]) : -1;
 
 		if (high >= 0 && low >= 0) {
 			writer_u8(out, (uint8_t)(high << 4 | low));

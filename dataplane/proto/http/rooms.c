@@ -7,9 +7,6 @@
 
 #define NO_LAST_VALUE "this room has no last value"
 
-/* A century: far from overflowing when added to a time. */
-#define LIFETIME_MAX_MS (UINT64_C(100) * 365 * 24 * 3600 * 1000)
-
 /* Pipelined publishes have the same manner, and so are ordered as one batch. */
 union tag {
 	struct http_manner manner;
@@ -65,7 +62,7 @@ static bool read_lifetime(const struct http_request *request, uint64_t *lifetime
 	if (!http_query(request, "lifetime_ms", &value))
 		return true;
 	if (strlen(digits) != value.len || units_parse_count(digits, &ms) || ms == 0 ||
-	    ms > LIFETIME_MAX_MS)
+	    ms > LIFETIME_LONGEST_MS)
 		return false;
 	*lifetime_ns = ms * NS_PER_MS;
 	return true;

@@ -117,7 +117,7 @@ static struct bytes asked_as(struct words globs, const char *name)
 		if (glob.len > sizeof(lower))
 			continue;
 		for (size_t i = 0; i < glob.len; i++)
-			lower[i] = word_lower(glob.data[i]);
+			lower[i] = ascii_lower(glob.data[i]);
 		if (glob_matches(bytes_of(lower, glob.len), bytes_of_text(name)))
 			return bytes_of_text(name);
 	}

@@ -1,7 +1,7 @@
 /* The words of a command, read one at a time from the bytes in which they arrived. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/ascii.h"
 
 /* Bulk strings, one behind another, whose framing has been checked. Copy it to look ahead. */
 struct words {
@@ -23,16 +23,11 @@ static inline struct bytes words_take(struct words *words)
 	return bytes_of(at, len);
 }
 
-static inline uint8_t word_lower(uint8_t byte)
-{
-	return byte >= 'A' && byte <= 'Z' ? byte + ('a' - 'A') : byte;
-}
-
 /* Whether the word is `keyword`, which is in lower case, in any case. */
 static inline bool word_is(struct bytes word, const char *keyword)
 {
 	for (size_t i = 0; i < word.len; i++)
-		if (!keyword[i] || word_lower(word.data[i]) != (uint8_t)keyword[i])
+		if (!keyword[i] || ascii_lower(word.data[i]) != (uint8_t)keyword[i])
 			return false;
 	return !keyword[word.len];
 }

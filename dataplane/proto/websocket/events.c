@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "core/shard.h"
+#include "proto/json_fields.h"
 #include "proto/websocket/request.h"
 
 /* Two names of rooms, one of a member, and the rest. */
@@ -53,13 +54,6 @@ static void put_room(struct writer *out, struct bytes room)
 	json_put_bytes(out, "room", "room_base64", room);
 }
 
-static void put_session(struct writer *out, uint64_t session_id)
-{
-	writer_text(out, ",\"session\":\"");
-	writer_decimal(out, session_id);
-	writer_u8(out, '"');
-}
-
 static void put_position(struct writer *out, const void *context)
 {
 	const struct position *position = context;
@@ -83,14 +77,6 @@ static void put_event(struct writer *out, const void *context)
 	ws_frame_end(out, WS_TEXT, begun);
 }
 
-static void put_sender(struct writer *out, const struct batch *batch)
-{
-	writer_text(out, "\"sender\":");
-	json_put_string(out, batch_sender(batch));
-	put_session(out, batch->sender_id);
-	put_bool(out, "vouched", batch->vouched);
-}
-
 static void put_next_message(struct writer *out, struct excerpt *excerpt)
 {
 	put_position(out, &excerpt->position);
@@ -111,7 +97,7 @@ static void frame_messages(const struct shard *shard UNUSED, struct excerpt exce
 	if (excerpt.pattern.len)
 		put_string(&envelope, "pattern", excerpt.pattern);
 	writer_u8(&envelope, ',');
-	put_sender(&envelope, excerpt.batch);
+	json_put_sender(&envelope, excerpt.batch);
 	while (excerpt.count) {
 		size_t begun = ws_frame_begin(out);
 
@@ -128,7 +114,7 @@ static void put_presence(struct writer *out, const void *context)
 	put_room(out, batch_room(notice));
 	put_text(out, "event", notice->kind == BATCH_JOINED ? "joined" : "left");
 	put_string(out, "name", batch_sender(notice));
-	put_session(out, notice->sender_id);
+	json_put_session(out, notice->sender_id);
 }
 
 static void frame_presence(const struct batch *notice, struct writer *out)
@@ -145,7 +131,7 @@ static void put_hello(struct writer *out, const void *context)
 	uint8_t spare[MEMBER_NAME_MAX];
 
 	put_number(out, "version", 1);
-	put_session(out, session->id);
+	json_put_session(out, session->id);
 	put_string(out, "name", session_name(session, spare));
 	put_number(out, "heartbeat_ms", settings->heartbeat_ns / NS_PER_MS);
 	put_number(out, "message_bytes", settings->message_bytes);
@@ -263,7 +249,7 @@ static void put_value(struct writer *out, const void *context)
 	}
 	excerpt = batch_after(value, 0);
 	writer_u8(out, '{');
-	put_sender(out, value);
+	json_put_sender(out, value);
 	put_next_message(out, &excerpt);
 }
 
@@ -286,10 +272,9 @@ void ws_list_member(void *list, struct bytes name, uint64_t session_id)
 {
 	struct writer *out = list;
 
-	writer_text(out, out->len ? ",{\"name\":" : "{\"name\":");
-	json_put_string(out, name);
-	put_session(out, session_id);
-	writer_u8(out, '}');
+	if (out->len)
+		writer_u8(out, ',');
+	json_put_member(out, name, session_id);
 }
 
 struct roll {

@@ -27,5 +27,4 @@ void ws_say_cleared(struct session *session, uint32_t id, bool had_one);
 
 /* Adds a member to a list, as a roster_visitor whose context is a writer. */
 void ws_list_member(void *list, struct bytes name, uint64_t session_id);
-#define WS_LISTED_MEMBER_BYTES_MAX (2 * MEMBER_NAME_MAX + 64)
 void ws_say_members(struct session *session, uint32_t id, struct bytes list, uint32_t count);

@@ -1,6 +1,7 @@
 /* WebSocket at /ws: carries out the requests of the JSON protocol. */
 #include "core/query.h"
 #include "core/shard.h"
+#include "proto/json_fields.h"
 #include "proto/websocket/events.h"
 #include "proto/websocket/handshake.h"
 #include "proto/websocket/receive.h"
@@ -8,8 +9,6 @@
 #include "proto/websocket/websocket.h"
 
 #define MEMBERS_LISTED_MAX 1000
-/* A century, which can be added to any time without overflow. */
-#define LIFETIME_MAX_MS (UINT64_C(100) * 365 * 24 * 3600 * 1000)
 /* Room for a request's other fields, with every byte of its names escaped. */
 #define REQUEST_OVERHEAD_BYTES (4 * KIB)
 
@@ -67,7 +66,7 @@ static void run_publish(struct session *session, struct ws_request *request)
 		.message = text_of(request, FIELD_MESSAGE),
 		.is_last_value = number_of(request, FIELD_LAST),
 		.lifetime_ns =
-			MIN(number_of(request, FIELD_LIFETIME_MS), LIFETIME_MAX_MS) * NS_PER_MS,
+			MIN(number_of(request, FIELD_LIFETIME_MS), LIFETIME_LONGEST_MS) * NS_PER_MS,
 	};
 
 	if (has(request, FIELD_LIFETIME_MS) &&
@@ -179,7 +178,7 @@ static void run_clear(struct session *session, struct ws_request *request)
 
 static void run_members(struct session *session, struct ws_request *request)
 {
-	uint8_t buffer[MEMBERS_LISTED_MAX * WS_LISTED_MEMBER_BYTES_MAX];
+	uint8_t buffer[MEMBERS_LISTED_MAX * JSON_MEMBER_BYTES_MAX];
 	struct writer list = writer_over(buffer, sizeof(buffer));
 	uint32_t count;
 	enum refusal refusal = query_roster(session, text_of(request, FIELD_ROOM),
