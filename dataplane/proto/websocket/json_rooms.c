@@ -9,8 +9,9 @@
 #include "proto/websocket/websocket.h"
 
 #define MEMBERS_LISTED_MAX 1000
-/* Room for a request's other fields, with every byte of its names escaped. */
-#define REQUEST_OVERHEAD_BYTES (4 * KIB)
+/* So much of a request counts as one step of a turn's budget. */
+#define STEP_BYTES 64
+#define STEP_ENVELOPE_BYTES 8
 
 static bool has(const struct ws_request *request, enum ws_field field)
 {
@@ -253,6 +254,8 @@ static void take_message(struct stream *stream, struct ws_message message)
 		ws_close(stream, WS_END_NOT_TEXT, "/ws takes JSON in text messages");
 	} else if (ws_arena_open(&arena, &session->shard->heap, message.payload.len)) {
 		run_request(session, &arena, message.payload);
+		shard_spend(session, message.payload.len / STEP_BYTES +
+					     arena.envelope_len / STEP_ENVELOPE_BYTES);
 		ws_arena_close(&arena);
 	} else {
 		session_close(session, CLOSE_MEMORY);
@@ -262,7 +265,7 @@ static void take_message(struct stream *stream, struct ws_message message)
 /* Any message within limits.message fits, however it is escaped. */
 static size_t request_max(const struct settings *settings)
 {
-	return settings->message_bytes * WS_ESCAPE_GROWTH + REQUEST_OVERHEAD_BYTES;
+	return settings->message_bytes * WS_ESCAPE_GROWTH + WS_ARENA_ENVELOPE_MAX;
 }
 
 static const struct ws_endpoint endpoint = {

@@ -148,10 +148,11 @@ bool ws_request_parse(struct ws_request *request, struct ws_arena *arena, struct
 
 	*request = (struct ws_request){ .id = WS_NO_ID };
 	if (!json_is_object(object))
-		return ws_request_is_bad(request,
-					 "a request is one JSON object, with no repeated key, no "
-					 "lone surrogate and at most %d values",
-					 WS_ARENA_VALUES_MAX);
+		return ws_request_is_bad(
+			request,
+			"a request is one JSON object with no repeated key or lone "
+			"surrogate, and at most %d values and 4 KiB beside its message",
+			WS_ARENA_VALUES_MAX);
 	if (!read_field(request, arena, key_of_field(FIELD_ID), json_object_get(object, "id")))
 		return false;
 	if (request->given & WS_FIELD(ID))

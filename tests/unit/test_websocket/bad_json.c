@@ -2,6 +2,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "proto/websocket/arena.h"
 #include "tests/unit/support/dice.h"
 #include "tests/unit/support/probe.h"
 #include "tests/unit/support/unit.h"
@@ -108,11 +109,16 @@ static void the_costliest_texts_fit_the_arena(void **state)
 
 	rig_start(rig, 1);
 	ann = client_open(rig, 0, "/ws");
-	for (size_t len = 256 * KIB - 4; len <= 256 * KIB; len++) {
-		assert_contains(client_ask(rig, ann, repeat("{'", "k", len, "':1}")), "field");
+	for (size_t len = 2 * KIB - 4; len <= 2 * KIB; len++)
+		assert_contains(client_ask(rig, ann, repeat("{'", "k", len, "':1,'text':''}")),
+				"field");
+	for (size_t len = 256 * KIB - 4; len <= 256 * KIB; len++)
 		assert_contains(client_ask(rig, ann, repeat("{'base64':'", "A", len, "'}")),
 				"bad_request");
-	}
+	assert_contains(client_ask(rig, ann, repeat("{'", "k", 4 * KIB - 6, "':1}")), "field");
+	assert_contains(client_ask(rig, ann, repeat("{'", "k", 4 * KIB - 5, "':1}")), UNPARSED);
+	assert_contains(client_ask(rig, ann, repeat("{'text':'x'", " ", 4 * KIB, "}")),
+			"message'}");
 	assert_contains(client_ask(rig, ann, repeat("", "{'':", 63, "1")), UNPARSED);
 	assert_contains(client_ask(rig, ann, repeat("{'id':[", "{},", 30, "1]}")), "id must be");
 	assert_contains(client_ask(rig, ann, repeat("{'id':[", "{},", 300000, "1]}")), UNPARSED);
@@ -166,6 +172,76 @@ static void garbled_requests_only_ever_get_json(void **state)
 	assert_true(rig_count(rig, messages_delivered) > 100);
 }
 
+static void a_message_goes_round_jansson_and_reads_as_it_would_there(void **state)
+{
+	static const char *const starts[] = { "{\"text\":\"", "{\"a\":\"text\",\"base64\" :\n\"",
+					      "{\"\\\"text\":\"\\\\\",\"t\\u0065xt\":\"" };
+	static const char *const pieces[] = { "a",
+					      "\xc3\xa9",
+					      "\\n",
+					      "\\/",
+					      "\\b\\f\\r\\t",
+					      "\\\\",
+					      "\\\"",
+					      "\\u0000",
+					      "\\u007F",
+					      "\\u0080",
+					      "\\u07ff",
+					      "\\u0800",
+					      "\\uffff",
+					      "\\ud800\\udc00",
+					      "\\uDBFF\\uDFFF",
+					      "\\ud83c",
+					      "\\udfd4",
+					      "\\u12",
+					      "\\",
+					      "\t",
+					      "\"",
+					      "\",\"b\":\"" };
+	struct dice dice = dice_seeded(2);
+	unsigned accepted = 0;
+
+	rig_start(*state, 1);
+	for (unsigned round = 0; round < 20000; round++) {
+		const char *start = starts[round % ARRAY_SIZE(starts)];
+		char *end = stpcpy(text, start);
+		json_t *expected, *parsed;
+		struct ws_arena arena;
+
+		while (dice_chance(&dice, 80))
+			end = stpcpy(end, pieces[dice_roll(&dice, ARRAY_SIZE(pieces))]);
+		stpcpy(end, dice_chance(&dice, 90) ? "\"}" : "");
+		expected = json_loads(text, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
+		assert_true(ws_arena_open(&arena, &rig_shard(*state, 0)->heap, strlen(text)));
+		parsed = ws_arena_parse(&arena, bytes_of_text(text));
+		if (expected ? !json_equal(expected, parsed) : parsed != NULL)
+			fail_msg("%s is read otherwise", text);
+		if (json_object_size(parsed) && !json_object_get(parsed, "b"))
+			assert_int_equal(arena.envelope_len, strlen(start) + strlen("\"}"));
+		accepted += parsed != NULL;
+		ws_arena_close(&arena);
+		json_decref(expected);
+	}
+	assert_in_range(accepted, 5000, 15000);
+}
+
+static void costly_requests_are_spread_over_turns(void **state)
+{
+	static uint8_t frames[512 * KIB];
+	struct writer out = writer_over(frames, sizeof(frames));
+	struct rig *rig = *state;
+	struct rig_stream *ann;
+
+	rig_start(rig, 1);
+	ann = client_open(rig, 0, "/ws");
+	for (unsigned i = 0; i < 100; i++)
+		put_requests(&out, repeat("{", " ", 4000, "}"));
+	client_feed(rig, ann, writer_bytes(&out));
+	assert_in_range(rig_count(rig, refused_bad_request), 1, 50);
+	rig_settle(rig);
+	assert_int_equal(rig_count(rig, refused_bad_request), 100);
+}
+
 int run_bad_json_tests(void)
 {
 	const struct CMUnitTest bad_json[] = {
@@ -173,6 +249,8 @@ int run_bad_json_tests(void)
 		rig_test(the_largest_message_fits_however_it_is_escaped),
 		rig_test(the_costliest_texts_fit_the_arena),
 		rig_test(garbled_requests_only_ever_get_json),
+		rig_test(a_message_goes_round_jansson_and_reads_as_it_would_there),
+		rig_test(costly_requests_are_spread_over_turns),
 	};
 
 	return cmocka_run_group_tests(bad_json, NULL, NULL);
