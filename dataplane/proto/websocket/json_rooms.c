@@ -156,6 +156,16 @@ static void run_name(struct session *session, struct ws_request *request)
 		ws_say_ok(session, request->id);
 }
 
+/* After an answer that may be far larger than its request: a client that asks for many at once is
+ * paused, and not closed as slow. */
+static void let_client_catch_up(struct session *session)
+{
+	if (session->output.unsent < session->shard->settings->backlog_bytes / 2)
+		return;
+	stream_await_output(stream_of(session));
+	shard_count(session->shard, http_pauses, 1);
+}
+
 static void run_get(struct session *session, struct ws_request *request)
 {
 	struct bytes room = text_of(request, FIELD_ROOM);
@@ -166,6 +176,7 @@ static void run_get(struct session *session, struct ws_request *request)
 	ws_say_value(session, request->id, value);
 	if (value)
 		batch_release(value, &session->shard->heap);
+	let_client_catch_up(session);
 }
 
 static void run_clear(struct session *session, struct ws_request *request)
@@ -187,6 +198,7 @@ static void run_members(struct session *session, struct ws_request *request)
 
 	if (is_granted(session, request, refusal))
 		ws_say_members(session, request->id, writer_bytes(&list), count);
+	let_client_catch_up(session);
 }
 
 static void run_ping(struct session *session, struct ws_request *request)

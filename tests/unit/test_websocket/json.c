@@ -229,6 +229,30 @@ static void a_close_is_answered_after_all_that_came_before_it(void **state)
 			    "close\n");
 }
 
+static void a_client_that_asks_for_more_than_a_backlog_gets_it_all(void **state)
+{
+	static const char *const requests[] = { "{'type':'get','id':1,'room':'a'}",
+						"{'type':'members','id':1,'room':'a'}" };
+	struct rig *rig = *state;
+	struct rig_stream *ann;
+
+	rig->settings.message_bytes = rig->settings.backlog_bytes = KIB;
+	rig_start(rig, 1);
+	ann = client_open(rig, 0, "/ws");
+	assert_contains(client_hear(ann), "hello");
+	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
+		size_t answer_len = strlen(client_ask(rig, ann, requests[i]));
+		uint8_t frames[8 * KIB];
+		struct writer out = writer_over(frames, sizeof(frames));
+
+		for (unsigned count = 0; count < 100; count++)
+			put_requests(&out, requests[i]);
+		assert_int_equal(strlen(client_send_bytes(rig, ann, writer_bytes(&out))),
+				 100 * answer_len);
+	}
+	assert_false(ann->is_gone);
+}
+
 int run_json_tests(void)
 {
 	const struct CMUnitTest json[] = {
@@ -241,6 +265,7 @@ int run_json_tests(void)
 		rig_test(the_longest_list_of_members_fits),
 		rig_test(a_script_sees_the_heartbeat_and_whether_to_try_again),
 		rig_test(a_close_is_answered_after_all_that_came_before_it),
+		rig_test(a_client_that_asks_for_more_than_a_backlog_gets_it_all),
 	};
 
 	return cmocka_run_group_tests(json, NULL, NULL);
