@@ -1,14 +1,19 @@
 """The system tests' fixtures. harness/ has the parts that they are made of."""
 
+import os
+import shutil
+import subprocess
 import uuid
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from harness import MODES, Daemon, Lab, Unavailable, loopback_lab, veth_lab
 from harness.browser import Browser
+from harness.build import BUILD
 from harness.cast import Cast
 from harness.daemon import Options
 from harness.stage import Stage, lab_with_browser
@@ -99,6 +104,16 @@ def module_browser() -> Iterator[tuple[Lab, Browser]]:
 def stage(module_browser: tuple[Lab, Browser]) -> Iterator[Stage]:
     with Stage(*module_browser) as made:
         yield made
+
+
+@pytest.fixture(scope="session")
+def scripts() -> Path:
+    """npm/, with its packages. Each pytest process has a copy, as several may install at once."""
+    folder = BUILD / "npm" / os.environ.get("PYTEST_XDIST_WORKER", "main")
+    shutil.copytree(Path(__file__).parent / "npm", folder, dirs_exist_ok=True)
+    subprocess.run(["npm", "update", "--no-package-lock", "--no-audit", "--no-fund",
+                    "--ignore-scripts"], cwd=folder, check=True)
+    return folder
 
 
 @pytest.fixture

@@ -1,13 +1,11 @@
 """One room, with members and publishers on every protocol."""
 
-import http.client
 import json
 from collections.abc import Callable
 from typing import NamedTuple
 
-from harness import Lab
 from harness.cast import Cast
-from harness.daemon import HTTP_PORT
+from harness.http_client import Events, HttpClient
 from harness.resp_client import RespClient
 from harness.websocket_client import JsonClient, WebSocketClient
 
@@ -23,18 +21,13 @@ Member = Callable[[], Heard]
 Publisher = Callable[[str], object]
 
 
-class HttpClient(http.client.HTTPConnection):
-    def __init__(self, lab: Lab) -> None:
-        super().__init__(lab.ipv4, HTTP_PORT)
-        self.sock = lab.client.connect((lab.ipv4, HTTP_PORT))
-        assert self.ask("GET", "/healthz").read() == b"ok"
+def http_client(cast: Cast) -> HttpClient:
+    def connect() -> HttpClient:
+        client = HttpClient(cast.daemon.lab)
+        assert client.ask("GET", "/healthz").read() == b"ok"
+        return client
 
-    def ask(self, method: str, path: str, body: str | None = None,
-            **headers: str) -> http.client.HTTPResponse:
-        self.request(method, path, body and body.encode(), headers)
-        response = self.getresponse()
-        assert response.status == 200
-        return response
+    return cast.place(connect)
 
 
 def resp_client(cast: Cast, version: int) -> RespClient:
@@ -84,17 +77,8 @@ def json_member(cast: Cast, room: str) -> Member:
 
 
 def event_member(cast: Cast, room: str) -> Member:
-    client = cast.place(lambda: HttpClient(cast.daemon.lab))
-    stream = client.ask("GET", f"/rooms/{room}", Accept="text/event-stream")
-
-    def read() -> Heard:
-        fields: dict[str, str] = {}
-        while (line := next(stream).decode().rstrip("\n")) or "data" not in fields:
-            name, _, value = line.partition(":")
-            fields[name] = value.removeprefix(" ")
-        return Heard(fields["data"], fields["id"])
-
-    return read
+    stream = cast.place(lambda: Events(cast.daemon.lab, f"/rooms/{room}"))
+    return lambda: Heard(stream.read()[1].decode(), stream.last_id)
 
 
 MEMBERS: dict[str, Callable[[Cast, str], Member]] = {
@@ -112,7 +96,7 @@ def publishers_on_every_protocol(cast: Cast, room: str) -> dict[str, Publisher]:
     """Only the last two wait for an answer, so the others race them and each other."""
     line, raw, ws = cast.line(room=room), raw_client(cast, room), json_client(cast)
     resp2, resp3 = resp_client(cast, 2), resp_client(cast, 3)
-    datagram, web = cast.datagram(), cast.place(lambda: HttpClient(cast.daemon.lab))
+    datagram, web = cast.datagram(), http_client(cast)
     return {
         "line": line.send,
         "raw": raw.send,
@@ -120,7 +104,7 @@ def publishers_on_every_protocol(cast: Cast, room: str) -> dict[str, Publisher]:
         "resp2": lambda text: resp2.send("PUBLISH", room, text),
         "resp3": lambda text: resp3.send("PUBLISH", room, text),
         "datagram": lambda text: datagram.publish(room, text),
-        "http": lambda text: web.ask("POST", f"/rooms/{room}", text).read(),
+        "http": lambda text: web.publish(f"/rooms/{room}", text.encode()),
     }
 
 

@@ -16,6 +16,7 @@ import pytest
 
 from harness import Daemon, Lab, LineClient, loopback_lab, program, read_to_end, wait_until
 from harness.daemon import HTTP_PORT
+from harness.http_client import Events, HttpClient
 from harness.nginx import NGINX_PORT, nginx
 from marks import in_modes
 
@@ -30,57 +31,6 @@ def server(request: pytest.FixtureRequest) -> Iterator[Daemon]:
 
 def curl(lab: Lab, *words: str) -> subprocess.CompletedProcess[str]:
     return lab.client.run("curl", "--silent", "--show-error", "--noproxy", "*", *words)
-
-
-class Client(http.client.HTTPConnection):
-    def __init__(self, lab: Lab, port: int = HTTP_PORT) -> None:
-        super().__init__(lab.ipv4, port)
-        self.sock = lab.client.connect((lab.ipv4, port))
-        self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.auto_open = False  # a new socket would be outside the lab
-
-    def ask(self, method: str, path: str, body: bytes | None = None,
-            headers: dict[str, str] | None = None) -> http.client.HTTPResponse:
-        self.request(method, path, body, headers or {})
-        return self.getresponse()
-
-    def publish(self, path: str, message: bytes, headers: dict[str, str] | None = None) -> str:
-        return str(json.load(self.ask("POST", path, message, headers))["position"])
-
-
-class Events:
-    """Reads an event stream as a browser does."""
-
-    def __init__(self, lab: Lab, path: str, last_id: str = "", port: int = HTTP_PORT) -> None:
-        headers = {"Accept": "text/event-stream", **({"Last-Event-ID": last_id} if last_id else {})}
-        self._client = Client(lab, port)
-        self._socket = self._client.sock
-        self.response = self._client.ask("GET", path, headers=headers)
-        assert self.response.status == 200, self.response.read()
-        self.last_id = ""
-
-    def read_block(self) -> tuple[str, list[bytes]]:
-        kind, data = "message", []
-        while (line := self.response.readline()) != b"\n":
-            assert line, "the stream ended"
-            name, _, value = line[:-1].partition(b": ")
-            if name == b"id":
-                self.last_id = value.decode()
-            elif name == b"event":
-                kind = value.decode()
-            elif name == b"data":
-                data.append(value)
-        return kind, data
-
-    def read(self) -> tuple[str, bytes]:
-        while not (block := self.read_block())[1]:
-            pass
-        kind, data = block[0], b"\n".join(block[1])
-        return ("message", base64.b64decode(data)) if kind == "base64" else (kind, data)
-
-    def close(self) -> None:
-        self.response.close()
-        self._socket.close()
 
 
 def test_curl_shares_a_room_with_a_line_member(server: Daemon, room: str) -> None:
@@ -128,7 +78,7 @@ def test_a_deep_pipeline_is_answered_in_order(server: Daemon, room: str, tmp_pat
 def test_a_stream_that_keeps_dropping_gets_any_bytes_once(server: Daemon, room: str) -> None:
     dice, path = random.Random(2), f"/rooms/{room}"
     pieces = [b"\n", b"\r", b"\0", b"\xff", b" ", b"data: x", "\u00e9".encode(), b"id: 1\n\n"]
-    publisher, events = Client(server.lab), Events(server.lab, path)
+    publisher, events = HttpClient(server.lab), Events(server.lab, path)
     publisher.publish(path, b"keeps the room alive")
     events.read()
     for _ in range(20):
@@ -162,7 +112,7 @@ def test_a_request_that_stops_half_way_is_timed_out(start_daemon: Callable[..., 
 
 def test_a_client_on_another_host_may_not_use_rooms_by_default(veth: Lab) -> None:
     with Daemon(veth, options={"auth.anonymous": None, "bypass.interface": None}):
-        client = Client(veth)
+        client = HttpClient(veth)
         assert client.ask("GET", "/healthz").read() == b"ok"
         response = client.ask("POST", "/rooms/a", b"x", {"Host": "localhost"})
         assert response.status == 403 and b"auth.anonymous" in response.read()
@@ -173,12 +123,12 @@ def test_events_pass_nginx_at_once_under_a_prefix(start_daemon: Callable[..., Da
     lab = start_daemon(options={"auth.anonymous": "all", "http.heartbeat": "100ms"}).lab
     with nginx(lab, tmp_path):
         path, origin = "/chat/rooms/a%2Fb%20c", {"Origin": f"http://127.0.0.1:{NGINX_PORT}"}
-        publisher, events = Client(lab, NGINX_PORT), Events(lab, path, port=NGINX_PORT)
+        publisher, events = HttpClient(lab, NGINX_PORT), Events(lab, path, port=NGINX_PORT)
         publisher.publish(path, b"one", origin)
         assert events.read() == ("message", b"one")
         assert events.response.readline() == b": heartbeat\n"
         events.close()
-        Client(lab).publish(path.removeprefix("/chat"), b"two")
+        HttpClient(lab).publish(path.removeprefix("/chat"), b"two")
         assert Events(lab, path, events.last_id, NGINX_PORT).read() == ("message", b"two")
 
 
@@ -186,7 +136,7 @@ def test_a_request_through_nginx_is_not_local(start_daemon: Callable[..., Daemon
                                               tmp_path: Path) -> None:
     lab = start_daemon().lab
     with nginx(lab, tmp_path):
-        assert Client(lab, NGINX_PORT).ask("POST", "/chat/rooms/a", b"x").status == 403
+        assert HttpClient(lab, NGINX_PORT).ask("POST", "/chat/rooms/a", b"x").status == 403
 
 
 @in_modes("uring", "epoll")
@@ -209,7 +159,7 @@ def test_no_route_calls_malloc(start_daemon: Callable[..., Daemon], tmp_path: Pa
                                 f"ALLOCATION_COUNT_FILE={count}"]).lab
     at_start = count.read_bytes()
     assert int.from_bytes(at_start, sys.byteorder) > 0
-    client, events = Client(lab), Events(lab, "/rooms/a")
+    client, events = HttpClient(lab), Events(lab, "/rooms/a")
     for method, path in [("POST", "/echo"), ("POST", "/rooms/a"), ("PUT", "/rooms/a/last"),
                          ("GET", "/rooms/a/last"), ("GET", "/rooms/a/messages"),
                          ("GET", "/rooms/a/members"), ("GET", "/healthz")]:

@@ -8,13 +8,11 @@ import pytest
 from harness import Daemon
 from harness.daemon import HTTP_PORT
 from harness.stage import SITE, Stage, lab_with_browser
-from test_resp_npm import scripts  # noqa: F401 (a fixture)
 
 pytestmark = pytest.mark.slow
 
 
-def test_ws_from_npm_works(start_daemon: Callable[..., Daemon],
-                           scripts: Path) -> None:  # noqa: F811
+def test_ws_from_npm_works(start_daemon: Callable[..., Daemon], scripts: Path) -> None:
     daemon = start_daemon(workers=2)
     result = daemon.lab.client.run("node", scripts / "ws.mjs", HTTP_PORT)
     assert (result.stdout, result.stderr) == ("done\n", "")

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 from . import datagram_wire as wire
+from .closing import Closing
 from .daemon import CHAT_PORT
 from .datagram_session import Closed, DatagramSession
 from .datagram_wire import Frame, Position, Reader
@@ -66,7 +67,7 @@ class _Source:
         return Message(*self.about, position, body.rest)
 
 
-class DatagramClient:
+class DatagramClient(Closing):
     """Takes over a connected UDP socket. One thread may make requests while another reads.
 
     A request waits for its answer, and raises Refused. Any call raises Closed once the session is
@@ -90,12 +91,6 @@ class DatagramClient:
         if room:
             client.join(room)
         return client
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self.session.close()

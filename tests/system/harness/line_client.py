@@ -3,11 +3,12 @@
 import socket
 from typing import Self
 
+from .closing import Closing
 from .daemon import CHAT_PORT
 from .lab import Lab
 
 
-class LineClient:
+class LineClient(Closing):
     """Takes over a connected socket, and reads the greeting. Lines come without their ends."""
 
     def __init__(self, stream: socket.socket) -> None:
@@ -25,12 +26,6 @@ class LineClient:
         if room:
             client.join(room)
         return client
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self.socket.close()

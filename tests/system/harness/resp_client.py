@@ -3,6 +3,7 @@
 import socket
 from typing import Any, NamedTuple, Self
 
+from .closing import Closing
 from .daemon import RESP_PORT
 from .lab import Lab
 
@@ -19,7 +20,7 @@ def encode(*words: Word) -> bytes:
     return b"*%d\r\n" % len(parts) + b"".join(b"$%d\r\n%b\r\n" % (len(p), p) for p in parts)
 
 
-class RespClient:
+class RespClient(Closing):
     """Takes over a connected socket. Strings come as bytes, and all but maps as lists."""
 
     def __init__(self, stream: socket.socket) -> None:
@@ -33,12 +34,6 @@ class RespClient:
         client = cls(lab.client.connect((host or lab.ipv4, port)))
         assert client.ask("PING") == b"PONG"
         return client
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._file.close()

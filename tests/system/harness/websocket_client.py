@@ -4,6 +4,7 @@ import json
 import socket
 from typing import Any, Self
 
+from .closing import Closing
 from .daemon import HTTP_PORT
 from .lab import Lab
 from .streams import read_exactly
@@ -31,7 +32,7 @@ class WebSocketClosed(Exception):
         super().__init__(self.code, self.reason)
 
 
-class WebSocketClient:
+class WebSocketClient(Closing):
     """Takes over a connected socket, and makes the handshake. Text is str, and binary is bytes."""
 
     def __init__(self, stream: socket.socket, target: str) -> None:
@@ -49,12 +50,6 @@ class WebSocketClient:
     @classmethod
     def connect(cls, lab: Lab, target: str) -> Self:
         return cls(lab.client.connect((lab.ipv4, HTTP_PORT)), target)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self.socket.close()
