@@ -18,9 +18,12 @@ endif
 define HOW_TO_TALK
 
 Starting yodeld; Ctrl-C stops it. With the default listeners, in other terminals:
-  nc 127.0.0.1 9002    chat: type /join lobby in two of them, then talk
-  nc 127.0.0.1 9000    echo
-  $(BUILD)/yodelctl       status; --help lists the other commands
+  nc 127.0.0.1 9002                        chat: type /join lobby in two of them, then talk
+  curl 127.0.0.1:9080/rooms/lobby -d hi    publish there; with -N in place of -d hi, follow it
+  redis-cli -p 6380 subscribe lobby        the same room, for Redis clients
+  nc 127.0.0.1 9000                        echo
+  $(BUILD)/yodelctl                           status; --help lists the other commands
+The chat page is at http://127.0.0.1:9080/
 
 endef
 
