@@ -1,12 +1,9 @@
 """The http service, with curl, wrk, Python's own client, and nginx in front."""
 
-import base64
-import http.client
 import json
 import random
 import re
 import resource
-import socket
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
