@@ -155,6 +155,7 @@ struct bypass_status bypass_status(const struct bypass *bypass)
 		status.xdp_attachment = steering_is_native(steering) ? "native" : "generic";
 		status.steered = tally.steered;
 		status.missed = tally.missed;
+		status.busy_polls = lane_busy_polls(&bypass->lane);
 	}
 	return status;
 }

@@ -11,6 +11,7 @@
 
 /* As configured: each is empty when unset, and never NULL. */
 struct bypass_options {
+	bool busy_polls; /* server.busy_poll is not 0 */
 	const char *interface; /* bypass.interface */
 	const char *dpdk_device; /* dpdk.device */
 	const char *dpdk_addresses; /* dpdk.address */
@@ -32,6 +33,7 @@ struct bypass_status {
 
 	/* The rest describes the path that serves, and is zero on BYPASS_SOCKETS. */
 	const char *device; /* valid until the next switch */
+	bool busy_polls;
 	unsigned queues;
 	bool zero_copy; /* of AF_XDP sockets, ours or DPDK's */
 	uint64_t device_drops; /* frames lost to a full receive ring since the path opened */

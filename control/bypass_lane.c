@@ -13,7 +13,7 @@
 _Static_assert(PORT_QUEUES_MAX <= STEERING_QUEUES_MAX, "every queue needs a slot in the XDP map");
 
 static int open_interface_queues(struct lane *lane, const struct interface *interface,
-				 struct error *error)
+				 bool busy_polls, struct error *error)
 {
 	unsigned limit = lane->path == BYPASS_DPDK ? DPDK_QUEUES_MAX : PORT_QUEUES_MAX;
 
@@ -33,6 +33,8 @@ static int open_interface_queues(struct lane *lane, const struct interface *inte
 
 		if (result)
 			return result;
+		if (busy_polls && lane->path == BYPASS_XDP)
+			xsk_queue_busy_poll(*queue);
 	}
 	return 0;
 }
@@ -46,7 +48,8 @@ static int open_interface(struct lane *lane, const struct lane_setup *setup, str
 	lane->owns_queues = true;
 	if (!result)
 		result = interface_make_station(&interface, setup->hub, &lane->station, error);
-	return result ? result : open_interface_queues(lane, &interface, error);
+	return result ? result
+		      : open_interface_queues(lane, &interface, setup->options->busy_polls, error);
 }
 
 static int borrow_device(struct lane *lane, const struct lane_setup *setup, struct error *error)
@@ -137,6 +140,14 @@ void lane_close(struct lane *lane)
 		lane->queues[i]->ops->close(lane->queues[i]);
 	free(lane->station);
 	*lane = (struct lane){ .path = BYPASS_SOCKETS };
+}
+
+bool lane_busy_polls(const struct lane *lane)
+{
+	for (unsigned i = 0; lane->steering && i < lane->queue_count; i++)
+		if (xsk_busy_polls(lane->queues[i]->xsk_fd))
+			return true;
+	return false;
 }
 
 bool lane_is_zero_copy(const struct lane *lane)

@@ -30,12 +30,13 @@ struct lane {
 	struct port *ports[WORKERS_MAX];
 };
 
-/* Returns once the lane serves. For BYPASS_DPDK, call bypass_device_prepare() first. A failure leaves it
- * closed. */
+/* Returns once the lane serves. For BYPASS_DPDK, call bypass_device_prepare() first. A failure
+ * leaves it closed. */
 int lane_open(struct lane *lane, enum bypass_path path, const struct lane_setup *setup,
 	      struct error *error);
 /* Serves all that has been steered to the lane, and then closes it. */
 void lane_close(struct lane *lane);
 
+bool lane_busy_polls(const struct lane *lane);
 bool lane_is_zero_copy(const struct lane *lane);
 uint64_t lane_drops(const struct lane *lane);

@@ -1,6 +1,7 @@
 /* The socket engine for hosts that forbid io_uring. It is level-triggered, and gives each ready
  * socket one read in a turn, so a flooder waits for its next share like everybody else. */
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "uring/busy_poll.h"
 #include "uring/engines.h"
 #include "uring/open_file.h"
 #include "uring/sockets.h"
@@ -16,6 +18,7 @@
 
 /* An event's key is the index of a listener, or this plus the index of a connection. */
 #define FIRST_CONNECTION_KEY LISTENERS_MAX
+#define WAKE_KEY UINT64_MAX
 
 struct datagram_slot {
 	union socket_address remote;
@@ -236,10 +239,15 @@ static bool poller_poll(struct engine *engine)
 	struct poller *poller = poller_of(engine);
 	struct epoll_event events[EVENT_BURST];
 	int count = epoll_wait(poller->fd, events, EVENT_BURST, 0);
+	bool has_served = false;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
+		if (events[i].data.u64 == WAKE_KEY)
+			continue;
 		serve(poller, &events[i]);
-	return count > 0;
+		has_served = true;
+	}
+	return has_served;
 }
 
 static void poller_submit(struct engine *engine)
@@ -252,7 +260,7 @@ static void poller_submit(struct engine *engine)
 }
 
 /* epoll_wait() counts in milliseconds, and the sandboxes that need this engine often forbid
- * epoll_pwait2() too. */
+ * epoll_pwait2() too. But only it polls the NIC, and the event that it takes will come again. */
 static void poller_wait(struct engine *engine, uint64_t timeout_ns)
 {
 	struct poller *poller = poller_of(engine);
@@ -262,7 +270,11 @@ static void poller_wait(struct engine *engine, uint64_t timeout_ns)
 		{ .fd = poller->sockets.wake_fd, .events = POLLIN },
 	};
 
-	ppoll(fds, ARRAY_SIZE(fds), timeout_ns == NEVER ? NULL : &timeout, NULL);
+	if (engine->busy_polls && timeout_ns >= NS_PER_MS)
+		epoll_wait(poller->fd, &(struct epoll_event){ 0 }, 1,
+			   (int)MIN(timeout_ns / NS_PER_MS, INT_MAX));
+	else
+		ppoll(fds, ARRAY_SIZE(fds), timeout_ns == NEVER ? NULL : &timeout, NULL);
 }
 
 static void poller_close(struct engine *engine)
@@ -297,6 +309,9 @@ static int start(struct poller *poller, const struct engine_setup *setup, struct
 	}
 	for (unsigned i = 0; i < UDP_BURST; i++)
 		prepare_slot(poller, i);
+	poller->sockets.engine.busy_polls =
+		busy_poll_epoll(poller->fd, setup->options->busy_poll_ns) &&
+		change_events(poller, setup->wake_fd, WAKE_KEY, 0, EPOLLIN);
 	return 0;
 }
 

@@ -16,7 +16,7 @@
 	(sizeof(struct io_uring_sqe) + COMPLETIONS_PER_ENTRY * sizeof(struct io_uring_cqe))
 #define SQPOLL_IDLE_MS 10
 
-static bool is_disabled_by_sysctl(void)
+bool ring_is_disabled_by_sysctl(void)
 {
 	FILE *file = fopen("/proc/sys/kernel/io_uring_disabled", "re");
 	bool disabled = file && fgetc(file) != '0';
@@ -28,7 +28,7 @@ static bool is_disabled_by_sysctl(void)
 
 static const char *cause_and_remedy(int cause)
 {
-	if (cause == EPERM && is_disabled_by_sysctl())
+	if (cause == EPERM && ring_is_disabled_by_sysctl())
 		return "the sysctl kernel.io_uring_disabled forbids it; set that to 0";
 	switch (cause) {
 	case EPERM:
@@ -114,6 +114,15 @@ int ring_open(struct ring *ring, const struct engine_setup *setup, struct error 
 			    setup->shard->index, entries, wanted);
 	ring->pending = 0;
 	return 0;
+}
+
+int ring_open_least(struct ring *ring, struct error *error)
+{
+	int rc = create(ring, ENTRIES_MIN, false);
+
+	if (!rc)
+		rc = try_out(ring);
+	return rc ? ring_explain(rc, error) : 0;
 }
 
 void ring_close(struct ring *ring)

@@ -40,6 +40,9 @@ struct ring {
 
 /* Settles for fewer entries, and logs it, where locked memory is short. */
 int ring_open(struct ring *ring, const struct engine_setup *setup, struct error *error);
+/* The smallest, to see whether this host allows one. */
+int ring_open_least(struct ring *ring, struct error *error);
+bool ring_is_disabled_by_sysctl(void);
 void ring_close(struct ring *ring);
 /* Words the failure of a call that sets a ring up, and returns `rc`. */
 int ring_explain(int rc, struct error *error);

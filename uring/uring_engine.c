@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "uring/busy_poll.h"
 #include "uring/engines.h"
 #include "uring/uring.h"
 
@@ -170,6 +171,8 @@ static int open_ring(struct uring *uring, const struct engine_setup *setup, stru
 
 	if (rc)
 		return rc;
+	uring->sockets.engine.busy_polls =
+		busy_poll_ring(uring->ring.io.ring_fd, setup->options->busy_poll_ns);
 	rc = buffers_open(&uring->stream_buffers, &uring->ring, 0,
 			  (uint32_t)setup->options->buffers,
 			  (uint32_t)setup->options->buffer_bytes);

@@ -106,9 +106,14 @@ static int resolve_limits(struct config *config, struct error *error)
 static int resolve_workers(struct config *config, struct error *error)
 {
 	unsigned quota = cpus_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+	cpu_set_t allowed;
 
-	if (cpus_resolve(&config->cpus, error))
+	if (cpus_check(&config->cpus, &allowed, error))
 		return blame(config, "server", "cpus", error);
+	config->placement = placement_find(&config->bypass);
+	if (!config->cpus.count)
+		config->cpus =
+			placement_choose(&config->placement, &allowed, (unsigned)config->workers);
 	if (config->workers == 0)
 		config->workers = MIN(config->cpus.count, quota);
 	return 0;
@@ -134,6 +139,7 @@ static int check_root(struct config *config, struct error *error)
 
 static int resolve_mode(struct config *config, struct error *error)
 {
+	config->bypass.busy_polls = config->engine.busy_poll_ns;
 	if (config->mode == MODE_AUTO && *config->bypass.interface)
 		config->mode = MODE_XDP;
 	else if (config->mode == MODE_AUTO)

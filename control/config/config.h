@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "control/config/cpus.h"
 #include "control/mode.h"
+#include "control/placement.h"
 #include "proto/services.h"
 
 /* A new room tries each rule in turn. */
@@ -27,6 +28,7 @@ struct config_source {
 struct config {
 	uint64_t workers;
 	struct cpu_list cpus; /* never empty; workers wrap around it */
+	struct placement placement;
 	enum mode mode;
 	bool fallback;
 	enum poll_mode poll;

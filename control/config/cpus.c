@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,23 +58,16 @@ static bool can_run_on(int cpu, const cpu_set_t *affinity)
 	       sched_setaffinity(0, sizeof(*affinity), affinity) == 0;
 }
 
-int cpus_resolve(struct cpu_list *list, struct error *error)
+int cpus_check(const struct cpu_list *list, cpu_set_t *affinity, struct error *error)
 {
-	cpu_set_t affinity;
-
-	if (sched_getaffinity(0, sizeof(affinity), &affinity))
+	if (sched_getaffinity(0, sizeof(*affinity), affinity))
 		return error_set(error, -errno, "cannot read the CPU affinity: %m");
 	for (unsigned i = 0; i < list->count; i++)
-		if (!can_run_on(list->cpus[i], &affinity))
+		if (!can_run_on(list->cpus[i], affinity))
 			return error_set(error, -EINVAL,
 					 "CPU %d is absent, offline or outside our cpuset; choose "
 					 "from those that 'lscpu -e' lists",
 					 list->cpus[i]);
-	if (list->count)
-		return 0;
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &affinity))
-			add_cpu(list, cpu);
 	return 0;
 }
 

@@ -43,9 +43,10 @@ const struct value_form anonymous_form = CHOICE(anonymous_names);
 
 const struct key keys[] = {
 	{ "server", "workers", "auto", AT(workers), NUMBER(COUNT_OR_AUTO, 1, WORKERS_MAX),
-	  "Worker threads; auto is one for each CPU, within the cgroup's quota" },
+	  "Worker threads; auto is one for each of server.cpus, within the cgroup's quota" },
 	{ "server", "cpus", "", AT(cpus), FORM(CPUS),
-	  "The CPUs to pin workers to, in turn; empty is the affinity mask" },
+	  "The CPUs to pin workers to, in turn; empty is the affinity mask, within the NIC's "
+	  "NUMA node" },
 	{ "server", "mode", "auto", AT(mode), CHOICE(mode_names),
 	  "The mode to start in; auto is xdp with bypass.interface, dpdk with only dpdk.device, "
 	  "else uring" },
@@ -55,6 +56,9 @@ const struct key keys[] = {
 	  "What a worker does with no work: spin and then sleep, always spin, or sleep at once" },
 	{ "server", "spin", "200us", AT(spin_ns), NUMBER(TIME, 0, 60 * NS_PER_S),
 	  "How long adaptive polling spins after the last work" },
+	{ "server", "busy_poll", "0", AT(engine.busy_poll_ns), NUMBER(TIME, 0, 10 * NS_PER_MS),
+	  "How long the kernel polls the NIC for a worker before it sleeps; with any but 0, xdp "
+	  "mode polls it on every idle turn" },
 	{ "server", "control", "", AT(control_path), FORM(SOCKET),
 	  "The control socket; empty is /run/yodel/control.sock for root, else a per-user place" },
 	{ "server", "control_group", "", AT(control_group), FORM(GROUP),

@@ -68,6 +68,11 @@ static void show_memory(const char *label, const json_t *memory, const char *nam
 	    units_size_rounded(number_at(use, "limit_bytes")).text);
 }
 
+static const char *busy_poll_note(const json_t *object)
+{
+	return json_is_true(json_object_get(object, "busy_poll")) ? ", busy polling" : "";
+}
+
 static void show_bypass(const json_t *bypass)
 {
 	bool is_zero_copy = json_is_true(json_object_get(bypass, "zero_copy"));
@@ -79,7 +84,8 @@ static void show_bypass(const json_t *bypass)
 	else if (has_text(bypass, "interface"))
 		row("XDP program", "not attached to %s", text_at(bypass, "interface"));
 	if (has_text(bypass, "device")) {
-		row("bypass", "%s%s", text_at(bypass, "device"), is_zero_copy ? ", zero-copy" : "");
+		row("bypass", "%s%s%s", text_at(bypass, "device"),
+		    is_zero_copy ? ", zero-copy" : "", busy_poll_note(bypass));
 		row("queues", "%s", count_at(bypass, "queues").text);
 		row("device drops", "%s", count_at(bypass, "device_drops").text);
 	} else {
@@ -102,6 +108,19 @@ static void show_listeners(const json_t *listeners)
 	}
 }
 
+static void show_placement(const json_t *status)
+{
+	const json_t *cpus = json_object_get(status, "cpus");
+
+	printf("%-*s", LABEL_WIDTH, "CPUs");
+	for (size_t i = 0; i < json_array_size(cpus); i++)
+		printf("%s%" JSON_INTEGER_FORMAT, i ? "," : "",
+		       json_integer_value(json_array_get(cpus, i)));
+	if (json_is_integer(json_object_get(status, "numa_node")))
+		printf("; the NIC is on node %" PRIu64, number_at(status, "numa_node"));
+	putchar('\n');
+}
+
 static void show_status(json_t *status)
 {
 	const json_t *memory = json_object_get(status, "memory");
@@ -111,7 +130,9 @@ static void show_status(json_t *status)
 	row("mode", "%s", text_at(status, "mode"));
 	if (has_text(status, "fallback_reason"))
 		row("FALLBACK", "%s", text_at(status, "fallback_reason"));
-	row("workers", "%s, on %s", count_at(status, "workers").text, text_at(status, "engine"));
+	row("workers", "%s, on %s%s", count_at(status, "workers").text, text_at(status, "engine"),
+	    busy_poll_note(status));
+	show_placement(status);
 	putchar('\n');
 	row("connections", "%s", count_at(status, "connections").text);
 	row("rooms", "%s", count_at(status, "rooms").text);

@@ -79,6 +79,9 @@ void announce(const struct daemon *daemon)
 	log_info("control on %s, for yodelctl%s", rpc_server_path(daemon->control),
 		 *config->control_path ? " -s" : "");
 	warn_about_bypass(daemon);
+	if (config->engine.busy_poll_ns && !workers_busy_poll(daemon->workers))
+		log_warning("server.busy_poll does nothing for sockets here; it needs Linux 6.9 or "
+			    "later, with CONFIG_NET_RX_BUSY_POLL");
 	log_info("yodeld " YODEL_VERSION " is ready in %s mode%s, with %u worker%s",
 		 mode_names[mode], *daemon->fallback.text ? " after a fallback" : "", workers,
 		 workers == 1 ? "" : "s");

@@ -29,6 +29,23 @@ static int open_control(struct daemon *daemon, struct error *error)
 			       &daemon->control, error);
 }
 
+/* The shards are made here, and the workers inherit this thread's choice of memory. */
+static int place_workers(struct daemon *daemon, UNUSED struct error *error)
+{
+	const struct config *config = daemon->config;
+	const struct placement *placement = &config->placement;
+	int stray = placement_find_stray(placement, &config->cpus, (unsigned)config->workers);
+
+	if (stray < 0)
+		placement_prefer(placement);
+	else
+		log_warning("CPU %d is not on the NIC's NUMA node, %d, so its worker reaches every "
+			    "frame across nodes; set server.cpus from those that 'lscpu' lists for "
+			    "that node, with no more workers than CPUs",
+			    stray, placement->node);
+	return 0;
+}
+
 static int make_hub(struct daemon *daemon, struct error *error)
 {
 	const struct config *config = daemon->config;
@@ -102,6 +119,8 @@ static int start_workers(struct daemon *daemon, struct error *error)
 
 static int open_bypass(struct daemon *daemon, struct error *error)
 {
+	/* This thread makes the frames, which belong near the NIC wherever the workers are. */
+	placement_prefer(&daemon->config->placement);
 	return bypass_open(&daemon->config->bypass, daemon->hub, daemon->workers, &daemon->bypass,
 			   error);
 }
@@ -139,7 +158,8 @@ static int enter_first_mode(struct daemon *daemon, struct error *error)
 
 /* The listeners come first: for a second daemon, the port in use is the more telling error. */
 static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {
-	open_listeners, open_control, make_hub, start_workers, open_bypass, enter_first_mode,
+	open_listeners, open_control, place_workers,	make_hub,
+	start_workers,	open_bypass,  enter_first_mode,
 };
 
 int daemon_start(struct daemon *daemon, const struct config *config, struct error *error)

@@ -62,12 +62,33 @@ static json_t *describe_bypass(const struct daemon *daemon)
 	json_object_set_new(bypass, "device", text_or_null(status.device));
 	json_object_set_new(bypass, "queues", number(status.queues));
 	json_object_set_new(bypass, "zero_copy", json_boolean(status.zero_copy));
+	json_object_set_new(bypass, "busy_poll", json_boolean(status.busy_polls));
 	json_object_set_new(bypass, "steered", number(status.steered));
 	json_object_set_new(bypass, "missed", number(status.missed));
 	json_object_set_new(bypass, "missed_share",
 			    json_real(seen ? (double)status.missed / (double)seen : 0));
 	json_object_set_new(bypass, "device_drops", number(status.device_drops));
 	return bypass;
+}
+
+static json_t *describe_cpus(const struct config *config)
+{
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < config->workers; i++)
+		json_array_append_new(list,
+				      json_integer(config->cpus.cpus[i % config->cpus.count]));
+	return list;
+}
+
+static void add_placement(const struct daemon *daemon, json_t *status)
+{
+	int node = daemon->config->placement.node;
+
+	json_object_set_new(status, "cpus", describe_cpus(daemon->config));
+	json_object_set_new(status, "numa_node",
+			    node == NO_NODE ? json_null() : json_integer(node));
+	json_object_set_new(status, "busy_poll", json_boolean(workers_busy_poll(daemon->workers)));
 }
 
 static int handle_status(void *context, struct rpc_call *call)
@@ -84,6 +105,7 @@ static int handle_status(void *context, struct rpc_call *call)
 	json_object_set_new(status, "engine", json_string(mode_names[daemon->engine]));
 	json_object_set_new(status, "fallback_reason", text_or_null(daemon->fallback.text));
 	json_object_set_new(status, "workers", number(hub->shard_count));
+	add_placement(daemon, status);
 	json_object_set_new(status, "connections", number(hub->usage.sessions));
 	json_object_set_new(status, "rooms", number(hub->usage.rooms));
 	json_object_set_new(status, "patterns", number(hub->usage.patterns));

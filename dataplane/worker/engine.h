@@ -8,12 +8,13 @@
 #include "core/datagram.h"
 #include "core/shard.h"
 
-/* The [uring] section. */
+/* The [uring] section, and server.busy_poll. */
 struct engine_options {
 	uint64_t entries; /* of the submission queue */
 	uint64_t buffers; /* for receiving on streams, shared by a worker's connections */
 	uint64_t buffer_bytes;
 	bool sqpoll;
+	uint64_t busy_poll_ns;
 };
 
 /* The engine borrows the descriptors, which stay open until it has closed. */
@@ -26,6 +27,7 @@ struct engine_setup {
 
 struct engine {
 	const struct engine_ops *ops;
+	bool busy_polls; /* the kernel has agreed to; fixed once it is open */
 };
 
 struct engine_ops {

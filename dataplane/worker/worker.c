@@ -251,6 +251,11 @@ void workers_stop(struct workers *workers)
 	dismiss(workers);
 }
 
+bool workers_busy_poll(const struct workers *workers)
+{
+	return workers->loops[0]->engine->busy_polls;
+}
+
 int worker_attach(struct workers *workers, unsigned index, struct port *port, struct error *error)
 {
 	struct worker *worker = worker_at(workers, index);

@@ -34,6 +34,9 @@ int workers_start(const struct workers_setup *setup, struct workers **started, s
  * the workers. Detach the ports first. */
 void workers_stop(struct workers *workers);
 
+/* Whether the kernel polls the NIC for a worker that waits on its sockets. */
+bool workers_busy_poll(const struct workers *workers);
+
 /* Has a worker that has no port serve this one too. The port is borrowed. */
 int worker_attach(struct workers *workers, unsigned index, struct port *port, struct error *error);
 /* Has a worker serve what is already in its port's rings, if it has a port, and let go of it. */

@@ -22,6 +22,7 @@ struct xsk_queue {
 	struct xsk_ring_cons rx, completion;
 	struct xsk_ring_prod tx, fill;
 	uint32_t lent_from; /* where in `rx` the last burst began */
+	bool busy_polls;
 
 	uint8_t *area;
 	size_t frame_bytes;
@@ -42,7 +43,7 @@ static unsigned queue_receive(struct queue *queue, struct bytes frames[BURST_MAX
 	struct xsk_queue *self = from_queue(queue);
 	unsigned count = xsk_ring_cons__peek(&self->rx, BURST_MAX, &self->lent_from);
 
-	if (!count && xsk_ring_prod__needs_wakeup(&self->fill))
+	if (!count && (self->busy_polls || xsk_ring_prod__needs_wakeup(&self->fill)))
 		recv(queue->xsk_fd, NULL, 0, MSG_DONTWAIT);
 	for (unsigned i = 0; i < count; i++) {
 		const struct xdp_desc *frame =
@@ -226,4 +227,9 @@ int xsk_queue_open(const char *interface, unsigned index, unsigned mtu, struct q
 		(struct queue){ .ops = &xsk_queue_ops, .xsk_fd = xsk_socket__fd(self->socket) };
 	*queue = &self->queue;
 	return 0;
+}
+
+void xsk_queue_busy_poll(struct queue *queue)
+{
+	from_queue(queue)->busy_polls = xsk_start_busy_polling(queue->xsk_fd, BURST_MAX);
 }

@@ -7,3 +7,6 @@
 /* Zero-copy if the driver can, else copy. Nothing arrives until an XDP program sends it here. */
 int xsk_queue_open(const char *interface, unsigned index, unsigned mtu, struct queue **queue,
 		   struct error *error);
+/* Where the kernel can, a receive that finds nothing then polls the device. Call it before a worker
+ * has the queue. */
+void xsk_queue_busy_poll(struct queue *queue);

@@ -41,6 +41,31 @@ int xsk_explain(const char *interface, unsigned index, int code, struct error *e
 			 interface, index, strerror(-code), remedy(code));
 }
 
+static bool set_option(int fd, int option, unsigned value)
+{
+	return setsockopt(fd, SOL_SOCKET, option, &value, sizeof(value)) == 0;
+}
+
+/* Any time will do, since a call that must not block polls just once. */
+bool xsk_start_busy_polling(int fd, unsigned budget)
+{
+	return set_option(fd, SO_BUSY_POLL_BUDGET, budget) && set_option(fd, SO_BUSY_POLL, 1) &&
+	       set_option(fd, SO_PREFER_BUSY_POLL, true);
+}
+
+static unsigned get_option(int fd, int option)
+{
+	unsigned value = 0;
+
+	getsockopt(fd, SOL_SOCKET, option, &value, &(socklen_t){ sizeof(value) });
+	return value;
+}
+
+bool xsk_busy_polls(int fd)
+{
+	return get_option(fd, SO_PREFER_BUSY_POLL) && get_option(fd, SO_INCOMING_NAPI_ID);
+}
+
 bool xsk_is_zero_copy(int fd)
 {
 	struct xdp_options options;

@@ -35,16 +35,15 @@ static void malformed_lists_are_refused(void **state UNUSED)
 		assert_int_equal(cpus_parse(texts[i], &list), -EINVAL);
 }
 
-static void resolving_leaves_the_affinity_alone(void **state UNUSED)
+static void checking_leaves_the_affinity_alone(void **state UNUSED)
 {
-	struct cpu_list list = { 0 };
-	cpu_set_t before, after;
+	struct cpu_list list = { .cpus = { sched_getcpu() }, .count = 1 };
+	cpu_set_t before, given, after;
 	struct error error;
 
 	assert_int_equal(sched_getaffinity(0, sizeof(before), &before), 0);
-	assert_int_equal(cpus_resolve(&list, &error), 0);
-	assert_int_equal(list.count, MIN(CPU_COUNT(&before), WORKERS_MAX));
-	assert_int_equal(cpus_resolve(&list, &error), 0);
+	assert_int_equal(cpus_check(&list, &given, &error), 0);
+	assert_true(CPU_EQUAL(&before, &given));
 	assert_int_equal(sched_getaffinity(0, sizeof(after), &after), 0);
 	assert_true(CPU_EQUAL(&before, &after));
 }
@@ -93,7 +92,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lists_keep_their_order),
 		cmocka_unit_test(malformed_lists_are_refused),
-		cmocka_unit_test(resolving_leaves_the_affinity_alone),
+		cmocka_unit_test(checking_leaves_the_affinity_alone),
 		cmocka_unit_test_setup_teardown(the_tightest_quota_above_us_counts, enter_folder,
 						remove_folder),
 	};
