@@ -144,9 +144,10 @@ struct bypass_status bypass_status(const struct bypass *bypass)
 	struct steering *steering = bypass->setup.steering;
 	struct bypass_status status = {
 		.device = bypass->lane.device,
-		.queues = bypass->lane.queue_count,
+		.queues = lane_receive_queues(&bypass->lane),
 		.zero_copy = lane_is_zero_copy(&bypass->lane),
 		.device_drops = lane_drops(&bypass->lane),
+		.dpdk_device = bypass->setup.device,
 	};
 
 	if (steering) {

@@ -7,15 +7,21 @@
  */
 #pragma once
 
+#include "dpdk/device.h"
 #include "worker/worker.h"
 
-/* As configured: each is empty when unset, and never NULL. */
+/* As configured: each text is empty when unset, and never NULL. */
 struct bypass_options {
 	bool busy_polls; /* server.busy_poll is not 0 */
 	const char *interface; /* bypass.interface */
 	const char *dpdk_device; /* dpdk.device */
 	const char *dpdk_addresses; /* dpdk.address */
 	const char *dpdk_eal; /* dpdk.eal */
+	const char *dpdk_interface; /* dpdk.interface */
+	enum dpdk_exception dpdk_exception; /* dpdk.exception */
+	uint64_t dpdk_queues; /* dpdk.queues; 0 is auto */
+	uint64_t dpdk_mtu; /* dpdk.mtu */
+	unsigned worker_count; /* server.workers */
 };
 
 enum bypass_path {
@@ -37,6 +43,9 @@ struct bypass_status {
 	unsigned queues;
 	bool zero_copy; /* of AF_XDP sockets, ours or DPDK's */
 	uint64_t device_drops; /* frames lost to a full receive ring since the path opened */
+
+	const struct dpdk_device
+		*dpdk_device; /* while it is open, in any mode; until the next switch */
 };
 
 struct bypass;
@@ -46,8 +55,12 @@ struct bypass;
 int bypass_check(const struct bypass_options *options, enum bypass_path path,
 		 const struct listener *listeners, unsigned listener_count, struct error *error);
 
-/* Whether `ip` is one of dpdk.address, which the kernel does not know. */
+/* Whether `ip` is one of dpdk.address, which the kernel does not know at start. */
 bool bypass_address_is_foreign(const struct bypass_options *options, const struct ip *ip);
+/* Whether dpdk.device is to have an exception interface, by which the kernel reaches it. */
+bool bypass_has_exception(const struct bypass_options *options);
+/* The words of dpdk.exception, and then NULL. */
+extern const char *const bypass_exception_names[];
 
 /* Starts on BYPASS_SOCKETS, with the XDP program attached if there is an interface. Where that
  * cannot be done it still succeeds: a switch that needs the program tries again, and says why not.

@@ -1,33 +1,203 @@
 #include "control/bypass_device.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <linux/vfio.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "control/bypass_exception.h"
+#include "control/bypass_options.h"
+#include "control/nic/device.h"
+#include "control/nic/sysfs.h"
+#include "dpdk/sizes.h"
+
+#define VFIO_CONTAINER "/dev/vfio/vfio"
+
+static int inspect(const struct bypass_options *options, struct nic_device *nic,
+		   struct error *error)
+{
+	struct pci_address address = { "" };
+	int result;
+
+	pci_address_parse(options->dpdk_device, &address); /* bypass_check() has judged it */
+	result = nic_device_inspect(&address, nic, error);
+	if (!result && !nic_device_is_network(nic))
+		return error_set(error, -EINVAL,
+				 "%s is not a network device; 'yodelctl nic list' shows the NICs",
+				 address.text);
+	return result;
+}
+
+/* Of every size. `folder` is a node's, or the whole machine's. */
+static uint64_t free_hugepage_bytes(const char *folder)
+{
+	char pattern[128];
+	uint64_t bytes = 0;
+	glob_t sizes;
+
+	snprintf(pattern, sizeof(pattern), "%s/hugepages-*kB", folder);
+	if (glob(pattern, 0, NULL, &sizes))
+		return 0;
+	for (size_t i = 0; i < sizes.gl_pathc; i++) {
+		const char *path = sizes.gl_pathv[i];
+
+		bytes += strtoull(strrchr(path, '-') + 1, NULL, 10) * KIB *
+			 strtoull(sysfs_read("%s/free_hugepages", path).text, NULL, 10);
+	}
+	globfree(&sizes);
+	return bytes;
+}
+
+static int check_hugepages(const struct bypass_options *options, const struct nic_device *nic,
+			   struct error *error)
+{
+	unsigned queues =
+		options->dpdk_queues ? (unsigned)options->dpdk_queues : options->worker_count;
+	uint64_t needed =
+		dpdk_hugepage_bytes(queues, options->worker_count, (unsigned)options->dpdk_mtu);
+	char folder[64] = "/sys/kernel/mm/hugepages";
+	uint64_t spare, pages;
+
+	if (nic->numa_node >= 0)
+		snprintf(folder, sizeof(folder), "/sys/devices/system/node/node%d/hugepages",
+			 nic->numa_node);
+	spare = free_hugepage_bytes(folder);
+	if (spare >= needed)
+		return 0;
+	pages = strtoull(sysfs_read("%s/hugepages-2048kB/nr_hugepages", folder).text, NULL, 10) +
+		(needed - spare) / (2 * MIB) + 1;
+	return error_set(error, -ENOMEM,
+			 "%s: DPDK needs %" PRIu64 " MiB of hugepages, and %" PRIu64
+			 " MiB are free; "
+			 "run 'echo %" PRIu64 " > %s/hugepages-2048kB/nr_hugepages'",
+			 nic->address.text, needed / MIB, spare / MIB, pages, folder);
+}
+
+static int check_vfio(const struct nic_device *nic, struct error *error)
+{
+	int container = open(VFIO_CONTAINER, O_RDWR | O_CLOEXEC);
+	bool can_map;
+
+	if (container < 0)
+		return error_set(error, -errno,
+				 "%s: cannot open " VFIO_CONTAINER ": %s; run 'modprobe vfio-pci'",
+				 nic->address.text, strerror(errno));
+	can_map = ioctl(container, VFIO_CHECK_EXTENSION, VFIO_TYPE1_IOMMU) > 0 ||
+		  ioctl(container, VFIO_CHECK_EXTENSION, VFIO_NOIOMMU_IOMMU) > 0;
+	close(container);
+	if (can_map)
+		return 0;
+	return error_set(error, -ENOTSUP,
+			 "%s: VFIO has no driver for the IOMMU; run 'modprobe vfio_iommu_type1'",
+			 nic->address.text);
+}
+
+/* DPDK looks for hugepages and for VFIO as it starts, and would never look again. */
+static int check_before_start(const struct bypass_options *options, const struct nic_device *nic,
+			      struct error *error)
+{
+	int result = check_hugepages(options, nic, error);
+
+	return result ? result : check_vfio(nic, error);
+}
 
 int bypass_device_prepare(const struct bypass_options *options, struct error *error)
 {
-	return dpdk_start(options->dpdk_eal, error);
+	bool is_pci = bypass_device_is_pci(options);
+	struct nic_device nic;
+	int result = is_pci ? inspect(options, &nic, error) : 0;
+
+	if (!result && is_pci && !dpdk_has_started())
+		result = check_before_start(options, &nic, error);
+	return result ? result : dpdk_start(is_pci, options->dpdk_eal, error);
 }
 
-int bypass_device_open(const struct bypass_options *options, UNUSED unsigned worker_count,
-		       UNUSED const struct taken_nic *nic, struct dpdk_device **device,
-		       struct error *error)
+static int check_binding(const struct nic_device *nic, struct error *error)
 {
-	struct dpdk_device *self = calloc(1, sizeof(*self));
+	const char *address = nic->address.text;
+	struct nic_device rival;
+
+	if (strcmp(nic->driver, VFIO_DRIVER) != 0)
+		return error_set(
+			error, -EBUSY,
+			"%s is bound to %s, not to vfio-pci; run 'dpdk-devbind.py -b "
+			"vfio-pci %s', or set bypass.interface to its interface in place of "
+			"dpdk.address",
+			address, *nic->driver ? nic->driver : "no driver", address);
+	if (nic_device_find_rival(nic, &rival))
+		return error_set(error, -EBUSY,
+				 "%s shares IOMMU group %d with %s, which %s drives; unbind that "
+				 "one if it is spare, or move the NIC to another slot",
+				 address, nic->iommu_group, rival.address.text, rival.driver);
+	return 0;
+}
+
+static int open_port(const struct bypass_options *options, struct dpdk_device_setup setup,
+		     struct dpdk_device **device, struct error *error)
+{
+	struct nic_device nic;
 	int result;
 
-	if (!self)
-		return error_set(error, -ENOMEM, "%s: out of memory", options->dpdk_device);
-	result = dpdk_open_device(options->dpdk_device, self->mac, &self->queue, error);
+	/* A TAP of that name would be joined, and not refused. */
+	if (bypass_has_exception(options) && if_nametoindex(setup.interface))
+		return error_set(error, -EEXIST,
+				 "there is an interface called %s already; remove it, or set "
+				 "dpdk.interface to a free name",
+				 setup.interface);
+	if (!setup.is_pci)
+		return dpdk_device_open(&setup, device, error);
+	result = inspect(options, &nic, error);
+	if (!result)
+		result = check_binding(&nic, error);
+	setup.name = nic.address.text;
+	return result ? result : dpdk_device_open(&setup, device, error);
+}
+
+static int configure(const struct bypass_options *options, const struct dpdk_device *device,
+		     struct error *error)
+{
+	struct station_address addresses[DPDK_ADDRESSES_MAX];
+	const char *text = device->is_on_loan ? "" : options->dpdk_addresses;
+	int count = bypass_parse_addresses(text, addresses, error);
+
+	return count < 0 ? count : exception_configure(device, addresses, (unsigned)count, error);
+}
+
+int bypass_device_open(const struct bypass_options *options, unsigned worker_count,
+		       const struct taken_nic *nic, struct dpdk_device **device,
+		       struct error *error)
+{
+	const struct dpdk_device_setup setup = {
+		.name = options->dpdk_device,
+		.is_pci = bypass_device_is_pci(options),
+		.worker_count = worker_count,
+		.queue_count = (unsigned)options->dpdk_queues,
+		.mtu = nic ? nic->mtu : (unsigned)options->dpdk_mtu,
+		.mac = nic ? nic->mac : NULL,
+		.exception = options->dpdk_exception,
+		.interface = nic ? nic->interface : options->dpdk_interface,
+	};
+	struct dpdk_device *opened;
+	int result = open_port(options, setup, &opened, error);
+
 	if (result)
-		free(self);
+		return result;
+	opened->is_on_loan = nic;
+	result = opened->ifindex ? configure(options, opened, error) : 0;
+	if (result)
+		dpdk_device_close(opened);
 	else
-		*device = self;
+		*device = opened;
 	return result;
 }
 
 void bypass_device_close(struct dpdk_device *device)
 {
 	if (device)
-		device->queue->ops->close(device->queue);
-	free(device);
+		dpdk_device_close(device);
 }

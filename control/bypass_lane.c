@@ -1,6 +1,7 @@
 #include "control/bypass_lane.h"
 
 #include <errno.h>
+#include <net/if.h>
 #include <stdlib.h>
 
 #include "bpf/steering.h"
@@ -11,6 +12,7 @@
 #include "xsk/xsk_socket.h"
 
 _Static_assert(PORT_QUEUES_MAX <= STEERING_QUEUES_MAX, "every queue needs a slot in the XDP map");
+_Static_assert(WORKERS_MAX <= DPDK_DEVICE_WORKERS_MAX, "every worker has a queue of dpdk.device");
 
 static int open_interface_queues(struct lane *lane, const struct interface *interface,
 				 bool busy_polls, struct error *error)
@@ -52,20 +54,55 @@ static int open_interface(struct lane *lane, const struct lane_setup *setup, str
 		      : open_interface_queues(lane, &interface, setup->options->busy_polls, error);
 }
 
-static int borrow_device(struct lane *lane, const struct lane_setup *setup, struct error *error)
+static int make_lone_station(struct lane *lane, const struct lane_setup *setup, struct error *error)
 {
-	struct station_device device = { .link = LINK_DEVICE, .mtu = DPDK_DEVICE_MTU };
+	struct station_device device = { .link = LINK_DEVICE, .mtu = setup->device->mtu };
 	struct station_address addresses[DPDK_ADDRESSES_MAX];
 	int count = bypass_parse_addresses(setup->options->dpdk_addresses, addresses, error);
+	/* With no listener, every frame is the kernel's, and its sockets answer. */
+	unsigned listener_count = lane->path == BYPASS_DPDK ? setup->hub->listener_count : 0;
 
 	if (count < 0)
 		return count;
-	lane->device = setup->options->dpdk_device;
-	lane->queues[lane->queue_count++] = setup->device->queue;
 	memcpy(device.mac, setup->device->mac, ETH_ALEN);
 	lane->station = station_new(&device, addresses, (unsigned)count, setup->hub->listeners,
-				    setup->hub->listener_count);
-	return lane->station ? 0 : error_set(error, -ENOMEM, "%s: out of memory", lane->device);
+				    listener_count);
+	return lane->station ? 0
+			     : error_set(error, -ENOMEM, "%s: out of memory",
+					 setup->options->dpdk_device);
+}
+
+/* The exception interface has the addresses, under whatever name it has by now. */
+static int make_exception_station(struct lane *lane, const struct lane_setup *setup,
+				  struct error *error)
+{
+	const struct dpdk_device *device = setup->device;
+	char name[IF_NAMESIZE];
+	struct interface interface = {
+		.name = name,
+		.device = { .link = LINK_INTERFACE,
+			    .mtu = device->mtu,
+			    .ifindex = device->ifindex },
+	};
+
+	if (!if_indextoname(device->ifindex, name))
+		return error_set(error, -ENODEV,
+				 "%s: its exception interface has been removed; restart yodeld",
+				 lane->device);
+	memcpy(interface.device.mac, device->mac, ETH_ALEN);
+	return interface_make_station(&interface, setup->hub, &lane->station, error);
+}
+
+static int borrow_device(struct lane *lane, const struct lane_setup *setup, struct error *error)
+{
+	for (; lane->queue_count < setup->hub->shard_count; lane->queue_count++)
+		lane->queues[lane->queue_count] = setup->device->queues[lane->queue_count];
+	if (lane->path == BYPASS_SOCKETS)
+		return make_lone_station(lane, setup, error);
+	lane->device = setup->options->dpdk_device;
+	lane->borrowed = setup->device;
+	return setup->device->ifindex ? make_exception_station(lane, setup, error)
+				      : make_lone_station(lane, setup, error);
 }
 
 /* Queue N goes to worker N modulo the number of workers. */
@@ -107,13 +144,20 @@ static int steer(struct lane *lane, struct steering *steering, struct error *err
 	return result;
 }
 
+/* A device that cannot go back to the kernel is still the only way to its addresses. */
+static bool must_relay(const struct dpdk_device *device, enum bypass_path path)
+{
+	return path == BYPASS_SOCKETS && device && device->ifindex && !device->is_on_loan;
+}
+
 int lane_open(struct lane *lane, enum bypass_path path, const struct lane_setup *setup,
 	      struct error *error)
 {
-	bool uses_device = bypass_uses_device(setup->options, path);
+	bool uses_device =
+		bypass_uses_device(setup->options, path) || must_relay(setup->device, path);
 	int result;
 
-	if (path == BYPASS_SOCKETS)
+	if (path == BYPASS_SOCKETS && !uses_device)
 		return 0;
 	lane->path = path;
 	lane->workers = setup->workers;
@@ -155,10 +199,19 @@ bool lane_is_zero_copy(const struct lane *lane)
 	return lane->steering && xsk_is_zero_copy(lane->queues[0]->xsk_fd);
 }
 
+unsigned lane_receive_queues(const struct lane *lane)
+{
+	if (lane->borrowed)
+		return lane->borrowed->queue_count;
+	return lane->owns_queues ? lane->queue_count : 0;
+}
+
 uint64_t lane_drops(const struct lane *lane)
 {
 	uint64_t drops = 0;
 
+	if (lane->borrowed)
+		return dpdk_device_status(lane->borrowed).drop_device_missed;
 	for (unsigned i = 0; lane->steering && i < lane->queue_count; i++)
 		drops += xsk_drops(lane->queues[i]->xsk_fd);
 	return drops;

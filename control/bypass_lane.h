@@ -24,6 +24,7 @@ struct lane {
 	struct workers *workers;
 	struct steering *steering; /* only while it steers to this lane */
 	struct station *station;
+	const struct dpdk_device *borrowed; /* if it carries datagrams on dpdk.device */
 	bool owns_queues;
 	unsigned queue_count, attached_count;
 	struct queue *queues[PORT_QUEUES_MAX];
@@ -31,7 +32,8 @@ struct lane {
 };
 
 /* Returns once the lane serves. For BYPASS_DPDK, call bypass_device_prepare() first. A failure
- * leaves it closed. */
+ * leaves it closed. BYPASS_SOCKETS needs no lane, unless an open device that is not on loan from
+ * the kernel has an exception interface: then all of that device's frames pass through. */
 int lane_open(struct lane *lane, enum bypass_path path, const struct lane_setup *setup,
 	      struct error *error);
 /* Serves all that has been steered to the lane, and then closes it. */
@@ -39,4 +41,5 @@ void lane_close(struct lane *lane);
 
 bool lane_busy_polls(const struct lane *lane);
 bool lane_is_zero_copy(const struct lane *lane);
+unsigned lane_receive_queues(const struct lane *lane);
 uint64_t lane_drops(const struct lane *lane);

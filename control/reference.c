@@ -7,6 +7,7 @@
 #include "base/counters.h"
 #include "control/config/keys.h"
 #include "control/rpc/commands.h"
+#include "dpdk/device.h"
 
 #define START_MARKER "<!-- generated: "
 #define END_MARKER "<!-- end -->"
@@ -68,6 +69,9 @@ static void write_counters(FILE *out)
 	fputs("| Counter | Counts |\n|---|---|\n", out);
 	for (size_t i = 0; i < COUNTER_COUNT; i++)
 		fprintf(out, "| `%s` | %s |\n", counter_info[i].name, counter_info[i].help);
+#define X(name, help) fputs("| `" #name "` | " help " |\n", out);
+	DPDK_DEVICE_COUNTERS(X)
+#undef X
 }
 
 static const struct table {

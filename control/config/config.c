@@ -116,6 +116,7 @@ static int resolve_workers(struct config *config, struct error *error)
 			placement_choose(&config->placement, &allowed, (unsigned)config->workers);
 	if (config->workers == 0)
 		config->workers = MIN(config->cpus.count, quota);
+	config->bypass.worker_count = (unsigned)config->workers;
 	return 0;
 }
 

@@ -149,9 +149,19 @@ const struct key keys[] = {
 	  "The kernel interface for XDP; dpdk mode runs on it too, unless dpdk.device is set" },
 
 	{ "dpdk", "device", "", AT(bypass.dpdk_device), TEXT("a DPDK device"),
-	  "A device for dpdk mode, such as net_memif0,role=server" },
+	  "A device for dpdk mode: a PCI address, or a virtual device such as "
+	  "net_memif0,role=server" },
 	{ "dpdk", "address", "", AT(bypass.dpdk_addresses), TEXT("addresses with prefix"),
 	  "The addresses of a device that has no kernel interface, such as 192.0.2.1/24" },
+	{ "dpdk", "exception", "auto", AT(bypass.dpdk_exception), CHOICE(bypass_exception_names),
+	  "How the kernel reaches dpdk.device; auto is virtio-user or else tap on a PCI device, "
+	  "and none on a virtual one" },
+	{ "dpdk", "interface", "yodel0", AT(bypass.dpdk_interface), TEXT("an interface's name"),
+	  "The name of the exception interface that gets dpdk.address" },
+	{ "dpdk", "mtu", "1500", AT(bypass.dpdk_mtu), NUMBER(COUNT, 1280, 9216),
+	  "The MTU of a device that has dpdk.address; a NIC taken from the kernel keeps its own" },
+	{ "dpdk", "queues", "auto", AT(bypass.dpdk_queues), NUMBER(COUNT_OR_AUTO, 1, WORKERS_MAX),
+	  "The receive queues of dpdk.device; auto is one for each worker, or all that it has" },
 	{ "dpdk", "eal", "", AT(bypass.dpdk_eal), TEXT("arguments"),
 	  "Extra arguments for DPDK's EAL" },
 

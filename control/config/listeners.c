@@ -177,10 +177,11 @@ static int check_place(const struct config *config, const struct listener *liste
 	if (listener->kind == LISTENER_UNIX && strcmp(listener->path, config->control_path) == 0)
 		return error_set(error, -EADDRINUSE,
 				 "server.control has that path; choose another");
-	if (listener->kind == LISTENER_TCP && listener->address_is_foreign)
+	if (listener->kind == LISTENER_TCP && listener->address_is_foreign &&
+	    !bypass_has_exception(&config->bypass))
 		return error_set(error, -EINVAL,
 				 "TCP stays in the kernel, which does not have dpdk.address; use "
-				 "udp:// there");
+				 "udp:// there, or set dpdk.exception = tap");
 	return 0;
 }
 

@@ -73,6 +73,23 @@ static const char *busy_poll_note(const json_t *object)
 	return json_is_true(json_object_get(object, "busy_poll")) ? ", busy polling" : "";
 }
 
+static void show_dpdk_device(const json_t *device)
+{
+	bool is_up = json_is_true(json_object_get(device, "link_up"));
+
+	row("driver", "%s, MAC %s, MTU %s", text_at(device, "driver"), text_at(device, "mac"),
+	    count_at(device, "mtu").text);
+	if (number_at(device, "speed_mbps"))
+		row("link", "up, %s Mbit/s", count_at(device, "speed_mbps").text);
+	else
+		row("link", "%s", is_up ? "up" : "down");
+	if (has_text(device, "interface"))
+		row("exception path", "%s, as %s", text_at(device, "exception"),
+		    text_at(device, "interface"));
+	else
+		row("exception path", "none");
+}
+
 static void show_bypass(const json_t *bypass)
 {
 	bool is_zero_copy = json_is_true(json_object_get(bypass, "zero_copy"));
@@ -91,6 +108,8 @@ static void show_bypass(const json_t *bypass)
 	} else {
 		row("bypass", "off");
 	}
+	if (json_is_object(json_object_get(bypass, "dpdk_device")))
+		show_dpdk_device(json_object_get(bypass, "dpdk_device"));
 	if (has_text(bypass, "xdp_attachment"))
 		row("datagrams", "%s took the bypass, %s missed it (%.3g%%)",
 		    count_at(bypass, "steered").text, count_at(bypass, "missed").text,

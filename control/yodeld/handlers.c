@@ -1,4 +1,5 @@
 #include "control/yodeld/handlers.h"
+#include "control/yodeld/device_report.h"
 
 #include <unistd.h>
 
@@ -68,6 +69,7 @@ static json_t *describe_bypass(const struct daemon *daemon)
 	json_object_set_new(bypass, "missed_share",
 			    json_real(seen ? (double)status.missed / (double)seen : 0));
 	json_object_set_new(bypass, "device_drops", number(status.device_drops));
+	json_object_set_new(bypass, "dpdk_device", describe_device(status.dpdk_device));
 	return bypass;
 }
 
@@ -178,12 +180,15 @@ static json_t *split_counters(const struct hub *hub)
 
 static int handle_stats(void *context, struct rpc_call *call)
 {
-	const struct hub *hub = ((struct daemon *)context)->hub;
+	const struct daemon *daemon = context;
+	const struct hub *hub = daemon->hub;
 
-	if (json_is_true(json_object_get(call->params, "workers")))
+	if (json_is_true(json_object_get(call->params, "workers"))) {
 		call->result = split_counters(hub);
-	else
-		call->result = sum_counters(hub->shards, hub->shard_count);
+		return 0;
+	}
+	call->result = sum_counters(hub->shards, hub->shard_count);
+	add_device_counters(call->result, bypass_status(daemon->bypass).dpdk_device);
 	return 0;
 }
 

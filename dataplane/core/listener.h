@@ -46,7 +46,7 @@ struct listener {
 	enum listener_kind kind;
 	enum anonymous anonymous;
 	struct endpoint endpoint; /* TCP and UDP */
-	bool address_is_foreign; /* only a DPDK device has it, so the kernel does not know it */
+	bool address_is_foreign; /* a DPDK device's, which the kernel may not know */
 	const char *path; /* Unix: a file, or @name */
 	int file_mode, file_group; /* Unix: for the file; -1 leaves it as created */
 };

@@ -85,9 +85,8 @@ int dpdk_open_interface(const char *interface, unsigned index, struct queue **qu
 {
 	struct driver_socket *socket = &driver_sockets[index];
 	char device[128];
-	const struct dpdk_port_setup setup = {
+	const struct dpdk_af_xdp_setup setup = {
 		.device = device,
-		.is_af_xdp = true,
 		.closed = free_what_the_driver_left,
 		.context = socket,
 	};
@@ -99,7 +98,7 @@ int dpdk_open_interface(const char *interface, unsigned index, struct queue **qu
 		 index, interface, index);
 	*socket = (struct driver_socket){ 0 };
 	opening = socket;
-	result = dpdk_module()->open(&setup, queue, error);
+	result = dpdk_module()->open_af_xdp(&setup, queue, error);
 	opening = NULL;
 	if (result) {
 		free_what_the_driver_left(socket);

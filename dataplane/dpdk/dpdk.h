@@ -5,30 +5,27 @@
  */
 #pragma once
 
-#include <net/ethernet.h>
-
 #include "base/error.h"
-#include "packet/queue.h"
+#include "dpdk/device.h"
 
 /* DPDK's limit on ports, since each queue of an interface is a port of its own. */
 #define DPDK_QUEUES_MAX 32
-#define DPDK_DEVICE_MTU 1500
-
-/* An open dpdk.device. */
-struct dpdk_device {
-	unsigned ifindex; /* of its exception interface; 0 if it has none */
-	uint8_t mac[ETH_ALEN];
-	struct queue *queue;
-};
 
 /* Loads the module and starts DPDK's environment, unless that has been done. `eal` is extra
- * arguments, separated by spaces. Call it before the others. */
-int dpdk_start(const char *eal, struct error *error);
+ * arguments, separated by spaces. Call it before the others. It probes no device: `for_pci` gives
+ * DPDK hugepages, and lets it take the one that dpdk_device_open() names. */
+int dpdk_start(bool for_pci, const char *eal, struct error *error);
+bool dpdk_has_started(void);
 
 /* A queue of a kernel interface, through DPDK's af_xdp driver. It loads no XDP program. */
 int dpdk_open_interface(const char *interface, unsigned index, struct queue **queue,
 			struct error *error);
 
-/* The one queue of a virtual device, such as "net_memif0,role=server". */
-int dpdk_open_device(const char *device, uint8_t mac[ETH_ALEN], struct queue **queue,
+/* A failure leaves nothing open. The exception interface begins down, and has yet to be given the
+ * device's MAC and MTU. */
+int dpdk_device_open(const struct dpdk_device_setup *setup, struct dpdk_device **device,
 		     struct error *error);
+/* No worker may still have one of its queues. */
+void dpdk_device_close(struct dpdk_device *device);
+/* Asks the device, which may be at work. */
+struct dpdk_device_status dpdk_device_status(const struct dpdk_device *device);

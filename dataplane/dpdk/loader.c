@@ -11,6 +11,7 @@
 static const char *const module_folders[] = { "", "/../lib/yodel" };
 
 static const struct dpdk_module *module;
+static bool has_started;
 
 static int find_module(char path[PATH_MAX], struct error *error)
 {
@@ -66,16 +67,33 @@ const struct dpdk_module *dpdk_module(void)
 	return module;
 }
 
-int dpdk_start(const char *eal, struct error *error)
+int dpdk_start(bool for_pci, const char *eal, struct error *error)
 {
 	int result = module ? 0 : load_module(error);
 
-	return result ? result : module->start(eal, log_write, error);
+	if (!result)
+		result = module->start(for_pci, eal, log_write, error);
+	has_started = !result;
+	return result;
 }
 
-int dpdk_open_device(const char *device, uint8_t mac[ETH_ALEN], struct queue **queue,
+bool dpdk_has_started(void)
+{
+	return has_started;
+}
+
+int dpdk_device_open(const struct dpdk_device_setup *setup, struct dpdk_device **device,
 		     struct error *error)
 {
-	return module->open(&(struct dpdk_port_setup){ .device = device, .mac = mac }, queue,
-			    error);
+	return module->open_device(setup, device, error);
+}
+
+void dpdk_device_close(struct dpdk_device *device)
+{
+	module->close_device(device);
+}
+
+struct dpdk_device_status dpdk_device_status(const struct dpdk_device *device)
+{
+	return module->device_status(device);
 }

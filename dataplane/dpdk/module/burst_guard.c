@@ -5,7 +5,7 @@
 
 #include <rte_interrupts.h>
 
-/* There is at most one such device, with one queue, so workers never contend for this. */
+/* There is at most one such device, and memif has one queue, which one worker mostly uses. */
 static pthread_mutex_t in_burst = PTHREAD_MUTEX_INITIALIZER;
 
 void burst_guard_enter(void)

@@ -12,11 +12,19 @@
 
 #define ARGUMENTS_MAX 64
 
-/* No hardware is touched and no file is shared. Frames have memory of their own, so DPDK's heap
- * holds only bookkeeping. Workers are our threads: the one lcore is just the starting thread. */
-#define OWN_ARGUMENTS "yodeld --no-pci --no-huge -m 64 --no-shconf --no-telemetry --lcores=0@%d"
+/* Workers are our threads: the one lcore is just the starting thread. */
+#define OWN_ARGUMENTS "yodeld --no-telemetry --lcores=0@%d"
 
-static dpdk_log_function *host_log;
+/* No hardware is touched and no file is shared. Frames have memory of their own, so DPDK's heap
+ * holds only bookkeeping. */
+#define VIRTUAL_ARGUMENTS "--no-pci --no-huge -m 64 --no-shconf"
+
+/* Hugepages are taken as they are needed, and no file outlives a crash. Allowing an address that
+ * nothing has keeps DPDK from every device that is not plugged in by name. With no device to go by,
+ * DPDK would have to guess the kind of address that DMA uses. */
+#define PCI_ARGUMENTS "--in-memory --allow=ffff:ff:1f.7 --iova-mode=va"
+
+dpdk_log_function *host_log;
 static _Thread_local char complaint[200];
 
 static struct {
@@ -50,10 +58,10 @@ const char *eal_complaint(int code)
 	return complaint[0] ? complaint : rte_strerror(abs(code));
 }
 
-static int split_arguments(const char *extra, struct error *error)
+static int split_arguments(bool for_pci, const char *extra, struct error *error)
 {
-	int len = snprintf(start.line, sizeof(start.line), OWN_ARGUMENTS " %s", sched_getcpu(),
-			   extra);
+	int len = snprintf(start.line, sizeof(start.line), OWN_ARGUMENTS " %s %s", sched_getcpu(),
+			   for_pci ? PCI_ARGUMENTS : VIRTUAL_ARGUMENTS, extra);
 	char *rest = start.line;
 	char *word;
 
@@ -78,9 +86,9 @@ static void *initialise(UNUSED void *unused)
 }
 
 /* On a thread of its own, since DPDK pins its caller. */
-static int try_once(const char *arguments, struct error *error)
+static int try_once(bool for_pci, const char *arguments, struct error *error)
 {
-	int result = split_arguments(arguments, error);
+	int result = split_arguments(for_pci, arguments, error);
 	pthread_t thread;
 
 	if (result)
@@ -95,13 +103,13 @@ static int try_once(const char *arguments, struct error *error)
 	return 0;
 }
 
-int eal_start(const char *arguments, dpdk_log_function *log, struct error *error)
+int eal_start(bool for_pci, const char *arguments, dpdk_log_function *log, struct error *error)
 {
 	if (!start.was_tried) {
 		int result;
 
 		host_log = log;
-		result = try_once(arguments, error);
+		result = try_once(for_pci, arguments, error);
 		if (result)
 			return result;
 	}

@@ -1,3 +1,5 @@
+#include "dpdk/sizes.h"
+
 #include "dpdk/module/mbuf_pool.h"
 
 #include <sys/mman.h>
@@ -6,7 +8,7 @@
 #include <rte_mbuf_pool_ops.h>
 
 #define PAGE_BYTES 4096
-#define CACHE_SIZE (MBUF_POOL_CACHED_MAX * 2 / 3)
+#define CACHE_SIZE (DPDK_CACHED_FRAMES * 2 / 3)
 
 static void unmap(struct rte_mempool_memhdr *chunk, void *area)
 {
@@ -28,27 +30,26 @@ static bool populate(struct rte_mempool *pool)
 	return false;
 }
 
-static unsigned element_bytes(bool page_each, unsigned flags)
-{
-	struct rte_mempool_objsz overhead;
+struct pool_name {
+	char text[RTE_MEMPOOL_NAMESIZE];
+};
 
-	if (!page_each)
-		return sizeof(struct rte_mbuf) + RTE_MBUF_DEFAULT_BUF_SIZE;
-	rte_mempool_calc_obj_size(RTE_CACHE_LINE_SIZE, flags, &overhead);
-	return PAGE_BYTES - overhead.header_size - overhead.trailer_size;
-}
-
-struct rte_mempool *mbuf_pool_new(unsigned count, bool page_each)
+static struct pool_name new_name(void)
 {
 	static unsigned serial;
-	unsigned flags = RTE_MEMPOOL_F_NO_IOVA_CONTIG | (page_each ? RTE_MEMPOOL_F_NO_SPREAD : 0);
-	char name[RTE_MEMPOOL_NAMESIZE];
-	struct rte_mempool *pool;
+	struct pool_name name;
 
-	snprintf(name, sizeof(name), "yodel%u", serial++);
-	pool = rte_mempool_create_empty(name, count, element_bytes(page_each, flags), CACHE_SIZE,
-					sizeof(struct rte_pktmbuf_pool_private), SOCKET_ID_ANY,
-					flags);
+	snprintf(name.text, sizeof(name.text), "yodel%u", serial++);
+	return name;
+}
+
+static struct rte_mempool *map_pool(unsigned count, unsigned element_bytes, unsigned flags)
+{
+	struct rte_mempool *pool =
+		rte_mempool_create_empty(new_name().text, count, element_bytes, CACHE_SIZE,
+					 sizeof(struct rte_pktmbuf_pool_private), SOCKET_ID_ANY,
+					 flags | RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+
 	if (!pool)
 		return NULL;
 	if (rte_mempool_set_ops_byname(pool, rte_mbuf_best_mempool_ops(), NULL) ||
@@ -59,4 +60,24 @@ struct rte_mempool *mbuf_pool_new(unsigned count, bool page_each)
 	rte_pktmbuf_pool_init(pool, NULL);
 	rte_mempool_obj_iter(pool, rte_pktmbuf_init, NULL);
 	return pool;
+}
+
+struct rte_mempool *mbuf_pool_for_af_xdp(unsigned count)
+{
+	struct rte_mempool_objsz overhead;
+
+	rte_mempool_calc_obj_size(RTE_CACHE_LINE_SIZE, RTE_MEMPOOL_F_NO_SPREAD, &overhead);
+	return map_pool(count, PAGE_BYTES - overhead.header_size - overhead.trailer_size,
+			RTE_MEMPOOL_F_NO_SPREAD);
+}
+
+struct rte_mempool *mbuf_pool_for_copying(unsigned count, unsigned frame_bytes)
+{
+	return map_pool(count, sizeof(struct rte_mbuf) + RTE_PKTMBUF_HEADROOM + frame_bytes, 0);
+}
+
+struct rte_mempool *mbuf_pool_for_dma(unsigned count, unsigned frame_bytes, int node)
+{
+	return rte_pktmbuf_pool_create(new_name().text, count, CACHE_SIZE, 0,
+				       (uint16_t)(RTE_PKTMBUF_HEADROOM + frame_bytes), node);
 }

@@ -1,0 +1,65 @@
+/* dpdk.device: a PCI or virtual device that DPDK drives and the kernel does not see. */
+#pragma once
+
+#include <net/ethernet.h>
+
+#include "packet/queue.h"
+
+#define DPDK_DEVICE_WORKERS_MAX 64
+
+/* How frames pass between the device and the kernel. */
+enum dpdk_exception {
+	DPDK_EXCEPTION_AUTO, /* on a PCI device, virtio-user or else TAP; on a virtual one, none */
+	DPDK_EXCEPTION_VIRTIO_USER,
+	DPDK_EXCEPTION_TAP,
+	DPDK_EXCEPTION_NONE,
+};
+
+struct dpdk_device_setup {
+	const char *name; /* a PCI address in full, or a virtual device with its arguments */
+	bool is_pci;
+	unsigned worker_count;
+	unsigned queue_count; /* at most worker_count; 0 for as many as the device and workers allow
+			       */
+	unsigned mtu;
+	const uint8_t *mac; /* NULL for the device's own */
+	enum dpdk_exception exception;
+	const char *interface; /* a free name for the exception interface */
+};
+
+/* Nothing here changes while it is open. */
+struct dpdk_device {
+	char driver[32];
+	uint8_t mac[ETH_ALEN];
+	unsigned mtu;
+	int numa_node; /* -1 for none */
+	bool checks_udp, sums_udp; /* its checksum offloads, for receiving and sending */
+	enum dpdk_exception exception; /* never DPDK_EXCEPTION_AUTO */
+	unsigned ifindex; /* of the exception interface; 0 if there is none */
+	bool is_on_loan; /* from the kernel; for its owner to set */
+	/* Each worker has a queue, which the device owns. The first `queue_count` receive; the
+	 * others only send, through the transmit rings of those. */
+	unsigned queue_count;
+	struct queue *queues[DPDK_DEVICE_WORKERS_MAX];
+};
+
+/* clang-format off */
+#define DPDK_DEVICE_COUNTERS(X) \
+	X(device_frames_in, "Frames that dpdk.device received") \
+	X(device_frames_out, "Frames that dpdk.device sent") \
+	X(device_bytes_in, "Bytes that dpdk.device received") \
+	X(device_bytes_out, "Bytes that dpdk.device sent") \
+	X(drop_device_missed, "Frames that dpdk.device dropped because a receive ring was full") \
+	X(drop_device_damaged, "Frames that dpdk.device received with errors") \
+	X(drop_device_failed, "Frames that dpdk.device failed to send") \
+	X(drop_exception_unsent, "Frames from the kernel that dpdk.device had no room for")
+/* clang-format on */
+
+struct dpdk_device_status {
+	bool link_is_up;
+	unsigned speed_mbps; /* 0 if it is unknown */
+	/* Since the device was opened. */
+#define X(name, help) uint64_t name;
+	DPDK_DEVICE_COUNTERS(X)
+#undef X
+};

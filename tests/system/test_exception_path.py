@@ -1,0 +1,130 @@
+"""The kernel's way to a device that DPDK owns, on a virtual device. tests/vm has the PCI ones."""
+
+import json
+import os
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import pytest
+
+from harness import ECHO_TCP_PORT, Daemon, DatagramClient, Lab, wait_until
+from harness.hidden_device import EXCEPTION_INTERFACE, daemon_on_hidden_device, hide_from_kernel
+from harness.traffic import Conversation, echo_flows, echo_round
+
+pytestmark = [pytest.mark.root, pytest.mark.dpdk]
+
+OTHER_PORT = 7777
+
+
+def echo_stream(lab: Lab, host: str, size: int) -> None:
+    sent = os.urandom(size)
+    with lab.client.connect((host, ECHO_TCP_PORT)) as stream, ThreadPoolExecutor(1) as thread:
+        thread.submit(stream.sendall, sent)
+        assert stream.makefile("rb").read(size) == sent
+
+
+@pytest.mark.threads
+def test_datagrams_take_dpdk_and_all_else_the_kernel(veth: Lab) -> None:
+    with daemon_on_hidden_device(veth, workers=2, queues=2) as daemon:
+        with daemon.proving_mode(), closing(Conversation(veth)) as conversation:
+            echoes = echo_round(echo_flows(veth, 32), window=4)
+            conversation.exchange(200)
+        for host in (veth.ipv4, veth.ipv6):
+            veth.client.run("busybox", "ping", "-c", 1, "-w", 10, host)
+            echo_stream(veth, host, 2_000_000)
+        stats = daemon.stats()
+        assert all(worker["exception_frames_in"] for worker in daemon.worker_stats())
+        assert stats["bypass_neighbour_replies"] == 0
+        assert stats["device_frames_in"] >= stats["exception_frames_in"] + echoes
+        assert stats["device_frames_out"] >= stats["exception_frames_out"] + echoes
+        assert min(stats["exception_frames_in"], stats["exception_frames_out"]) > 4_000_000 / 1500
+
+
+def test_other_programs_and_fragments_are_served(veth: Lab) -> None:
+    with daemon_on_hidden_device(veth), veth.server.socket(kind=socket.SOCK_DGRAM) as other:
+        other.bind((veth.ipv4, OTHER_PORT))
+        with veth.client.connect((veth.ipv4, OTHER_PORT), socket.SOCK_DGRAM) as caller:
+            caller.send(b"not for Yodel")
+            assert other.recv(64) == b"not for Yodel"
+        echo_round(echo_flows(veth, 2), size=1800)
+
+
+def test_status_describes_the_device_and_its_interface(veth: Lab) -> None:
+    options = {"dpdk.interface": "stand-in", "dpdk.mtu": 1400}
+    with daemon_on_hidden_device(veth, workers=3, queues=2, options=options) as daemon:
+        bypass = daemon.status()["bypass"]
+        device = bypass["dpdk_device"]
+        wire, stand_in = (json.loads(veth.server.run("ip", "-j", "link", "show", name).stdout)[0]
+                          for name in (veth.interface, "stand-in"))
+        assert (bypass["queues"], device["driver"], device["link_up"]) == (2, "net_af_packet", True)
+        assert (device["exception"], device["interface"]) == ("tap", "stand-in")
+        assert device["mac"] == stand_in["address"] == wire["address"]
+        assert device["mtu"] == stand_in["mtu"] == 1400
+        assert "tap, as stand-in" in daemon.ctl("status").stdout
+    assert "stand-in" not in veth.server.ip("link show")
+
+
+@pytest.mark.threads
+def test_a_worker_with_no_queue_still_sends_by_the_device(veth: Lab) -> None:
+    with daemon_on_hidden_device(veth, workers=2) as daemon, ExitStack() as stack:
+        daemon.switch("uring")  # whose sockets spread sessions over both workers
+        members = [stack.enter_context(DatagramClient.connect(veth, f"member{number}", "lobby"))
+                   for number in range(24)]
+        daemon.switch("dpdk")
+        lines = [f"line {number}" for number in range(100)]
+        for member in members:
+            member.publish("lobby", "here")  # by which it learns of the new path
+        for member in members:
+            member.read_data(len(members))
+        with daemon.proving_mode():
+            members[0].publish("lobby", *lines)
+            for member in members:
+                assert member.read_data(len(lines)) == [line.encode() for line in lines]
+        second = daemon.worker_stats()[1]
+        assert second["bypass_frames_in"] == 0 < second["bypass_frames_out"]
+
+
+def test_connections_live_through_other_modes(veth: Lab) -> None:
+    with daemon_on_hidden_device(veth) as daemon, closing(Conversation(veth)) as conversation:
+        for _ in range(10):
+            daemon.switch("uring")
+            arrivals = veth.server.udp_arrivals()
+            conversation.exchange(5)
+            assert veth.server.udp_arrivals() > arrivals
+            daemon.switch("dpdk")
+            with daemon.proving_mode():
+                conversation.exchange(5)
+
+
+def test_an_idle_worker_rests_even_with_the_link_down(veth: Lab) -> None:
+    with daemon_on_hidden_device(veth) as daemon, veth.server.socket(kind=socket.SOCK_DGRAM) as other:
+        veth.server.ip(f"neighbour add {veth.client_ipv4} lladdr 02:00:00:00:00:01 "
+                       f"dev {EXCEPTION_INTERFACE}", f"link set {veth.interface} down")
+        for _ in range(5000):
+            other.sendto(b"to nobody", (veth.client_ipv4, OTHER_PORT))
+        before_s = daemon.cpu_seconds()
+        time.sleep(1)
+        assert daemon.cpu_seconds() - before_s < 0.2
+
+
+def test_a_frame_too_long_for_the_device_is_counted(veth: Lab) -> None:
+    with daemon_on_hidden_device(veth) as daemon, veth.server.socket(kind=socket.SOCK_DGRAM) as other:
+        veth.server.ip(f"link set {EXCEPTION_INTERFACE} mtu 9000")
+        for size in (1600, 8000):
+            other.sendto(bytes(size), (veth.client_ipv4, OTHER_PORT))
+        wait_until(lambda: daemon.stats()["drop_exception_unsent"] == 2, "the drops")
+
+
+@pytest.mark.parametrize("options, cause", [
+    ({"dpdk.queues": 2}, "can spread flows over only 1"),
+    ({"dpdk.interface": "lo"}, "an interface called lo already"),
+])
+def test_a_refusal_leaves_the_sockets_serving(veth: Lab, options: dict[str, str | int],
+                                              cause: str) -> None:
+    with Daemon(veth, "uring", 2, {**hide_from_kernel(veth), **options}) as daemon:
+        for _ in range(2):
+            assert cause in daemon.ctl("mode", "dpdk", check=False).stderr
+        assert daemon.status()["mode"] == "uring"
+        assert EXCEPTION_INTERFACE not in veth.server.ip("link show")
