@@ -16,11 +16,6 @@ static const char *const result_names[] = {
 	[RESULT_FAILED] = "failed",
 };
 
-static json_t *text_or_null(const char *text)
-{
-	return rpc_text(*text ? text : NULL);
-}
-
 static json_t *describe_check(const struct check *check, const struct finding *finding)
 {
 	json_t *modes = json_array();
@@ -30,7 +25,7 @@ static json_t *describe_check(const struct check *check, const struct finding *f
 			json_array_append_new(modes, json_string(way_names[way]));
 	return json_pack("{ss ss so so so}", "name", check->name, "result",
 			 result_names[finding->result], "modes", modes, "finding",
-			 rpc_text(finding->text), "command", text_or_null(finding->command));
+			 rpc_text(finding->text), "command", rpc_text_or_null(finding->command));
 }
 
 /* A failure settles a mode. What is unseen leaves open one that would otherwise run. */
@@ -72,8 +67,8 @@ json_t *doctor_report(const struct facts *facts)
 	run_table(host_checks, facts, modes, checks);
 	run_table(link_checks, facts, modes, checks);
 	run_table(pci_checks, facts, modes, checks);
-	return json_pack("{so so so so}", "interface", text_or_null(facts->link.name), "device",
-			 text_or_null(facts->pci.device.address.text), "modes", modes, "checks",
+	return json_pack("{so so so so}", "interface", rpc_text_or_null(facts->link.name), "device",
+			 rpc_text_or_null(facts->pci.device.address.text), "modes", modes, "checks",
 			 checks);
 }
 

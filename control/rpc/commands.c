@@ -17,6 +17,16 @@ const struct command commands[COMMAND_COUNT] = {
 	  .name = "stats",
 	  .parameters = { { .name = "workers", .is_flag = true, .usage = "--workers" } },
 	  .help = "Show the counters, summed or for each worker" },
+	{ .id = COMMAND_DOCTOR,
+	  .name = "doctor",
+	  .parameters = { { .name = "interface", .usage = "INTERFACE" } },
+	  .help = "Say which modes this host can run, and what to fix; needs no daemon",
+	  .is_local = true },
+	{ .id = COMMAND_NIC,
+	  .name = "nic",
+	  .parameters = { { .name = "action", .usage = "list" } },
+	  .help = "List the PCI network devices; needs no daemon",
+	  .is_local = true },
 };
 
 int command_find(const char *name, const struct command **command, struct error *error)

@@ -12,6 +12,8 @@ enum command_id {
 	COMMAND_STATUS,
 	COMMAND_MODE,
 	COMMAND_STATS,
+	COMMAND_DOCTOR,
+	COMMAND_NIC,
 	COMMAND_COUNT,
 };
 
@@ -27,6 +29,7 @@ struct command {
 	const char *name;
 	struct parameter parameters[PARAMETERS_MAX + 1];
 	const char *help;
+	bool is_local; /* yodelctl carries it out, and yodeld does not */
 };
 
 extern const struct command commands[COMMAND_COUNT];

@@ -17,6 +17,11 @@ json_t *rpc_text(const char *text)
 	return json_stringn(escaped, out.len);
 }
 
+json_t *rpc_text_or_null(const char *text)
+{
+	return rpc_text(text && *text ? text : NULL);
+}
+
 static json_t *error_response(json_t *id, int code, const char *message)
 {
 	return json_pack("{ss sO? s{si so}}", "jsonrpc", RPC_VERSION, "id", id, "error", "code",
@@ -83,6 +88,10 @@ static int dispatch(const struct rpc_service *service, const char *method, json_
 
 	if (command_find(method, &command, &call->error))
 		return RPC_METHOD_NOT_FOUND;
+	if (command->is_local)
+		return error_set(&call->error, RPC_METHOD_NOT_FOUND,
+				 "yodeld does not carry out %s; run 'yodelctl --json %s'", method,
+				 method);
 	code = json_is_array(params) ? take_by_position(command, params, named, &call->error)
 				     : take_by_name(command, params, named, &call->error);
 	call->params = named;

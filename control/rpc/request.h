@@ -40,3 +40,5 @@ json_t *rpc_answer(const struct rpc_service *service, struct bytes text);
 json_t *rpc_refusal(enum rpc_code code, const char *message);
 /* A string from text that need not be UTF-8, escaped as in the log. NULL gives JSON's null. */
 json_t *rpc_text(const char *text);
+/* Empty text gives null too. */
+json_t *rpc_text_or_null(const char *text);

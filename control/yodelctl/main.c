@@ -7,6 +7,7 @@
 #include "control/cli.h"
 #include "control/rpc/place.h"
 #include "control/yodelctl/call.h"
+#include "control/yodelctl/local.h"
 #include "control/yodelctl/show.h"
 
 enum {
@@ -40,7 +41,7 @@ static void print_help(void)
 		printf("  %-28s %s\n", command_usage(command).text, command->help);
 	puts("\n"
 	     "  -s SOCKET      the control socket, a path or @name; YODEL_SOCKET names it too\n"
-	     "      --json     print the daemon's answer as JSON, for scripts\n"
+	     "      --json     print the result as JSON, for scripts\n"
 	     "  -h, --help     show this help\n"
 	     "      --version  show the version\n"
 	     "\n"
@@ -121,13 +122,21 @@ static const char *choose_socket(const char *given, struct place *fallback)
 	return fallback->path;
 }
 
+static int call(const struct arguments *arguments, json_t **result, struct error *error)
+{
+	struct place place;
+
+	if (arguments->command->is_local)
+		return call_locally(arguments->command, arguments->params, result, error);
+	return call_daemon(choose_socket(arguments->socket, &place), arguments->command,
+			   arguments->params, result, error);
+}
+
 static int run(const struct arguments *arguments)
 {
 	json_auto_t *result = NULL;
-	struct place place;
 	struct error error;
-	int code = call_daemon(choose_socket(arguments->socket, &place), arguments->command,
-			       arguments->params, &result, &error);
+	int code = call(arguments, &result, &error);
 
 	if (code)
 		return cli_fail(code == RPC_INVALID_PARAMS ? EXIT_USAGE : EXIT_FAILURE, &error);

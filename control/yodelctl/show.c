@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "control/yodelctl/show_host.h"
 
 #define LABEL_WIDTH 13
 
@@ -250,9 +251,9 @@ static void show_stats(json_t *stats)
 void show_result(const struct command *command, json_t *result)
 {
 	static void (*const shows[COMMAND_COUNT])(json_t * result) = {
-		[COMMAND_STATUS] = show_status,
-		[COMMAND_MODE] = show_mode,
-		[COMMAND_STATS] = show_stats,
+		[COMMAND_STATUS] = show_status, [COMMAND_MODE] = show_mode,
+		[COMMAND_STATS] = show_stats,	[COMMAND_DOCTOR] = show_doctor,
+		[COMMAND_NIC] = show_nic_list,
 	};
 
 	shows[command->id](result);

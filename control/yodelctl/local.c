@@ -1,0 +1,39 @@
+#include "control/yodelctl/local.h"
+
+#include <string.h>
+
+#include "control/doctor/doctor.h"
+#include "control/doctor/nic_list.h"
+
+static const char *word_at(const json_t *params, const char *name)
+{
+	return json_string_value(json_object_get(params, name));
+}
+
+static int run_doctor(const json_t *params, json_t **result, struct error *error)
+{
+	return doctor_examine(word_at(params, "interface"), result, error) ? RPC_FAILED : 0;
+}
+
+static int run_nic(const json_t *params, json_t **result, struct error *error)
+{
+	const char *action = word_at(params, "action");
+
+	if (action && strcmp(action, "list") != 0)
+		return error_set(error, RPC_INVALID_PARAMS,
+				 "unknown action '%.60s'; the use is: yodelctl %s", action,
+				 command_usage(&commands[COMMAND_NIC]).text);
+	*result = nic_list();
+	return 0;
+}
+
+int call_locally(const struct command *command, json_t *params, json_t **result,
+		 struct error *error)
+{
+	static int (*const runs[COMMAND_COUNT])(const json_t *, json_t **, struct error *) = {
+		[COMMAND_DOCTOR] = run_doctor,
+		[COMMAND_NIC] = run_nic,
+	};
+
+	return runs[command->id](params, result, error);
+}
