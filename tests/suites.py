@@ -21,6 +21,7 @@ class Suite:
     folder: str
     markers: str = ""
     sanitizer: str = ""
+    spread: str = "load"  # pytest's --dist: "loadscope" keeps a file or class in one process
 
     def variables(self) -> dict[str, str]:
         if not self.sanitizer:
@@ -35,7 +36,7 @@ SUITES = {
     "unit-asan": Suite("unit-programs", "unit", sanitizer="asan"),
     "system": Suite("system-programs", "system", "not slow"),
     "slow": Suite("system-programs", "system", "slow"),
-    "vm": Suite("vm-programs", "vm"),
+    "vm": Suite("vm-programs", "vm", spread="loadscope"),
     "system-asan": Suite("system-programs", "system", "not slow and not unsanitized", "asan"),
     "system-tsan": Suite("system-programs", "system",
                          "threads and not slow and not unsanitized and not dpdk", "tsan"),
@@ -66,7 +67,7 @@ def run(suite: Suite) -> Counter[str]:
         pytest = subprocess.run(
             [sys.executable, "-m", "pytest", f"tests/{suite.folder}", "--quiet",
              f"--junitxml={report.name}", f"--numprocesses={len(os.sched_getaffinity(0))}",
-             "-m", suite.markers, "-k", os.environ.get("PICK", "")],
+             f"--dist={suite.spread}", "-m", suite.markers, "-k", os.environ.get("PICK", "")],
             env=os.environ | suite.variables())
         outcomes = count_outcomes(Path(report.name)) if report.read(1) else Counter()
     nothing_picked = 5

@@ -3,18 +3,15 @@
 import os
 import shutil
 import subprocess
-import uuid
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import pytest
 
-from harness import MODES, Daemon, Lab, Unavailable, loopback_lab, veth_lab
+from harness import MODES, Daemon, Lab, loopback_lab, veth_lab
 from harness.browser import Browser
 from harness.build import BUILD
-from harness.cast import Cast
 from harness.daemon import Options
 from harness.stage import Stage, lab_with_browser
 from marks import needs
@@ -23,16 +20,6 @@ MODES_AND_WORKERS = [
     pytest.param((mode, workers), id=f"{mode}-{workers}w", marks=needs(mode, workers))
     for mode in MODES for workers in (1, 2)
 ]
-
-
-@pytest.hookimpl(hookwrapper=True, trylast=True)
-def pytest_runtest_makereport(item: pytest.Item,
-                              call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
-    """A test that meets Unavailable is skipped, with that as the reason."""
-    report = (yield).get_result()
-    if call.excinfo and call.excinfo.errisinstance(Unavailable):
-        report.outcome = "skipped"
-        report.longrepr = (str(item.path), 0, str(call.excinfo.value))
 
 
 @pytest.fixture
@@ -62,36 +49,16 @@ def serve(mode: str, workers: int, options: Options) -> Iterator[Daemon]:
 
 @pytest.fixture(params=MODES_AND_WORKERS)
 def unproven_daemon(request: pytest.FixtureRequest) -> Iterator[Daemon]:
-    """Like `daemon`, for datagrams that a bypass rightly leaves to the kernel."""
+    """A new daemon on a veth pair, in each mode with one worker and with two."""
     marker = request.node.get_closest_marker("options")
     mode, workers = request.param
     yield from serve(mode, workers, marker.args[0] if marker else {})
-
-
-@pytest.fixture
-def daemon(unproven_daemon: Daemon) -> Iterator[Daemon]:
-    """A new daemon on a veth pair, in each mode with one worker and with two."""
-    with unproven_daemon.proving_mode():
-        yield unproven_daemon
 
 
 @pytest.fixture(scope="module", params=MODES_AND_WORKERS)
 def module_daemon(request: pytest.FixtureRequest) -> Iterator[Daemon]:
     mode, workers = request.param
     yield from serve(mode, workers, {})
-
-
-@pytest.fixture
-def shared_daemon(module_daemon: Daemon) -> Iterator[Daemon]:
-    """Like `daemon`, but quicker: it has served other tests, and keeps their rooms and counts."""
-    with module_daemon.proving_mode():
-        yield module_daemon
-
-
-@pytest.fixture
-def cast(shared_daemon: Daemon) -> Iterator[Cast]:
-    with Cast(shared_daemon) as clients:
-        yield clients
 
 
 @pytest.fixture(scope="module")
@@ -114,9 +81,3 @@ def scripts() -> Path:
     subprocess.run(["npm", "update", "--no-package-lock", "--no-audit", "--no-fund",
                     "--ignore-scripts"], cwd=folder, check=True)
     return folder
-
-
-@pytest.fixture
-def room() -> str:
-    """A name that no other test on a shared daemon has used."""
-    return f"room-{uuid.uuid4().hex[:8]}"

@@ -5,7 +5,7 @@ import pytest
 from .guest import NICS, Guest, Nic
 
 
-@pytest.mark.parametrize("nic", NICS, ids=lambda nic: nic.name)
+@pytest.mark.parametrize("nic", NICS, ids=str)
 def test_each_nic_is_wired_and_has_an_iommu_group_to_itself(guest: Guest, nic: Nic) -> None:
     lab = guest.lab(nic)
     for address in (lab.ipv4, lab.ipv6):

@@ -11,6 +11,10 @@ import errno
 import marshal
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 CHUNK = 1 << 16
 
 
@@ -85,7 +89,7 @@ class Port:
         self._descriptor = os.open(f"/dev/{name}", os.O_RDWR)
         self._sending = _thread.allocate_lock()
 
-    def send(self, number: int, error: int, result: object) -> None:
+    def send(self, number: int, error: int, result: "Any") -> None:
         message = marshal.dumps((number, error, result))
         with self._sending:
             write(self._descriptor, len(message).to_bytes(4) + message)

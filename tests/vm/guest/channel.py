@@ -36,7 +36,7 @@ class Channel:
         self._pending = {0: self.greeting}
         in_background(self._receive)
 
-    def start(self, function: str, *arguments: object) -> Future[Any]:
+    def start(self, function: str, *arguments: Any) -> Future[Any]:
         answer: Future[Any] = Future()
         with self._lock:
             if not self._is_open:

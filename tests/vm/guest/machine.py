@@ -112,7 +112,7 @@ class Guest(Host):
         assert kind == socket.SOCK_STREAM
         family, target = socket_address(address)
         descriptor = self._channel.call("connect", int(family), target)
-        near, far = map(self._owned.enter_context, socket.socketpair())
+        near, far = (self._owned.enter_context(end) for end in socket.socketpair())
 
         def relay_in() -> None:
             while data := far.recv(1 << 16):

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from threading import Thread
 from typing import IO, Any
 
 from .channel import Channel, in_background
@@ -25,7 +26,7 @@ class GuestProcess:
         self._copiers = [self._copy(output, stdout or sys.stdout),
                          self._copy(errors, stderr or sys.stderr)]
 
-    def _copy(self, descriptor: int, target: IO[Any]) -> Any:
+    def _copy(self, descriptor: int, target: IO[Any]) -> Thread:
         file = open(os.dup(target.fileno()), "wb", buffering=0)
 
         def copy() -> None:

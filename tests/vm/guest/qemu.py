@@ -30,6 +30,9 @@ class Nic:
     slot: int  # from 1 to 15, and the guest's only NIC there
     queues: int = 1  # more only on virtio_net
 
+    def __str__(self) -> str:
+        return self.name
+
     @property
     def pci(self) -> str:
         return f"0000:00:{self.slot:02x}.0"
