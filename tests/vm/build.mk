@@ -2,9 +2,9 @@
 
 GUEST_FOLDER := $(BUILD)/vm
 
-$(GUEST_FOLDER)/vmlinux: tests/vm/guest/fetch-kernel.sh
+$(GUEST_FOLDER)/vmlinux:
 	$(call say,FETCH)
-	$(Q)$< $(@D)
+	$(Q)tests/vm/guest/fetch-kernel.sh $(@D)
 
 $(GUEST_FOLDER)/initramfs: tests/vm/guest/pack-initramfs.sh tests/vm/guest/init.sh \
 		$(GUEST_FOLDER)/vmlinux

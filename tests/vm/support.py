@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from harness import Daemon
+from harness import Daemon, wait_until
 from harness.daemon import Options
+from harness.host import Argument, Host
 
 from .guest import Guest, Nic
+
+_QUESTIONS: dict[tuple[Argument, ...], dict[str, bool]] = {
+    ("status",): {}, ("stats",): {}, ("stats", "--workers"): {"workers": True}}
 
 
 class NicDaemon(Daemon):
@@ -17,8 +21,15 @@ class NicDaemon(Daemon):
     def __init__(self, guest: Guest, nic: Nic, mode: str = "uring",
                  options: Options | None = None) -> None:
         super().__init__(guest.lab(nic), mode, nic.queues,
-                         {"dpdk.device": None, **(options or {})})
+                         {"dpdk.device": nic.pci, **(options or {})})
         self.guest, self.nic = guest, nic
+
+    def ask(self, *words: Argument) -> Any:
+        """The commonest questions go straight to the socket: a program is slow to start here."""
+        if words not in _QUESTIONS:
+            return super().ask(*words)
+        request = {"jsonrpc": "2.0", "id": 1, "method": words[0], "params": _QUESTIONS[words]}
+        return json.loads(self.guest.exchange(self.control, f"{json.dumps(request)}\n"))["result"]
 
     @contextmanager
     def proving_mode(self) -> Iterator[None]:
@@ -26,3 +37,25 @@ class NicDaemon(Daemon):
         with super().proving_mode():
             yield
         assert (self.guest.driver_of(self.nic) == "vfio-pci") == (self.mode == "dpdk")
+
+
+def link(guest: Guest, nic: Nic) -> dict[str, Any]:
+    """What ip(8) says of the interface that has the NIC's name, with its addresses."""
+    return dict(json.loads(guest.run("ip", "-json", "address", "show", nic.name).stdout)[0])
+
+
+def identity(guest: Guest, nic: Nic) -> dict[str, Any]:
+    """All that must follow a NIC from one driver to another."""
+    found = link(guest, nic)
+    routes = guest.ip(f"route show table all dev {nic.name}")
+    return {"mac": found["address"], "mtu": found["mtu"], "up": "UP" in found["flags"],
+            "addresses": sorted(f"{a['local']}/{a['prefixlen']}" for a in found["addr_info"]),
+            "routes": sorted(routes.replace(" linkdown", "").splitlines())}
+
+
+def ping(side: Host, *addresses: str) -> None:
+    """Each must answer, in time, a neighbour that has forgotten its MAC address."""
+    side.ip("neighbour flush all")
+    for address in addresses:
+        wait_until(lambda: not side.run("busybox", "ping", "-c1", "-W1", address,
+                                        check=False).returncode, f"{address} to answer a ping")

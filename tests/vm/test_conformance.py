@@ -28,10 +28,19 @@ def starts_a_daemon(test: Callable[..., None]) -> bool:
     return bool(inspect.signature(test).parameters.keys() & {"daemon", "unproven_daemon"})
 
 
-def holder_of_tests(that_start_a_daemon: bool) -> Any:
-    return type("Tests", (), {
-        name: staticmethod(test) for module in MODULES for name, test in vars(module).items()
-        if name.startswith("test_") and starts_a_daemon(test) == that_start_a_daemon})
+class Switched:
+    """Holds the tests that share a daemon."""
+
+
+class Started:
+    """Holds those that start their own, and so must wait until the NIC is free."""
+
+
+for module in MODULES:
+    for name, function in vars(module).items():
+        if name.startswith("test_"):
+            holder = Started if starts_a_daemon(function) else Switched
+            setattr(holder, name, staticmethod(function))
 
 
 class WitnessedDaemon(NicDaemon):
@@ -74,9 +83,6 @@ def unproven_daemon(request: pytest.FixtureRequest, guest: Guest) -> Iterator[Da
     marker = request.node.get_closest_marker("options")
     with NicDaemon(guest, request.cls.nic, request.param, marker and marker.args[0]) as daemon:
         yield daemon
-
-
-Switched, Started = holder_of_tests(False), holder_of_tests(True)
 
 
 class TestVirtioSwitched(Switched):

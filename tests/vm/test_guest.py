@@ -3,13 +3,13 @@
 import pytest
 
 from .guest import NICS, Guest, Nic
+from .support import ping
 
 
 @pytest.mark.parametrize("nic", NICS, ids=str)
 def test_each_nic_is_wired_and_has_an_iommu_group_to_itself(guest: Guest, nic: Nic) -> None:
     lab = guest.lab(nic)
-    for address in (lab.ipv4, lab.ipv6):
-        lab.client.run("busybox", "ping", "-c", 1, "-w", 20, address)
+    ping(lab.client, lab.ipv4, lab.ipv6)
     assert guest.list_folder(f"/sys/bus/pci/devices/{nic.pci}/iommu_group/devices") == [nic.pci]
 
 

@@ -63,6 +63,12 @@ def shut_down(descriptor: int) -> None:
     _socket.socket(fileno=os.dup(descriptor)).shutdown(_socket.SHUT_WR)
 
 
+def exchange(family: int, address: str | tuple[str, int], request: bytes) -> bytes:
+    with open(connect(family, address), "rb") as stream:
+        write(stream.fileno(), request)
+        return stream.readline()
+
+
 def read(descriptor: int) -> bytes:
     return os.read(descriptor, CHUNK)
 

@@ -107,6 +107,11 @@ class Guest(Host):
         output, errors = (stream.decode(errors="surrogateescape") for stream in streams)
         return subprocess.CompletedProcess(command, status, output, errors)
 
+    def exchange(self, address: Address, request: str) -> str:
+        """Connects from inside, sends, and returns the first line of the answer."""
+        family, target = socket_address(address)
+        return str(self._channel.call("exchange", int(family), target, request.encode()).decode())
+
     def connect(self, address: Address, kind: int = socket.SOCK_STREAM) -> socket.socket:
         """A stream that the agent opens from inside, and relays."""
         assert kind == socket.SOCK_STREAM

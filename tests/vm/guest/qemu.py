@@ -15,6 +15,8 @@ _KERNEL_OPTIONS = (
     f"hugepages={HUGEPAGES}",
     # An emulated processor stalls whenever the host is busy, which these checks take for a fault.
     "no_timer_check tsc=reliable nowatchdog rcupdate.rcu_cpu_stall_suppress=1",
+    # QEMU translates a program afresh for each address that it is loaded at.
+    "norandmaps",
     # The rest only saves time.
     "mitigations=off cryptomgr.notests init_on_alloc=0 rcupdate.rcu_expedited=1 audit=0",
     "lsm=capability noreplace-smp rodata=off",
