@@ -1,5 +1,6 @@
-/* The XDP program: sends plain UDP for our listeners to the AF_XDP socket of the queue that it came
- * in on. Whatever it is unsure of goes to the kernel, where our sockets still answer. */
+/* The XDP program: drops what the filter refuses, and sends plain UDP for our listeners to the
+ * AF_XDP socket of the queue that it came in on. Whatever it is unsure of goes to the kernel, where
+ * our sockets still answer. */
 #include <linux/bpf.h>
 #include <linux/if_ether.h>
 #include <linux/in.h>
@@ -11,6 +12,7 @@
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 
+#include "bpf/filter.bpf.h"
 #include "bpf/steering_maps.h"
 
 #define MORE_FRAGMENTS_OR_OFFSET bpf_htons(0x3fff)
@@ -106,26 +108,36 @@ static __always_inline bool is_for_a_listener(const struct ethhdr *ethernet, con
 	return is_udp && bpf_map_lookup_elem(&endpoints, key);
 }
 
+static __always_inline long steer(struct xdp_md *context, bool is_tagged)
+{
+	struct steering_tally *tally = bpf_map_lookup_elem(&tallies, &(__u32){ 0 });
+	long action = XDP_PASS;
+
+	if (bpf_xdp_get_buff_len(context) <=
+	    settings.frame_bytes_max + (is_tagged ? sizeof(struct vlan_tag) : 0))
+		action = bpf_redirect_map(&sockets, context->rx_queue_index, XDP_PASS);
+	if (tally && action == XDP_REDIRECT)
+		tally->steered++;
+	else if (tally)
+		tally->missed++;
+	return action;
+}
+
 SEC("xdp")
 int yodel_steer(struct xdp_md *context)
 {
 	const void *frame = (const void *)(long)context->data;
 	const void *end = (const void *)(long)context->data_end;
+	struct meter_account *account = NULL;
 	struct steering_key key = { 0 };
-	struct steering_tally *tally;
-	long action = XDP_PASS;
-	__u32 first = 0;
+	bool is_to_steer = settings.active && is_for_a_listener(frame, end, &key);
+	long action;
 
-	if (!settings.active || !is_for_a_listener(frame, end, &key))
-		return XDP_PASS;
-	if (bpf_xdp_get_buff_len(context) <=
-	    settings.frame_bytes_max + (key.vlan ? sizeof(struct vlan_tag) : 0))
-		action = bpf_redirect_map(&sockets, context->rx_queue_index, XDP_PASS);
-	tally = bpf_map_lookup_elem(&tallies, &first);
-	if (tally && action == XDP_REDIRECT)
-		tally->steered++;
-	else if (tally)
-		tally->missed++;
+	if (!filter_admits(frame, end, is_to_steer, &account))
+		return XDP_DROP;
+	action = is_to_steer ? steer(context, key.vlan) : XDP_PASS;
+	if (action == XDP_PASS && account)
+		meter_leave_pass(account);
 	return (int)action;
 }
 

@@ -10,6 +10,7 @@
 #include <steering.skel.h>
 
 #include "base/log.h"
+#include "bpf/xdp_filter.h"
 
 /* Far longer than one poll of a driver, which is all that steering_stop() has to outlast. */
 #define DRIVER_POLL_BOUND_US 20000
@@ -47,10 +48,22 @@ static int explain_load(const char *interface, int code, struct error *error)
 				   : "it needs Linux 5.18 or later, built with CONFIG_XDP_SOCKETS");
 }
 
-int steering_load(const char *interface, struct steering **steering, struct error *error)
+static int load_object(struct steering *self, const struct xdp_filter *filter)
+{
+	int result;
+
+	self->object = steering_bpf__open();
+	if (!self->object)
+		return -errno;
+	result = filter ? xdp_filter_lend(filter, self->object->obj) : 0;
+	return result ? result : steering_bpf__load(self->object);
+}
+
+int steering_load(const char *interface, const struct xdp_filter *filter,
+		  struct steering **steering, struct error *error)
 {
 	struct steering *self;
-	int cpu_count;
+	int cpu_count, result;
 
 	libbpf_set_print(log_libbpf);
 	cpu_count = libbpf_num_possible_cpus();
@@ -62,12 +75,10 @@ int steering_load(const char *interface, struct steering **steering, struct erro
 	if (!self)
 		return error_set(error, -ENOMEM, "%s: out of memory for XDP", interface);
 	*self = (struct steering){ .interface = interface, .link_fd = -1, .cpu_count = cpu_count };
-	self->object = steering_bpf__open_and_load();
-	if (!self->object) {
-		int code = -errno;
-
-		free(self);
-		return explain_load(interface, code, error);
+	result = load_object(self, filter);
+	if (result) {
+		steering_free(self);
+		return explain_load(interface, result, error);
 	}
 	*steering = self;
 	return 0;

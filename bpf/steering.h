@@ -13,9 +13,12 @@
 #include "bpf/steering_maps.h"
 
 struct steering;
+struct xdp_filter;
 
-/* The program passes everything until steering_start(). `interface` is borrowed, for messages. */
-int steering_load(const char *interface, struct steering **steering, struct error *error);
+/* The program steers nothing until steering_start(), and with a NULL `filter` drops nothing.
+ * `interface` is borrowed, for messages. */
+int steering_load(const char *interface, const struct xdp_filter *filter,
+		  struct steering **steering, struct error *error);
 /* Natively if the driver can, else generically and with a warning. Never replaces a program. */
 int steering_attach(struct steering *steering, unsigned ifindex, struct error *error);
 /* Accepts NULL. */

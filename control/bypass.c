@@ -15,6 +15,7 @@ struct bypass {
 	/* Its steering and its device's queue are ours, from their first use to the end, so that a
 	 * switch neither resets a NIC nor hangs up on a memif peer. */
 	struct lane_setup setup;
+	const struct xdp_filter *filter; /* or NULL */
 	unsigned attached_ifindex;
 	struct lane lane;
 };
@@ -28,7 +29,7 @@ static int attach_program(struct bypass *bypass, struct error *error)
 
 	if (result || interface.device.ifindex == bypass->attached_ifindex)
 		return result;
-	result = steering_load(name, &steering, error);
+	result = steering_load(name, bypass->filter, &steering, error);
 	if (!result)
 		result = steering_attach(steering, interface.device.ifindex, error);
 	if (result) {
@@ -44,8 +45,9 @@ static int attach_program(struct bypass *bypass, struct error *error)
 	return 0;
 }
 
-int bypass_open(const struct bypass_options *options, struct hub *hub, struct workers *workers,
-		struct bypass **bypass, struct error *error)
+int bypass_open(const struct bypass_options *options, const struct xdp_filter *filter,
+		struct hub *hub, struct workers *workers, struct bypass **bypass,
+		struct error *error)
 {
 	struct bypass *self = calloc(1, sizeof(*self));
 	struct error reason;
@@ -53,6 +55,7 @@ int bypass_open(const struct bypass_options *options, struct hub *hub, struct wo
 	if (!self)
 		return error_set(error, -ENOMEM, "out of memory for the bypass");
 	self->setup = (struct lane_setup){ .options = options, .hub = hub, .workers = workers };
+	self->filter = filter;
 	/* Now, since attaching resets many NICs, and later there would be traffic to disturb. */
 	if (*options->interface && attach_program(self, &reason))
 		log_debug("no XDP program for now: %s", reason.text);

@@ -49,6 +49,7 @@ struct bypass_status {
 };
 
 struct bypass;
+struct xdp_filter;
 
 /* Checks that the options are well formed, and that `path` could serve one of the listeners. It
  * needs no privilege and looks at no device. */
@@ -65,8 +66,9 @@ extern const char *const bypass_exception_names[];
 /* Starts on BYPASS_SOCKETS, with the XDP program attached if there is an interface. Where that
  * cannot be done it still succeeds: a switch that needs the program tries again, and says why not.
  * The arguments must outlive the bypass. Each listener's port must be final. */
-int bypass_open(const struct bypass_options *options, struct hub *hub, struct workers *workers,
-		struct bypass **bypass, struct error *error);
+int bypass_open(const struct bypass_options *options, const struct xdp_filter *filter,
+		struct hub *hub, struct workers *workers, struct bypass **bypass,
+		struct error *error);
 /* Leaves the path that serves, and detaches the program. Call it before workers_stop(). */
 void bypass_close(struct bypass *bypass);
 

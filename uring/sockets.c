@@ -50,6 +50,33 @@ static int make_pools(struct sockets *sockets, const struct settings *settings, 
 			 settings->connections, settings->files);
 }
 
+static struct endpoint peer_of(const struct listener *listener, int fd)
+{
+	union socket_address address;
+	/* Unlike getpeername(), SO_PEERNAME also names a peer that has already reset the
+	 * connection. It wants the exact size of the address. */
+	socklen_t len = ip_is_v4(&listener->endpoint.ip) ? sizeof(address.v4) : sizeof(address.v6);
+
+	if (listener->kind == LISTENER_UNIX ||
+	    getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &len))
+		return (struct endpoint){ 0 };
+	return endpoint_from_socket(&address);
+}
+
+/* An idle connection has no room for a second address, so the kernel is asked for a proxy's. */
+static void review(struct session *session)
+{
+	struct connection *connection = container_of(session, struct connection, stream.session);
+	struct endpoint proxy;
+
+	stream_review(session);
+	if (!connection->stream.is_relayed || session->state == SESSION_ABORTED)
+		return;
+	proxy = peer_of(&session->shard->hub->listeners[session->listener], connection->fd);
+	if (screen_cuts_off(session->shard, &proxy.ip))
+		session_abort(session);
+}
+
 int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
 		 const struct engine_ops *ops, const struct transport *transport,
 		 struct error *error)
@@ -58,6 +85,7 @@ int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
 
 	sockets->engine.ops = ops;
 	sockets->transport = *transport;
+	sockets->transport.review = review;
 	sockets->shard = shard;
 	sockets->wake_fd = setup->wake_fd;
 	sockets->sender.shard = shard;
@@ -87,19 +115,6 @@ bool descriptor_is_reserved(int fd)
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return (rlim_t)fd >= limit.rlim_cur - MIN(limit.rlim_cur / 8, RESERVED_DESCRIPTORS_MAX);
-}
-
-static struct endpoint peer_of(const struct listener *listener, int fd)
-{
-	union socket_address address;
-	/* Unlike getpeername(), SO_PEERNAME also names a peer that has already reset the
-	 * connection. It wants the exact size of the address. */
-	socklen_t len = ip_is_v4(&listener->endpoint.ip) ? sizeof(address.v4) : sizeof(address.v6);
-
-	if (listener->kind == LISTENER_UNIX ||
-	    getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &len))
-		return (struct endpoint){ 0 };
-	return endpoint_from_socket(&address);
 }
 
 static bool open_connection(struct sockets *sockets, const struct listener *listener, int fd)

@@ -63,8 +63,9 @@ void udp_received(struct udp_receiver *receiver, struct msghdr *header, struct b
 		.payload = payload,
 	};
 
-	if (read_controls(receiver, header, &datagram.flow.local))
-		datagram_received(receiver->shard, &datagram);
-	else
+	if (!read_controls(receiver, header, &datagram.flow.local))
 		shard_count(receiver->shard, drop_bad_address, 1);
+	else if (!shard_screens(receiver->shard) ||
+		 screen_admits_datagram(receiver->shard, &datagram.flow.remote.ip))
+		datagram_received(receiver->shard, &datagram);
 }

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "control/config/file.h"
 #include "control/config/listeners.h"
+#include "control/filter_text.h"
 #include "uring/open_file.h"
 
 static const struct key *known_key(const char *section, const char *name)
@@ -138,6 +139,19 @@ static int check_root(struct config *config, struct error *error)
 							  : 0;
 }
 
+static int resolve_filter(struct config *config, struct error *error)
+{
+	struct rules *denied;
+	int status;
+
+	if (filter_parse_list(&no_rules, config->filter_deny, RULE_DENY, &denied, error))
+		return blame(config, "filter", "deny", error);
+	status = filter_parse_list(denied, config->filter_allow, RULE_ALLOW, &config->filter_rules,
+				   error);
+	free(denied);
+	return status ? blame(config, "filter", "allow", error) : 0;
+}
+
 static int resolve_mode(struct config *config, struct error *error)
 {
 	config->bypass.busy_polls = config->engine.busy_poll_ns;
@@ -151,8 +165,8 @@ static int resolve_mode(struct config *config, struct error *error)
 
 /* Each may rely on those before it. */
 static int (*const steps[])(struct config *config, struct error *error) = {
-	apply_defaults,	 apply_values,	    apply_rooms, resolve_limits,
-	resolve_workers, resolve_listeners, check_root,	 resolve_mode,
+	apply_defaults,	   apply_values, apply_rooms,	 resolve_limits, resolve_workers,
+	resolve_listeners, check_root,	 resolve_filter, resolve_mode,
 };
 
 int config_load(const struct config_source *source, struct config **loaded, struct error *error)
@@ -177,6 +191,7 @@ int config_load(const struct config_source *source, struct config **loaded, stru
 void config_free(struct config *config)
 {
 	listeners_release(config);
+	free(config->filter_rules);
 	draft_free(config->draft);
 	free(config);
 }

@@ -40,11 +40,14 @@ struct config {
 	const char *listen_urls[SERVICE_COUNT];
 	struct engine_options engine;
 	struct bypass_options bypass;
+	const char *filter_deny, *filter_allow;
+	uint64_t filter_rate;
 	struct settings settings;
 
 	struct listener listeners[LISTENERS_MAX];
 	unsigned listener_count;
 	struct room_rule room_rules[ROOM_RULES_MAX];
+	struct rules *filter_rules;
 	struct draft *draft; /* holds the texts */
 };
 

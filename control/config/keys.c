@@ -5,6 +5,7 @@
 
 #include "control/config/config.h"
 #include "control/suggest.h"
+#include "filter/meter.h"
 
 /* Far from overflowing when added to a time or to each other. */
 #define TIME_MAX (NS_PER_S * 3600 * 24 * 365)
@@ -164,6 +165,13 @@ const struct key keys[] = {
 	  "The receive queues of dpdk.device; auto is one for each worker, or all that it has" },
 	{ "dpdk", "eal", "", AT(bypass.dpdk_eal), TEXT("arguments"),
 	  "Extra arguments for DPDK's EAL" },
+
+	{ "filter", "deny", "", AT(filter_deny), TEXT("addresses or prefixes"),
+	  "Sources that may not reach any listener" },
+	{ "filter", "allow", "", AT(filter_allow), TEXT("addresses or prefixes"),
+	  "Exceptions to filter.deny; the longest match of either list wins, and no match allows" },
+	{ "filter", "rate", "0", AT(filter_rate), NUMBER(COUNT, 0, METER_RATE_MAX),
+	  "Packets a second from one source, which for IPv6 is a /64; 0 is no limit" },
 
 	{ "log", "level", "info", AT(log_level), CHOICE(level_names),
 	  "The least important events that are logged" },

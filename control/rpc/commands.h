@@ -12,6 +12,7 @@ enum command_id {
 	COMMAND_STATUS,
 	COMMAND_MODE,
 	COMMAND_STATS,
+	COMMAND_FILTER,
 	COMMAND_DOCTOR,
 	COMMAND_NIC,
 	COMMAND_COUNT,
@@ -21,6 +22,7 @@ enum command_id {
 struct parameter {
 	const char *name; /* its member of "params"; NULL after the last */
 	bool is_flag; /* a boolean, typed as --NAME; otherwise a string, typed as it is */
+	bool is_list; /* an array of strings, typed as all the words that are left */
 	const char *usage;
 };
 

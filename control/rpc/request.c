@@ -33,12 +33,32 @@ json_t *rpc_refusal(enum rpc_code code, const char *message)
 	return error_response(NULL, code, message);
 }
 
+static bool is_list_of_strings(const json_t *value)
+{
+	for (size_t i = 0; i < json_array_size(value); i++)
+		if (!json_is_string(json_array_get(value, i)))
+			return false;
+	return json_is_array(value);
+}
+
+/* What the value should have been, or NULL. */
+static const char *find_mismatch(const struct parameter *parameter, const json_t *value)
+{
+	if (parameter->is_flag)
+		return json_is_boolean(value) ? NULL : "true or false";
+	if (parameter->is_list)
+		return is_list_of_strings(value) ? NULL : "an array of strings";
+	return json_is_string(value) ? NULL : "a string";
+}
+
 static int add_parameter(json_t *named, const struct parameter *parameter, json_t *value,
 			 struct error *error)
 {
-	if (parameter->is_flag ? !json_is_boolean(value) : !json_is_string(value))
+	const char *expected = find_mismatch(parameter, value);
+
+	if (expected)
 		return error_set(error, RPC_INVALID_PARAMS, "\"%s\" must be %s", parameter->name,
-				 parameter->is_flag ? "true or false" : "a string");
+				 expected);
 	if (json_object_set(named, parameter->name, value))
 		return error_set(error, RPC_INTERNAL_ERROR, "out of memory");
 	return 0;

@@ -7,6 +7,7 @@
 #include "control/cli.h"
 #include "control/rpc/place.h"
 #include "control/yodelctl/call.h"
+#include "control/yodelctl/filter.h"
 #include "control/yodelctl/local.h"
 #include "control/yodelctl/show.h"
 
@@ -48,7 +49,17 @@ static void print_help(void)
 	     "Exits 0 on success, 1 on failure, and 2 on a wrong call.");
 }
 
-/* A word is the command, or else the first of its strings that has no value yet. */
+static int put_word(json_t *params, const struct parameter *parameter, const char *word)
+{
+	if (!parameter->is_list)
+		return json_object_set_new(params, parameter->name, json_string(word));
+	if (!json_object_get(params, parameter->name))
+		json_object_set_new(params, parameter->name, json_array());
+	return json_array_append_new(json_object_get(params, parameter->name), json_string(word));
+}
+
+/* A word is the command, or else the first of its strings that has no value yet, or joins its list.
+ */
 static int take_word(struct arguments *arguments, const char *word, struct error *error)
 {
 	const struct command *command = arguments->command;
@@ -57,9 +68,10 @@ static int take_word(struct arguments *arguments, const char *word, struct error
 		return command_find(word, &arguments->command, error);
 	for (const struct parameter *parameter = command->parameters; parameter->name;
 	     parameter++) {
-		if (parameter->is_flag || json_object_get(arguments->params, parameter->name))
+		if (parameter->is_flag ||
+		    (!parameter->is_list && json_object_get(arguments->params, parameter->name)))
 			continue;
-		if (json_object_set_new(arguments->params, parameter->name, json_string(word)))
+		if (put_word(arguments->params, parameter, word))
 			return error_set(error, -EILSEQ, "'%.100s' is not UTF-8 text", word);
 		return 0;
 	}
@@ -128,6 +140,9 @@ static int call(const struct arguments *arguments, json_t **result, struct error
 
 	if (arguments->command->is_local)
 		return call_locally(arguments->command, arguments->params, result, error);
+	if (arguments->command->id == COMMAND_FILTER)
+		return filter_call(choose_socket(arguments->socket, &place), arguments->command,
+				   arguments->params, result, error);
 	return call_daemon(choose_socket(arguments->socket, &place), arguments->command,
 			   arguments->params, result, error);
 }

@@ -248,12 +248,44 @@ static void show_stats(json_t *stats)
 		printf("(%u counters at 0 are left out; --json has them all)\n", zeros);
 }
 
+static void show_rules(const json_t *rules)
+{
+	int width = (int)strlen("prefix");
+
+	for (size_t i = 0; i < json_array_size(rules); i++)
+		width = MAX(width, (int)strlen(text_at(json_array_get(rules, i), "prefix")));
+	printf("\naction  %-*s  origin  hits\n", width, "prefix");
+	for (size_t i = 0; i < json_array_size(rules); i++) {
+		const json_t *rule = json_array_get(rules, i);
+
+		printf("%-6s  %-*s  %-6s  %s\n", text_at(rule, "action"), width,
+		       text_at(rule, "prefix"), text_at(rule, "origin"),
+		       count_at(rule, "hits").text);
+	}
+}
+
+static void show_filter(json_t *filter)
+{
+	const json_t *rules = json_object_get(filter, "rules");
+
+	printf("%s rule%s and ", count_at(filter, "count").text,
+	       number_at(filter, "count") == 1 ? "" : "s");
+	if (number_at(filter, "rate"))
+		printf("%s packets a second from each source", count_at(filter, "rate").text);
+	else
+		printf("no rate limit");
+	printf(", in %s\n",
+	       json_is_true(json_object_get(filter, "xdp")) ? "XDP and software" : "software");
+	if (json_array_size(rules))
+		show_rules(rules);
+}
+
 void show_result(const struct command *command, json_t *result)
 {
 	static void (*const shows[COMMAND_COUNT])(json_t * result) = {
 		[COMMAND_STATUS] = show_status, [COMMAND_MODE] = show_mode,
 		[COMMAND_STATS] = show_stats,	[COMMAND_DOCTOR] = show_doctor,
-		[COMMAND_NIC] = show_nic_list,
+		[COMMAND_NIC] = show_nic_list,	[COMMAND_FILTER] = show_filter,
 	};
 
 	shows[command->id](result);

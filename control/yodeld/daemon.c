@@ -70,6 +70,18 @@ static int make_hub(struct daemon *daemon, struct error *error)
 	return 0;
 }
 
+static int open_filter(struct daemon *daemon, struct error *error)
+{
+	const struct config *config = daemon->config;
+	const struct filter_options options = {
+		.rules = config->filter_rules,
+		.rate = config->filter_rate,
+		.wants_xdp = *config->bypass.interface,
+	};
+
+	return filter_open(&options, daemon->hub, &daemon->filter, error);
+}
+
 /* Gives 0 if the next mode may be tried, having said so, and otherwise the failure. */
 static int fall_back(struct daemon *daemon, enum mode failed, enum mode next, int status,
 		     struct error *error)
@@ -121,8 +133,8 @@ static int open_bypass(struct daemon *daemon, struct error *error)
 {
 	/* This thread makes the frames, which belong near the NIC wherever the workers are. */
 	placement_prefer(&daemon->config->placement);
-	return bypass_open(&daemon->config->bypass, daemon->hub, daemon->workers, &daemon->bypass,
-			   error);
+	return bypass_open(&daemon->config->bypass, filter_maps(daemon->filter), daemon->hub,
+			   daemon->workers, &daemon->bypass, error);
 }
 
 static int check_mode(const struct config *config, enum mode mode, struct error *error)
@@ -158,8 +170,8 @@ static int enter_first_mode(struct daemon *daemon, struct error *error)
 
 /* The listeners come first: for a second daemon, the port in use is the more telling error. */
 static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {
-	open_listeners, open_control, place_workers,	make_hub,
-	start_workers,	open_bypass,  enter_first_mode,
+	open_listeners, open_control,  place_workers, make_hub,
+	open_filter,	start_workers, open_bypass,   enter_first_mode,
 };
 
 int daemon_start(struct daemon *daemon, const struct config *config, struct error *error)
@@ -181,6 +193,7 @@ void daemon_stop(struct daemon *daemon)
 		bypass_close(daemon->bypass);
 	if (daemon->workers)
 		workers_stop(daemon->workers);
+	filter_close(daemon->filter);
 	if (daemon->hub)
 		hub_free(daemon->hub);
 	for (unsigned i = 0; i < daemon->config->listener_count; i++)
@@ -224,6 +237,7 @@ int daemon_switch(struct daemon *daemon, enum mode mode, uint64_t *paused_ns, st
 		log_warning("%s", error->text);
 		return status;
 	}
+	filter_refresh(daemon->filter, daemon->workers);
 	daemon->fallback.text[daemon->engine_fallback_len] = '\0';
 	if (after != before)
 		log_info("switched from %s to %s mode", mode_names[before], mode_names[after]);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "control/config/config.h"
+#include "control/filter.h"
 #include "control/rpc/server.h"
 #include "uring/listen.h"
 
@@ -23,6 +24,7 @@ struct daemon {
 	int listener_fds[WORKERS_MAX][LISTENERS_MAX];
 	struct rpc_server *control;
 	struct hub *hub;
+	struct filter *filter;
 	struct workers *workers;
 	struct bypass *bypass;
 	enum mode engine; /* MODE_URING or MODE_EPOLL */

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "control/config/value.h"
 #include "control/yodeld/daemon.h"
+#include "control/yodeld/filter_handler.h"
 
 static json_t *text_or_null(const char *text)
 {
@@ -183,6 +184,7 @@ static int handle_stats(void *context, struct rpc_call *call)
 	const struct daemon *daemon = context;
 	const struct hub *hub = daemon->hub;
 
+	filter_collect_counts(daemon->filter);
 	if (json_is_true(json_object_get(call->params, "workers"))) {
 		call->result = split_counters(hub);
 		return 0;
@@ -196,4 +198,5 @@ rpc_handler *const daemon_handlers[COMMAND_COUNT] = {
 	[COMMAND_STATUS] = handle_status,
 	[COMMAND_MODE] = handle_mode,
 	[COMMAND_STATS] = handle_stats,
+	[COMMAND_FILTER] = handle_filter,
 };

@@ -10,6 +10,7 @@
 #include "base/counters/bypass.h"
 #include "base/counters/core.h"
 #include "base/counters/datagram_chat.h"
+#include "base/counters/filter.h"
 #include "base/counters/http.h"
 #include "base/counters/resp.h"
 #include "base/counters/sockets.h"
@@ -21,6 +22,7 @@
 	CORE_COUNTERS(X) \
 	SOCKET_COUNTERS(X) \
 	BYPASS_COUNTERS(X) \
+	FILTER_COUNTERS(X) \
 	DATAGRAM_CHAT_COUNTERS(X) \
 	RESP_COUNTERS(X) \
 	HTTP_COUNTERS(X) \

@@ -1,11 +1,10 @@
 #include "base/prefix.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "base/ascii.h"
 #include "base/units.h"
-
-#define IP_BITS 128
 
 int prefix_parse(struct bytes text, struct prefix *prefix)
 {
@@ -22,7 +21,26 @@ int prefix_parse(struct bytes text, struct prefix *prefix)
 	return 0;
 }
 
-static bool contains(const struct prefix *prefix, const struct ip *ip)
+struct address_text prefix_text(const struct prefix *prefix)
+{
+	struct address_text text = ip_text(&prefix->ip);
+	size_t len = strlen(text.text);
+
+	snprintf(text.text + len, sizeof(text.text) - len, "/%u",
+		 prefix->bits - (ip_is_v4(&prefix->ip) ? IP_V4_OFFSET * 8 : 0));
+	return text;
+}
+
+struct prefix prefix_network(const struct prefix *prefix)
+{
+	struct prefix network = *prefix;
+
+	for (unsigned bit = prefix->bits; bit < IP_BITS; bit++)
+		network.ip.bytes[bit / 8] &= (uint8_t) ~(0x80 >> bit % 8);
+	return network;
+}
+
+bool prefix_contains(const struct prefix *prefix, const struct ip *ip)
 {
 	unsigned whole = prefix->bits / 8, rest = prefix->bits % 8;
 
@@ -33,7 +51,7 @@ static bool contains(const struct prefix *prefix, const struct ip *ip)
 bool prefix_list_contains(const struct prefix_list *list, const struct ip *ip)
 {
 	for (unsigned i = 0; i < list->count; i++)
-		if (contains(&list->items[i], ip))
+		if (prefix_contains(&list->items[i], ip))
 			return true;
 	return false;
 }

@@ -4,6 +4,7 @@
 #include "base/address.h"
 #include "base/bytes.h"
 
+#define IP_BITS 128
 #define PREFIX_LIST_MAX 64
 
 struct prefix {
@@ -18,4 +19,10 @@ struct prefix_list {
 
 /* Reads ADDRESS/LENGTH, or an address alone, which stands for itself. Returns 0 or -EINVAL. */
 int prefix_parse(struct bytes text, struct prefix *prefix);
+/* Always with its length, as in 192.0.2.1/32. */
+struct address_text prefix_text(const struct prefix *prefix);
+/* The same range, with the bits past its length cleared. */
+struct prefix prefix_network(const struct prefix *prefix);
+
+bool prefix_contains(const struct prefix *prefix, const struct ip *ip);
 bool prefix_list_contains(const struct prefix_list *list, const struct ip *ip);

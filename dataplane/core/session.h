@@ -28,6 +28,9 @@ struct transport {
 	/* Streams only; see core/file.h. Starts to open a file, or gives NULL at limits.files. */
 	struct file *(*open_file)(struct session *session, const struct file_request *request);
 	void (*close_file)(struct file *file);
+
+	/* From a timer: ends the session, without a word, if screen_cuts_off() its source. */
+	void (*review)(struct session *session);
 };
 
 enum session_state {

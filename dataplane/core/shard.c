@@ -35,6 +35,7 @@ struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns)
 	list_init(&shard->starved);
 	list_init(&shard->resumable);
 	glob_index_init(&shard->patterns);
+	screen_init(&shard->screen);
 	heap_init(&shard->heap);
 	wheel_init(&shard->wheel, now_ns);
 	if (index == 0)

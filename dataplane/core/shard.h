@@ -15,6 +15,7 @@
 #include "core/inbox.h"
 #include "core/memory.h"
 #include "core/publish.h"
+#include "core/screen.h"
 #include "core/timer.h"
 
 struct shard {
@@ -24,6 +25,7 @@ struct shard {
 	uint64_t now_ns; /* the time of this turn */
 	int64_t wall_s; /* and its seconds since 1970, which can jump: never time a wait by them */
 	struct outlet *outlet; /* set by the worker before the first turn */
+	struct screen screen;
 	void *service_state[SERVICES_MAX];
 
 	struct list sessions;
@@ -84,6 +86,12 @@ void shard_spend(struct session *session, uint64_t steps);
 
 /* Closes every session with CLOSE_SHUTDOWN. */
 void shard_close_sessions(struct shard *shard);
+
+/* Whether the filter has anything to do: see core/screen.h. */
+static inline bool shard_screens(const struct shard *shard)
+{
+	return shard->screen.policy.is_on;
+}
 
 /* This worker, in a set of workers. */
 static inline uint64_t shard_bit(const struct shard *shard)

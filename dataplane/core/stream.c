@@ -14,7 +14,7 @@ static bool is_open(const struct stream *stream)
 
 static bool is_paused(const struct stream *stream)
 {
-	return stream->resume_at_unsent || stream->has_file ||
+	return stream->resume_at_unsent || stream->has_file || stream->is_over_rate ||
 	       list_is_linked(&stream->session.in_waiting);
 }
 
@@ -46,7 +46,9 @@ static void watch(struct stream *stream)
 {
 	uint64_t allowed_ns = allowance_ns(stream);
 
-	if (allowed_ns)
+	if (stream->is_over_rate)
+		arm(stream, screen_retry_ns(stream->session.shard));
+	else if (allowed_ns)
 		arm(stream, stream->active_ns + allowed_ns);
 	else
 		timer_cancel(&stream->timer);
@@ -75,6 +77,27 @@ static void end_silence(struct stream *stream)
 	stream->active_ns = session->shard->now_ns;
 }
 
+static void screen_input(struct stream *stream)
+{
+	enum verdict verdict = screen_judge_input(stream->session.shard, &stream->client.ip);
+
+	if (verdict == VERDICT_DENIED) {
+		session_abort(&stream->session);
+	} else if (verdict == VERDICT_OVER_RATE) {
+		stream->is_over_rate = true;
+		watch(stream);
+	}
+}
+
+/* The wait is ours, so it does not count as the client's silence. */
+static void retry_input(struct stream *stream)
+{
+	stream->active_ns = stream->session.shard->now_ns;
+	stream->is_over_rate = !screen_settle_input(stream->session.shard, &stream->client.ip);
+	if (!stream->is_over_rate)
+		session_resume_later(&stream->session);
+}
+
 /* Traffic only notes the time, and the timer catches up here. */
 static void on_timer(struct timer *timer)
 {
@@ -86,6 +109,8 @@ static void on_timer(struct timer *timer)
 		session_abort(&stream->session);
 		return;
 	}
+	if (stream->is_over_rate)
+		retry_input(stream);
 	if (is_open(stream) &&
 	    stream->session.shard->now_ns - stream->active_ns >= allowance_ns(stream))
 		end_silence(stream);
@@ -116,6 +141,8 @@ bool stream_open(struct stream *stream, struct shard *shard, const struct transp
 
 	*stream =
 		(struct stream){ .active_ns = shard->now_ns, .client = *peer, .awaits_rest = true };
+	if (shard_screens(shard) && screen_judge_client(shard, &peer->ip, preamble) != VERDICT_PASS)
+		return false;
 	if (!session_open(&stream->session, shard, transport, preamble, listener, is_local))
 		return false;
 	timer_init(&stream->timer, on_timer);
@@ -131,8 +158,26 @@ void stream_set_client(struct stream *stream, const struct endpoint *client)
 	struct session *session = &stream->session;
 
 	stream->client = *client;
+	stream->is_relayed = true;
 	session->is_local &= ip_is_loopback(&client->ip);
 	session->may_use_rooms = listener_admits_anonymous(listener_of(stream), session->is_local);
+	if (shard_screens(session->shard) &&
+	    screen_judge_client(session->shard, &client->ip, false) != VERDICT_PASS)
+		session_abort(session);
+}
+
+void stream_dedicate(struct stream *stream, const struct ip *client)
+{
+	if (ip_equal(client, &stream->client.ip))
+		return;
+	stream->client = (struct endpoint){ .ip = *client };
+	stream->is_relayed = true;
+}
+
+void stream_review(struct session *session)
+{
+	if (screen_cuts_off(session->shard, &stream_of(session)->client.ip))
+		session_abort(session);
 }
 
 static struct bytes held_input(const struct stream *stream)
@@ -235,7 +280,7 @@ struct bytes stream_strip_preamble(struct stream *stream, struct bytes bytes)
 	earlier = held_input(stream).len;
 	hold_input(stream, bytes);
 	len = is_open(stream) ? preamble->input(stream, held_input(stream), false) : 0;
-	if (len == 0)
+	if (len == 0 || !is_open(stream))
 		return bytes_of(NULL, 0);
 	drop_input(stream);
 	begin_service(stream);
@@ -248,6 +293,8 @@ void stream_received(struct stream *stream, struct bytes bytes)
 	size_t used;
 
 	shard_count(session->shard, stream_bytes_in, bytes.len);
+	if (shard_screens(session->shard) && is_open(stream) && bytes.len && !stream->is_over_rate)
+		screen_input(stream);
 	if (!is_open(stream) || bytes.len == 0)
 		return;
 	note_traffic(stream);

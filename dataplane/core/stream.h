@@ -26,9 +26,12 @@ struct stream {
 	bool input_ended : 1; /* the peer has sent all it will */
 	bool awaits_rest : 1; /* of a request, against limits.request_time */
 	bool has_file : 1; /* one is being opened or sent, and input is paused */
+	bool is_over_rate : 1; /* input is paused until its last read is paid for */
+	bool is_relayed : 1; /* `client` is not the peer */
 };
 
-/* `peer` is zero if it has no IP address. Returns false at limits.connections. */
+/* `peer` is zero if it has no IP address. Returns false at limits.connections, or if the filter
+ * refuses it. */
 bool stream_open(struct stream *stream, struct shard *shard, const struct transport *transport,
 		 const struct listener *listener, const struct endpoint *peer);
 /* Under the conditions of session_destroy(), or at any time between two events. */
@@ -59,11 +62,17 @@ bool stream_wants_input(const struct stream *stream);
 bool stream_is_finished(const struct stream *stream);
 
 void stream_resume(struct session *session);
+/* A transport's review(), for `client`. While `is_relayed`, the peer is the transport's to check.
+ */
+void stream_review(struct session *session);
 
 /* For core/file.c. */
 void stream_set_has_file(struct stream *stream, bool has_file);
-/* For a preamble: names the real client. It can lose the standing of a local one, never gain it. */
+/* For a preamble: names the real client, whom the filter may refuse. It can lose the standing of a
+ * local one, never gain it. */
 void stream_set_client(struct stream *stream, const struct endpoint *client);
+/* For a codec: from now on the stream carries only this client of a proxy. */
+void stream_dedicate(struct stream *stream, const struct ip *client);
 /* For a codec: pauses input until half of what is unsent now has gone. */
 void stream_await_output(struct stream *stream);
 /* For a codec: hands the stream to another, which is not asked to greet. `codec_memory` is freed

@@ -87,8 +87,21 @@ static bool answer_neighbour(struct packet_port *self, struct bytes request)
 	return true;
 }
 
-static void give_to_kernel(struct packet_port *self, struct queue *queue, unsigned index)
+static void serve_datagram(struct packet_port *self, const struct queue *queue,
+			   const struct datagram *datagram)
 {
+	struct shard *shard = self->shard;
+
+	if (!shard_screens(shard) || (queue->xsk_fd >= 0 && shard->screen.policy.is_in_xdp) ||
+	    screen_admits_bypassed(shard, &datagram->flow.remote.ip))
+		datagram_received(shard, datagram);
+}
+
+static void give_to_kernel(struct packet_port *self, struct queue *queue, unsigned index,
+			   struct bytes frame)
+{
+	if (shard_screens(self->shard) && !screen_admits_frame(self->shard, frame))
+		return;
 	if (queue->exception->divert(queue, index))
 		shard_count(self->shard, exception_frames_in, 1);
 	else
@@ -102,9 +115,9 @@ static void receive_frame(struct packet_port *self, struct queue *queue, unsigne
 	enum frame_verdict verdict = udp_parse(self->station, frame, &datagram);
 
 	if (verdict == FRAME_DATAGRAM)
-		datagram_received(self->shard, &datagram);
+		serve_datagram(self, queue, &datagram);
 	else if (queue->exception && (verdict == FRAME_UNSUPPORTED || verdict == FRAME_NOT_OURS))
-		give_to_kernel(self, queue, index);
+		give_to_kernel(self, queue, index, frame);
 	else if (self->station->device.link != LINK_DEVICE || !answer_neighbour(self, frame))
 		counter_add(&self->shard->counters, drop_counters[verdict], 1);
 }

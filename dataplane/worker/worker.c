@@ -17,6 +17,7 @@ enum order {
 	ORDER_SERVE,
 	ORDER_ATTACH,
 	ORDER_DETACH,
+	ORDER_ADOPT_POLICY,
 	ORDER_STOP_ACCEPTING,
 	ORDER_FINISH,
 	ORDER_EXIT,
@@ -32,6 +33,7 @@ struct worker {
 	sem_t ordered, done;
 	enum order order;
 	struct port *port;
+	const struct screen_policy *policy;
 	int result;
 	struct error error;
 };
@@ -80,6 +82,9 @@ static bool carry_out(struct worker *worker, enum order order)
 		return true;
 	case ORDER_DETACH:
 		loop_detach(loop);
+		return true;
+	case ORDER_ADOPT_POLICY:
+		screen_adopt(loop->shard, worker->policy);
 		return true;
 	case ORDER_STOP_ACCEPTING:
 		loop->engine->ops->stop_accepting(loop->engine);
@@ -274,4 +279,11 @@ void worker_detach(struct workers *workers, unsigned index)
 
 	give_order(worker, ORDER_DETACH);
 	await(&worker->done);
+}
+
+void workers_adopt_policy(struct workers *workers, const struct screen_policy *policy)
+{
+	for (unsigned i = 0; i < workers->count; i++)
+		worker_at(workers, i)->policy = policy;
+	order_all(workers, ORDER_ADOPT_POLICY);
 }

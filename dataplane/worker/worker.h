@@ -41,3 +41,6 @@ bool workers_busy_poll(const struct workers *workers);
 int worker_attach(struct workers *workers, unsigned index, struct port *port, struct error *error);
 /* Has a worker serve what is already in its port's rings, if it has a port, and let go of it. */
 void worker_detach(struct workers *workers, unsigned index);
+
+/* Has every worker filter by a copy of `policy`, and let go of the one before. */
+void workers_adopt_policy(struct workers *workers, const struct screen_policy *policy);

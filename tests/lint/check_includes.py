@@ -17,16 +17,17 @@ CARRIER = [*BASE, "worker/engine.h", "worker/port.h", "core/datagram.h", "core/h
 # What each part may include from the others.
 MAY_INCLUDE: dict[str, list[str]] = {
     "base": [],
-    "core": BASE,
+    "filter": BASE,
+    "core": [*BASE, "filter/*"],
     "proto": CORE,
     "worker": PROTO,
     "client": [*BASE, "proto/datagram/wire*.h", "proto/datagram/link*.h"],
-    "bpf": [*BASE, "core/listener.h", "core/settings.h"],
+    "bpf": [*BASE, "filter/*", "core/listener.h", "core/settings.h"],
     "uring": CARRIER,
     "packet": CARRIER,
     "xsk": [*CARRIER, "packet/*", "bpf/*"],
     "dpdk": [*CARRIER, "packet/*", "xsk/xsk_socket.h"],
-    "control": [*PROTO, "worker/*", "uring/*", "bpf/*", "packet/*", "xsk/*", "dpdk/*"],
+    "control": [*PROTO, "filter/*", "worker/*", "uring/*", "bpf/*", "packet/*", "xsk/*", "dpdk/*"],
     "tests": ["*"],
 }
 

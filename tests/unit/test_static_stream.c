@@ -40,7 +40,10 @@ static void flush(struct session *session)
 
 static struct rig_stream *connect_client(struct rig *rig)
 {
-	static const struct transport transport = { flush, stream_resume, open_file, close_file };
+	static const struct transport transport = { .flush = flush,
+						    .resume = stream_resume,
+						    .open_file = open_file,
+						    .close_file = close_file };
 	struct rig_stream *client;
 
 	rig->settings.http_root = "root";

@@ -16,7 +16,7 @@ static void start(void)
 	const struct endpoint ipv4 = { ip_of(OUR_IPV4), OUR_PORT };
 	const struct endpoint ipv6 = { ip_of(OUR_IPV6), OUR_PORT };
 	struct error error;
-	int result = steering_load("test", &steering, &error);
+	int result = steering_load("test", NULL, &steering, &error);
 
 	if (result == -EPERM) {
 		print_message("needs root\n");

@@ -120,7 +120,13 @@ static void resume(struct session *session)
 	session_mark_dirty(session);
 }
 
-static const struct transport transport = { .flush = flush, .resume = resume };
+static void review(struct session *session)
+{
+	if (screen_cuts_off(session->shard, &peer_of(session)->flow.remote.ip))
+		peer_forget(peer_of(session));
+}
+
+static const struct transport transport = { .flush = flush, .resume = resume, .review = review };
 
 static void on_timer(struct timer *timer)
 {

@@ -143,7 +143,7 @@ static void handle_in_room(struct http_request *request, const struct match *mat
 	request->room = bytes_of(NULL, 0);
 }
 
-void http_dispatch(const struct http_route *routes, struct http_request *request)
+static void route_request(const struct http_route *routes, struct http_request *request)
 {
 	struct match match = find_route(routes, request);
 
@@ -161,4 +161,31 @@ void http_dispatch(const struct http_route *routes, struct http_request *request
 			judge_access(request);
 		match.route->handle(request);
 	}
+}
+
+/* The connection is the proxy's, and may carry others, so it stays open. */
+static bool passes_filter(const struct http_request *request, const struct ip *client)
+{
+	struct shard *shard = http_session(request)->shard;
+	enum verdict verdict = VERDICT_PASS;
+
+	if (shard_screens(shard) && !ip_equal(client, &request->stream->client.ip))
+		verdict = screen_judge_client(shard, client, false);
+	if (verdict == VERDICT_DENIED)
+		http_fail(request, HTTP_STATUS_FORBIDDEN, "this address is denied by the filter");
+	else if (verdict == VERDICT_OVER_RATE)
+		http_fail(request, HTTP_STATUS_TOO_MANY_REQUESTS,
+			  "this address is over its rate (filter.rate); try again in a second");
+	return verdict == VERDICT_PASS;
+}
+
+void http_dispatch(const struct http_route *routes, struct http_request *request)
+{
+	const struct codec *codec = http_session(request)->codec;
+	struct ip client = http_client_address(request);
+
+	if (passes_filter(request, &client))
+		route_request(routes, request);
+	if (http_session(request)->codec != codec) /* a WebSocket, or an event stream */
+		stream_dedicate(request->stream, &client);
 }

@@ -220,7 +220,8 @@ struct rig_stream *rig_connect(struct rig *rig, unsigned worker, enum rig_listen
 			       bool is_local)
 {
 	static const struct transport transport = { .flush = flush_stream,
-						    .resume = stream_resume };
+						    .resume = stream_resume,
+						    .review = stream_review };
 	struct rig_stream *stream = pool_take(&rig->streams);
 	struct endpoint peer = { .port = 40000 };
 
