@@ -47,7 +47,7 @@ static void probe_xdp(struct host_facts *host)
 	struct error ignored;
 
 	host->xdp_socket_code = outcome_of(socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0));
-	host->xdp_program_code = steering_load("", &steering, &ignored);
+	host->xdp_program_code = steering_load("", NULL, &steering, &ignored);
 	steering_free(steering);
 }
 
