@@ -9,16 +9,28 @@
 #include "control/bypass_device.h"
 #include "control/bypass_interface.h"
 #include "control/bypass_lane.h"
+#include "control/bypass_nic.h"
 #include "control/bypass_options.h"
+#include "control/doctor/obstacle.h"
 
 struct bypass {
-	/* Its steering and its device's queue are ours, from their first use to the end, so that a
-	 * switch neither resets a NIC nor hangs up on a memif peer. */
+	/* Its steering and its device are ours from their first use until the NIC changes driver,
+	 * or to the end, so that a switch neither resets a NIC nor hangs up on a memif peer. */
 	struct lane_setup setup;
 	const struct xdp_filter *filter; /* or NULL */
 	unsigned attached_ifindex;
 	struct lane lane;
+	struct bypass_nic *nic;
+	struct hub *hub;
 };
+
+/* Close any lane that it steers to first. */
+static void drop_program(struct bypass *bypass)
+{
+	steering_free(bypass->setup.steering);
+	bypass->setup.steering = NULL;
+	bypass->attached_ifindex = 0;
+}
 
 static int attach_program(struct bypass *bypass, struct error *error)
 {
@@ -39,77 +51,187 @@ static int attach_program(struct bypass *bypass, struct error *error)
 	/* Any earlier program was on an interface that has since gone, or lost this name. */
 	if (bypass->lane.steering)
 		lane_close(&bypass->lane);
-	steering_free(bypass->setup.steering);
+	drop_program(bypass);
 	bypass->setup.steering = steering;
 	bypass->attached_ifindex = interface.device.ifindex;
 	return 0;
 }
 
-int bypass_open(const struct bypass_options *options, const struct xdp_filter *filter,
-		struct hub *hub, struct workers *workers, struct bypass **bypass,
-		struct error *error)
+/* Early, since attaching resets many NICs, and later there would be traffic to disturb. */
+static void try_attaching(struct bypass *bypass)
+{
+	struct error reason;
+
+	if (*bypass->setup.options->interface && attach_program(bypass, &reason))
+		log_debug("no XDP program for now: %s", reason.text);
+}
+
+int bypass_open(struct bypass_nic *nic, const struct xdp_filter *filter, struct hub *hub,
+		struct workers *workers, struct bypass **bypass, struct error *error)
 {
 	struct bypass *self = calloc(1, sizeof(*self));
-	struct error reason;
 
 	if (!self)
 		return error_set(error, -ENOMEM, "out of memory for the bypass");
-	self->setup = (struct lane_setup){ .options = options, .hub = hub, .workers = workers };
+	self->setup =
+		(struct lane_setup){ .options = &nic->options, .hub = hub, .workers = workers };
 	self->filter = filter;
-	/* Now, since attaching resets many NICs, and later there would be traffic to disturb. */
-	if (*options->interface && attach_program(self, &reason))
-		log_debug("no XDP program for now: %s", reason.text);
+	self->nic = nic;
+	self->hub = hub;
+	try_attaching(self);
 	*bypass = self;
 	return 0;
+}
+
+/* For when the daemon stops, so nothing is refused and nothing tried again. */
+static void abandon_nic(struct bypass *bypass)
+{
+	struct error error;
+
+	if (bypass_nic_prepare_return(bypass->nic, &error))
+		log_warning("%s", error.text);
+	if (bypass_nic_give_back(bypass->nic, &bypass->setup.device, &error, &error))
+		log_error("%s; then run 'yodelctl nic release'", error.text);
 }
 
 void bypass_close(struct bypass *bypass)
 {
 	lane_close(&bypass->lane);
+	if (bypass->nic->is_away)
+		abandon_nic(bypass);
 	bypass_device_close(bypass->setup.device);
-	steering_free(bypass->setup.steering);
+	drop_program(bypass);
 	free(bypass);
 }
 
-static int prepare_dpdk(struct lane_setup *setup, struct error *error)
+static bool takes_nic(const struct bypass *bypass, enum bypass_path path)
 {
-	const char *device = setup->options->dpdk_device;
-	int result = bypass_device_prepare(setup->options, error);
+	return path == BYPASS_DPDK && bypass->nic->is_movable;
+}
 
-	if (result || !*device || setup->device)
+/* For a virtual device, or a NIC that the operator has bound to vfio-pci. */
+static int open_device(struct lane_setup *setup, struct error *error)
+{
+	struct pci_address address;
+	int result = 0;
+
+	if (pci_address_parse(setup->options->dpdk_device, &address))
+		result = doctor_check_pci(&address, setup->hub->shard_count, error);
+	if (!result)
+		result = bypass_device_prepare(setup->options, error);
+	if (result)
 		return result;
 	return bypass_device_open(setup->options, setup->hub->shard_count, NULL, &setup->device,
 				  error);
 }
 
+/* DPDK gets only one try at starting, so the checks come before it. */
+static int prepare_dpdk(struct bypass *bypass, bool is_forced, struct bypass_outcome *outcome,
+			struct error *error)
+{
+	struct lane_setup *setup = &bypass->setup;
+	const struct nic_device *shared = &bypass->nic->shared;
+	int result = 0;
+
+	if (*shared->driver)
+		error_format(&outcome->warning,
+			     "%s must stay bound to %s, so DPDK runs over AF_XDP on %s",
+			     shared->address.text, shared->driver, setup->options->interface);
+	if (setup->device)
+		return 0;
+	if (!bypass->nic->is_movable && *setup->options->dpdk_device)
+		return open_device(setup, error);
+	if (bypass->nic->is_movable && !bypass->nic->is_away)
+		result = bypass_nic_prepare_taking(bypass->nic, is_forced, setup->hub->shard_count,
+						   &outcome->took_default_route, error);
+	return result ? result : bypass_device_prepare(setup->options, error);
+}
+
+static int prepare_return(struct bypass *bypass, bool is_forced, struct bypass_outcome *outcome,
+			  struct error *error)
+{
+	int result = bypass_nic_prepare_return(bypass->nic, error);
+
+	if (!result)
+		return 0;
+	if (!is_forced)
+		return error_set(error, result, "%s; --force switches all the same", error->text);
+	error_format(&outcome->warning, "changes made in dpdk mode are lost: %s", error->text);
+	return 0;
+}
+
 /* Does all that can be done, and can fail, while the earlier path still serves. */
-static int prepare(struct bypass *bypass, enum bypass_path path, struct error *error)
+static int prepare(struct bypass *bypass, enum bypass_path path, bool is_forced,
+		   struct bypass_outcome *outcome, struct error *error)
 {
 	const struct bypass_options *options = bypass->setup.options;
 	const struct hub *hub = bypass->setup.hub;
 	int result = bypass_check(options, path, hub->listeners, hub->listener_count, error);
 
-	if (!result && path != BYPASS_SOCKETS && !bypass_uses_device(options, path))
+	if (result)
+		return result;
+	if (bypass->nic->is_away && path != BYPASS_DPDK)
+		return prepare_return(bypass, is_forced, outcome, error);
+	if (path != BYPASS_SOCKETS && !bypass_uses_device(options, path))
 		result = attach_program(bypass, error);
 	if (!result && path == BYPASS_DPDK)
-		result = prepare_dpdk(&bypass->setup, error);
+		result = prepare_dpdk(bypass, is_forced, outcome, error);
 	return result;
 }
 
-/* `error` has why the switch failed. */
-static void go_back(struct bypass *bypass, enum bypass_path earlier, struct error *error)
+static int return_nic(struct bypass *bypass, enum bypass_path path, struct bypass_outcome *outcome,
+		      struct error *error)
 {
-	struct error second;
+	int result =
+		bypass_nic_give_back(bypass->nic, &bypass->setup.device, &outcome->warning, error);
 
-	if (lane_open(&bypass->lane, earlier, &bypass->setup, &second))
+	if (result)
+		return result;
+	if (path != BYPASS_SOCKETS)
+		return attach_program(bypass, error);
+	try_attaching(bypass);
+	return 0;
+}
+
+/* Puts the NIC where `path` needs it, from wherever a failure left it, and opens the lane. */
+static int open_path(struct bypass *bypass, enum bypass_path path, bool is_forced,
+		     struct bypass_outcome *outcome, struct error *error)
+{
+	int result = 0;
+
+	if (takes_nic(bypass, path) && !bypass->setup.device) {
+		drop_program(bypass);
+		result = bypass_nic_take(bypass->nic, is_forced, bypass->hub->shard_count,
+					 &bypass->setup.device, error);
+	} else if (!takes_nic(bypass, path) && bypass->nic->is_away) {
+		result = return_nic(bypass, path, outcome, error);
+	}
+	return result ? result : lane_open(&bypass->lane, path, &bypass->setup, error);
+}
+
+/* `error` has why the switch failed. A NIC that we had is taken again whatever it carries. */
+static void go_back(struct bypass *bypass, enum bypass_path earlier, struct bypass_outcome *outcome,
+		    struct error *error)
+{
+	struct error second, third;
+
+	if (open_path(bypass, earlier, true, outcome, &second) == 0)
+		return;
+	if (open_path(bypass, BYPASS_SOCKETS, true, outcome, &third))
+		error_format(
+			error,
+			"%.250s. The kernel does not have the NIC, until a switch or 'yodelctl "
+			"nic release' succeeds: %s",
+			error->text, third.text);
+	else
 		error_format(error, "%.250s. The earlier mode did not reopen, so sockets serve: %s",
 			     error->text, second.text);
 }
 
 /* The sockets answer between the two lanes. A queue takes one AF_XDP socket, so they cannot
  * overlap. */
-static int change_lane(struct bypass *bypass, enum bypass_path path, uint64_t *paused_ns,
-		       struct error *error)
+static int change_lane(struct bypass *bypass, enum bypass_path path, bool is_forced,
+		       struct bypass_outcome *outcome, struct error *error)
 {
 	enum bypass_path earlier = bypass->lane.path;
 	bool was_zero_copy = lane_is_zero_copy(&bypass->lane);
@@ -117,24 +239,46 @@ static int change_lane(struct bypass *bypass, enum bypass_path path, uint64_t *p
 	int result;
 
 	lane_close(&bypass->lane);
-	result = lane_open(&bypass->lane, path, &bypass->setup, error);
+	result = open_path(bypass, path, is_forced, outcome, error);
 	if (result)
-		go_back(bypass, earlier, error);
+		go_back(bypass, earlier, outcome, error);
 	if (was_zero_copy || lane_is_zero_copy(&bypass->lane) ||
 	    (result && bypass_uses_device(bypass->setup.options, earlier)))
-		*paused_ns = clock_now_ns() - start_ns;
+		outcome->paused_ns = clock_now_ns() - start_ns;
 	return result;
 }
 
-int bypass_switch(struct bypass *bypass, enum bypass_path path, uint64_t *paused_ns,
-		  struct error *error)
+/* Nothing gets through until the link is up under its new driver. */
+static int change_driver(struct bypass *bypass, enum bypass_path path, bool is_forced,
+			 struct bypass_outcome *outcome, struct error *error)
 {
-	int result = prepare(bypass, path, error);
+	uint64_t start_ns = clock_now_ns(), end_ns;
+	int result;
 
-	*paused_ns = 0;
-	if (result || path == bypass->lane.path)
+	bypass->hub->paused_until_ns = NEVER;
+	result = change_lane(bypass, path, is_forced, outcome, error);
+	if (!bypass_nic_await_link(bypass->nic) && !*outcome->warning.text)
+		error_format(&outcome->warning, "the link of %s has not come up again yet",
+			     bypass->setup.options->interface);
+	end_ns = clock_now_ns();
+	bypass->hub->paused_until_ns = end_ns;
+	outcome->paused_ns = end_ns - start_ns;
+	return result;
+}
+
+int bypass_switch(struct bypass *bypass, enum bypass_path path, bool is_forced,
+		  struct bypass_outcome *outcome, struct error *error)
+{
+	int result;
+
+	*outcome = (struct bypass_outcome){ 0 };
+	result = prepare(bypass, path, is_forced, outcome, error);
+	if (result ||
+	    (path == bypass->lane.path && takes_nic(bypass, path) == bypass->nic->is_away))
 		return result;
-	return change_lane(bypass, path, paused_ns, error);
+	if (takes_nic(bypass, path) || bypass->nic->is_away)
+		return change_driver(bypass, path, is_forced, outcome, error);
+	return change_lane(bypass, path, is_forced, outcome, error);
 }
 
 enum bypass_path bypass_current_path(const struct bypass *bypass)
@@ -149,6 +293,7 @@ struct bypass_status bypass_status(const struct bypass *bypass)
 		.device = bypass->lane.device,
 		.queues = lane_receive_queues(&bypass->lane),
 		.zero_copy = lane_is_zero_copy(&bypass->lane),
+		.has_taken_nic = bypass->nic->is_away,
 		.device_drops = lane_drops(&bypass->lane),
 		.dpdk_device = bypass->setup.device,
 	};

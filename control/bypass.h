@@ -42,13 +42,24 @@ struct bypass_status {
 	bool busy_polls;
 	unsigned queues;
 	bool zero_copy; /* of AF_XDP sockets, ours or DPDK's */
+	bool has_taken_nic; /* from its kernel driver */
 	uint64_t device_drops; /* frames lost to a full receive ring since the path opened */
 
 	const struct dpdk_device
 		*dpdk_device; /* while it is open, in any mode; until the next switch */
 };
 
+/* What a switch has to report, whether or not it succeeded. */
+struct bypass_outcome {
+	/* The longest that traffic can have paused. It is 0 unless a NIC changed driver or
+	 * restarted its queues for zero-copy, or a switch away from dpdk.device failed. */
+	uint64_t paused_ns;
+	bool took_default_route; /* it took a NIC that carries one */
+	struct error warning; /* for the operator; empty if there is none */
+};
+
 struct bypass;
+struct bypass_nic;
 struct xdp_filter;
 
 /* Checks that the options are well formed, and that `path` could serve one of the listeners. It
@@ -66,20 +77,20 @@ extern const char *const bypass_exception_names[];
 /* Starts on BYPASS_SOCKETS, with the XDP program attached if there is an interface. Where that
  * cannot be done it still succeeds: a switch that needs the program tries again, and says why not.
  * The arguments must outlive the bypass. Each listener's port must be final. */
-int bypass_open(const struct bypass_options *options, const struct xdp_filter *filter,
-		struct hub *hub, struct workers *workers, struct bypass **bypass,
-		struct error *error);
-/* Leaves the path that serves, and detaches the program. Call it before workers_stop(). */
+int bypass_open(struct bypass_nic *nic, const struct xdp_filter *filter, struct hub *hub,
+		struct workers *workers, struct bypass **bypass, struct error *error);
+/* Leaves the path that serves, gives back the NIC, and detaches the program. Call it before
+ * workers_stop(). */
 void bypass_close(struct bypass *bypass);
 
 /* Blocks until `path` serves. After a failure the earlier path serves again; if even that cannot
  * be reopened, the error says so and the sockets serve.
  *
- * `paused_ns` is the longest that traffic can have paused. It is 0 unless the driver restarted its
- * queues for zero-copy, or a switch away from dpdk.device failed.
+ * `is_forced` takes a NIC that carries a default route, and gives one back although something that
+ * has been put on it is then lost.
  * The caller prints the error, and warns that the host's firewall does not see a bypass. */
-int bypass_switch(struct bypass *bypass, enum bypass_path path, uint64_t *paused_ns,
-		  struct error *error);
+int bypass_switch(struct bypass *bypass, enum bypass_path path, bool is_forced,
+		  struct bypass_outcome *outcome, struct error *error);
 
 enum bypass_path bypass_current_path(const struct bypass *bypass);
 struct bypass_status bypass_status(const struct bypass *bypass);

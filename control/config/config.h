@@ -40,6 +40,8 @@ struct config {
 	const char *listen_urls[SERVICE_COUNT];
 	struct engine_options engine;
 	struct bypass_options bypass;
+	bool dpdk_force;
+	uint64_t dpdk_confirm_ns;
 	const char *filter_deny, *filter_allow;
 	uint64_t filter_rate;
 	struct settings settings;

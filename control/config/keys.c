@@ -165,6 +165,10 @@ const struct key keys[] = {
 	  "The receive queues of dpdk.device; auto is one for each worker, or all that it has" },
 	{ "dpdk", "eal", "", AT(bypass.dpdk_eal), TEXT("arguments"),
 	  "Extra arguments for DPDK's EAL" },
+	{ "dpdk", "force", "no", AT(dpdk_force), FORM(SWITCH),
+	  "Whether starting in dpdk mode may take a NIC that carries a default route" },
+	{ "dpdk", "confirm", "60s", AT(dpdk_confirm_ns), NUMBER(TIME, NS_PER_S, 3600 * NS_PER_S),
+	  "How long a switch with --force waits for 'mode confirm', before it is undone" },
 
 	{ "filter", "deny", "", AT(filter_deny), TEXT("addresses or prefixes"),
 	  "Sources that may not reach any listener" },

@@ -11,8 +11,11 @@ const struct command commands[COMMAND_COUNT] = {
 	  .help = "Show the mode that serves, the listeners, and what is in use" },
 	{ .id = COMMAND_MODE,
 	  .name = "mode",
-	  .parameters = { { .name = "mode", .usage = "uring|epoll|xdp|dpdk" } },
-	  .help = "Switch modes and wait until the new one serves, or show the mode" },
+	  .parameters = { { .name = "mode", .usage = "uring|epoll|xdp|dpdk|confirm" },
+			  { .name = "force", .is_flag = true, .usage = "--force" } },
+	  .help = "Switch modes and wait until the new one serves, keep a forced switch, or show "
+		  "the "
+		  "mode" },
 	{ .id = COMMAND_STATS,
 	  .name = "stats",
 	  .parameters = { { .name = "workers", .is_flag = true, .usage = "--workers" } },

@@ -99,6 +99,9 @@ static void show_bypass(const json_t *bypass)
 	if (has_text(bypass, "xdp_attachment"))
 		row("XDP program", "on %s, %s", text_at(bypass, "interface"),
 		    text_at(bypass, "xdp_attachment"));
+	else if (json_is_true(json_object_get(bypass, "nic_taken")))
+		row("NIC", "taken from the kernel, whose %s is the exception interface",
+		    text_at(bypass, "interface"));
 	else if (has_text(bypass, "interface"))
 		row("XDP program", "not attached to %s", text_at(bypass, "interface"));
 	if (has_text(bypass, "device")) {
@@ -148,6 +151,9 @@ static void show_status(json_t *status)
 	row("yodeld", "%s, pid %" PRIu64, text_at(status, "version"), number_at(status, "pid"));
 	show_uptime(number_at(status, "uptime_seconds"));
 	row("mode", "%s", text_at(status, "mode"));
+	if (number_at(status, "revert_seconds"))
+		row("ON TRIAL", "undone in %" PRIu64 " s, unless you run 'yodelctl mode confirm'",
+		    number_at(status, "revert_seconds"));
 	if (has_text(status, "fallback_reason"))
 		row("FALLBACK", "%s", text_at(status, "fallback_reason"));
 	row("workers", "%s, on %s%s", count_at(status, "workers").text, text_at(status, "engine"),
@@ -176,6 +182,10 @@ static void show_mode(json_t *result)
 	if (paused_ns)
 		printf("; traffic paused for %s", units_time_rounded(paused_ns).text);
 	putchar('\n');
+	if (number_at(result, "revert_seconds"))
+		printf("run 'yodelctl mode confirm' within %" PRIu64
+		       " s, or the switch is undone\n",
+		       number_at(result, "revert_seconds"));
 }
 
 /* A table of counters, with a column for each object of an array. */

@@ -7,6 +7,17 @@
 #include "base/clock.h"
 #include "uring/engines.h"
 
+static int start_root_helper(struct daemon *daemon, UNUSED struct error *error)
+{
+	bypass_nic_start(&daemon->nic, &daemon->config->bypass);
+	return 0;
+}
+
+static int open_trial(struct daemon *daemon, struct error *error)
+{
+	return trial_open(&daemon->trial, error);
+}
+
 static int open_listeners(struct daemon *daemon, struct error *error)
 {
 	const struct config *config = daemon->config;
@@ -133,8 +144,8 @@ static int open_bypass(struct daemon *daemon, struct error *error)
 {
 	/* This thread makes the frames, which belong near the NIC wherever the workers are. */
 	placement_prefer(&daemon->config->placement);
-	return bypass_open(&daemon->config->bypass, filter_maps(daemon->filter), daemon->hub,
-			   daemon->workers, &daemon->bypass, error);
+	return bypass_open(&daemon->nic, filter_maps(daemon->filter), daemon->hub, daemon->workers,
+			   &daemon->bypass, error);
 }
 
 static int check_mode(const struct config *config, enum mode mode, struct error *error)
@@ -152,15 +163,23 @@ static enum mode mode_after(const struct daemon *daemon, enum mode failed)
 	return daemon->engine;
 }
 
+static void log_outcome(const struct bypass_outcome *outcome)
+{
+	if (*outcome->warning.text)
+		log_warning("%s", outcome->warning.text);
+}
+
 static int enter_first_mode(struct daemon *daemon, struct error *error)
 {
 	enum mode mode = daemon->config->mode;
 
 	while (mode_path(mode) != BYPASS_SOCKETS) {
 		enum mode next = mode_after(daemon, mode);
-		uint64_t paused_ns;
-		int status = bypass_switch(daemon->bypass, mode_path(mode), &paused_ns, error);
+		struct bypass_outcome outcome;
+		int status = bypass_switch(daemon->bypass, mode_path(mode),
+					   daemon->config->dpdk_force, &outcome, error);
 
+		log_outcome(&outcome);
 		if (status == 0 || fall_back(daemon, mode, next, status, error))
 			return status;
 		mode = next;
@@ -168,10 +187,11 @@ static int enter_first_mode(struct daemon *daemon, struct error *error)
 	return 0;
 }
 
-/* The listeners come first: for a second daemon, the port in use is the more telling error. */
+/* The root helper must inherit no socket, and a NIC that it recovers may have a listener's address.
+ * The listeners come next: for a second daemon, the port in use is the more telling error. */
 static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {
-	open_listeners, open_control,  place_workers, make_hub,
-	open_filter,	start_workers, open_bypass,   enter_first_mode,
+	start_root_helper, open_listeners, open_control,  open_trial,  place_workers,
+	make_hub,	   open_filter,	   start_workers, open_bypass, enter_first_mode,
 };
 
 int daemon_start(struct daemon *daemon, const struct config *config, struct error *error)
@@ -180,6 +200,7 @@ int daemon_start(struct daemon *daemon, const struct config *config, struct erro
 
 	daemon->config = config;
 	daemon->started_ns = clock_now_ns();
+	daemon->trial.fd = -1;
 	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(start_steps); i++)
 		status = start_steps[i](daemon, error);
 	if (status)
@@ -191,6 +212,8 @@ void daemon_stop(struct daemon *daemon)
 {
 	if (daemon->bypass)
 		bypass_close(daemon->bypass);
+	bypass_nic_stop(&daemon->nic);
+	trial_close(&daemon->trial);
 	if (daemon->workers)
 		workers_stop(daemon->workers);
 	filter_close(daemon->filter);
@@ -212,25 +235,27 @@ enum mode daemon_mode(const struct daemon *daemon)
 	return path == BYPASS_XDP ? MODE_XDP : MODE_DPDK;
 }
 
-static int switch_path(struct daemon *daemon, enum mode mode, uint64_t *paused_ns,
-		       struct error *error)
+static int switch_path(struct daemon *daemon, enum mode mode, bool is_forced,
+		       struct bypass_outcome *outcome, struct error *error)
 {
-	int status;
-
+	*outcome = (struct bypass_outcome){ 0 };
 	if (mode == MODE_EPOLL && daemon->engine != MODE_EPOLL)
 		return error_set(error, -EINVAL,
 				 "the engine is fixed at start; use 'mode uring', or restart with "
 				 "server.mode = epoll");
-	status = check_mode(daemon->config, mode, error);
-	return status ? status : bypass_switch(daemon->bypass, mode_path(mode), paused_ns, error);
+	return bypass_switch(daemon->bypass, mode_path(mode), is_forced, outcome, error);
 }
 
-int daemon_switch(struct daemon *daemon, enum mode mode, uint64_t *paused_ns, struct error *error)
+int daemon_switch(struct daemon *daemon, enum mode mode, bool is_forced,
+		  struct bypass_outcome *outcome, struct error *error)
 {
 	enum mode before = daemon_mode(daemon);
-	int status = switch_path(daemon, mode, paused_ns, error);
+	int status = switch_path(daemon, mode, is_forced, outcome, error);
 	enum mode after = daemon_mode(daemon);
 
+	log_outcome(outcome);
+	if (after != MODE_DPDK)
+		trial_end(&daemon->trial);
 	if (status) {
 		error_format(error, "cannot switch to %s, so %s serves: %s", mode_names[mode],
 			     mode_names[after], error->text);
@@ -241,5 +266,36 @@ int daemon_switch(struct daemon *daemon, enum mode mode, uint64_t *paused_ns, st
 	daemon->fallback.text[daemon->engine_fallback_len] = '\0';
 	if (after != before)
 		log_info("switched from %s to %s mode", mode_names[before], mode_names[after]);
+	if (outcome->took_default_route)
+		trial_begin(&daemon->trial, before, daemon->config->dpdk_confirm_ns);
 	return 0;
+}
+
+int daemon_confirm(struct daemon *daemon, struct error *error)
+{
+	if (daemon_mode(daemon) != MODE_DPDK)
+		return error_set(
+			error, -EALREADY,
+			"there is no switch to confirm, and %s serves; a forced switch that "
+			"is not confirmed in time is undone",
+			mode_names[daemon_mode(daemon)]);
+	if (daemon->trial.deadline_ns)
+		log_info("dpdk mode is confirmed");
+	trial_end(&daemon->trial);
+	return 0;
+}
+
+/* By way of the sockets, so that a bypass that fails to open cannot send the NIC back to DPDK. If
+ * even the kernel's driver fails, it is tried again after another trial. */
+void daemon_revert(struct daemon *daemon)
+{
+	enum mode earlier = daemon->trial.earlier;
+	struct bypass_outcome outcome;
+	struct error error;
+
+	log_warning("dpdk mode was not confirmed in time, so %s goes back to the kernel",
+		    daemon->config->bypass.interface);
+	trial_begin(&daemon->trial, earlier, daemon->config->dpdk_confirm_ns);
+	if (daemon_switch(daemon, daemon->engine, true, &outcome, &error) == 0)
+		daemon_switch(daemon, earlier, false, &outcome, &error);
 }

@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include "control/bypass_nic.h"
 #include "control/config/config.h"
 #include "control/filter.h"
 #include "control/rpc/server.h"
+#include "control/yodeld/trial.h"
 #include "uring/listen.h"
 
 #define FIREWALL_WARNING \
@@ -26,7 +28,9 @@ struct daemon {
 	struct hub *hub;
 	struct filter *filter;
 	struct workers *workers;
+	struct bypass_nic nic;
 	struct bypass *bypass;
+	struct trial trial;
 	enum mode engine; /* MODE_URING or MODE_EPOLL */
 	struct fallback_reason fallback; /* empty if nothing gave way */
 	size_t engine_fallback_len; /* the start of it, which no switch can mend */
@@ -40,4 +44,9 @@ void daemon_stop(struct daemon *daemon);
 enum mode daemon_mode(const struct daemon *daemon);
 
 /* Returns once `mode` serves; both engines' names mean the sockets. It logs the outcome. */
-int daemon_switch(struct daemon *daemon, enum mode mode, uint64_t *paused_ns, struct error *error);
+int daemon_switch(struct daemon *daemon, enum mode mode, bool is_forced,
+		  struct bypass_outcome *outcome, struct error *error);
+/* Keeps a NIC that was taken by force. Fails if none is taken, as when it has gone back. */
+int daemon_confirm(struct daemon *daemon, struct error *error);
+/* Undoes the switch whose trial has run out. */
+void daemon_revert(struct daemon *daemon);

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "control/config/value.h"
 #include "control/yodeld/daemon.h"
 #include "control/yodeld/filter_handler.h"
+#include "control/yodeld/mode_handler.h"
 
 static json_t *text_or_null(const char *text)
 {
@@ -62,6 +62,7 @@ static json_t *describe_bypass(const struct daemon *daemon)
 	json_object_set_new(bypass, "interface", text_or_null(options->interface));
 	json_object_set_new(bypass, "xdp_attachment", text_or_null(status.xdp_attachment));
 	json_object_set_new(bypass, "device", text_or_null(status.device));
+	json_object_set_new(bypass, "nic_taken", json_boolean(status.has_taken_nic));
 	json_object_set_new(bypass, "queues", number(status.queues));
 	json_object_set_new(bypass, "zero_copy", json_boolean(status.zero_copy));
 	json_object_set_new(bypass, "busy_poll", json_boolean(status.busy_polls));
@@ -105,6 +106,7 @@ static int handle_status(void *context, struct rpc_call *call)
 	json_object_set_new(status, "uptime_seconds",
 			    number((clock_now_ns() - daemon->started_ns) / NS_PER_S));
 	json_object_set_new(status, "mode", json_string(mode_names[daemon_mode(daemon)]));
+	json_object_set_new(status, "revert_seconds", describe_trial(&daemon->trial));
 	json_object_set_new(status, "engine", json_string(mode_names[daemon->engine]));
 	json_object_set_new(status, "fallback_reason", text_or_null(daemon->fallback.text));
 	json_object_set_new(status, "workers", number(hub->shard_count));
@@ -115,44 +117,6 @@ static int handle_status(void *context, struct rpc_call *call)
 	json_object_set_new(status, "memory", describe_memory(hub));
 	json_object_set_new(status, "listeners", describe_listeners(daemon->config));
 	json_object_set_new(status, "bypass", describe_bypass(daemon));
-	return 0;
-}
-
-static json_t *mode_warnings(enum mode asked, enum mode serving)
-{
-	if (mode_path(serving) != BYPASS_SOCKETS)
-		return json_pack("[s]", FIREWALL_WARNING);
-	if (asked == MODE_URING && serving == MODE_EPOLL)
-		return json_pack("[s]",
-				 "the engine is fixed at start, so the sockets stay on epoll");
-	return json_array();
-}
-
-static int parse_mode(const char *name, enum mode *mode, struct error *error)
-{
-	static const struct value_form form = { VALUE_CHOICE, .choices = mode_names + MODE_URING };
-	unsigned index;
-	int status = value_parse(&form, name, &index, error);
-
-	*mode = MODE_URING + index;
-	return status;
-}
-
-static int handle_mode(void *context, struct rpc_call *call)
-{
-	const char *name = json_string_value(json_object_get(call->params, "mode"));
-	struct daemon *daemon = context;
-	enum mode previous = daemon_mode(daemon), asked = previous, serving;
-	uint64_t paused_ns = 0;
-
-	if (name && parse_mode(name, &asked, &call->error))
-		return error_set(&call->error, RPC_INVALID_PARAMS, "mode: %s", call->error.text);
-	if (name && daemon_switch(daemon, asked, &paused_ns, &call->error))
-		return RPC_FAILED;
-	serving = daemon_mode(daemon);
-	call->result = json_pack("{ss ss so so}", "mode", mode_names[serving], "previous",
-				 mode_names[previous], "paused_ns", number(paused_ns), "warnings",
-				 mode_warnings(asked, serving));
 	return 0;
 }
 

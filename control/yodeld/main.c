@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -99,10 +100,35 @@ static void raise_file_limit(void)
 		log_warning("cannot raise the limit on open files: %m; set it with 'ulimit -n'");
 }
 
+static int watch(int events, int fd)
+{
+	return epoll_ctl(events, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
+}
+
+static int run_until_stopped(struct daemon *daemon, int stop_fd, struct error *error)
+{
+	const struct rpc_service service = { daemon_handlers, daemon };
+	int events = epoll_create1(EPOLL_CLOEXEC), status = 0;
+
+	if (events < 0 || watch(events, stop_fd) || watch(events, daemon->trial.fd)) {
+		status = error_set(error, -errno, "cannot wait for signals and timers: %m");
+	} else {
+		announce(daemon);
+		rpc_server_run(daemon->control, &service, events);
+		while (trial_has_run_out(&daemon->trial)) {
+			daemon_revert(daemon);
+			rpc_server_run(daemon->control, &service, events);
+		}
+		log_info("stopping");
+	}
+	if (events >= 0)
+		close(events);
+	return status;
+}
+
 static int serve(const struct config *config, struct error *error)
 {
 	static struct daemon daemon;
-	const struct rpc_service service = { daemon_handlers, &daemon };
 	int stop_fd = open_stop_signals(), status;
 
 	if (stop_fd < 0)
@@ -111,9 +137,7 @@ static int serve(const struct config *config, struct error *error)
 	raise_file_limit();
 	status = daemon_start(&daemon, config, error);
 	if (status == 0) {
-		announce(&daemon);
-		rpc_server_run(daemon.control, &service, stop_fd);
-		log_info("stopping");
+		status = run_until_stopped(&daemon, stop_fd, error);
 		daemon_stop(&daemon);
 	}
 	close(stop_fd);

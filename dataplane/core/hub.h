@@ -44,6 +44,8 @@ struct hub {
 	struct directory *directory;
 	struct interests *interests;
 	struct hub_secrets secrets;
+	/* When the network last came back from a change of driver; NEVER during one. */
+	_Atomic uint64_t paused_until_ns;
 	struct hub_usage usage;
 };
 
@@ -60,6 +62,14 @@ uint64_t hub_hash(const struct hub *hub, struct bytes bytes);
 static inline uint64_t hub_hash_in(const struct hub *hub, enum space space, struct bytes name)
 {
 	return hub_hash(hub, name) ^ space;
+}
+
+/* From when a silence that began at `since_ns` counts: a client cannot be heard during a pause. */
+static inline uint64_t hub_silent_since(const struct hub *hub, uint64_t since_ns, uint64_t now_ns)
+{
+	uint64_t resumed_ns = atomic_load_explicit(&hub->paused_until_ns, memory_order_relaxed);
+
+	return MAX(since_ns, MIN(resumed_ns, now_ns));
 }
 
 /* Adds `amount` to a part of the usage, unless that would take it past `limit`. */

@@ -23,11 +23,14 @@ static void arm(struct stream *stream, uint64_t due_ns)
 	wheel_arm(&stream->session.shard->wheel, &stream->timer, due_ns);
 }
 
+static uint64_t peer_patience_ns(struct stream *stream)
+{
+	return stream_has_output(stream) ? OUTPUT_PATIENCE_NS : HANG_UP_PATIENCE_NS;
+}
+
 static void wait_for_peer_to_finish(struct stream *stream)
 {
-	uint64_t patience_ns = stream_has_output(stream) ? OUTPUT_PATIENCE_NS : HANG_UP_PATIENCE_NS;
-
-	arm(stream, stream->session.shard->now_ns + patience_ns);
+	arm(stream, stream->session.shard->now_ns + peer_patience_ns(stream));
 }
 
 /* How long after `active_ns` the timer acts; 0 is never. */
@@ -98,21 +101,34 @@ static void retry_input(struct stream *stream)
 		session_resume_later(&stream->session);
 }
 
+/* A pause of the network may have been all that kept the peer from finishing. */
+static void give_up_on_peer(struct stream *stream)
+{
+	struct shard *shard = stream->session.shard;
+	uint64_t resumed_ns = hub_silent_since(shard->hub, 0, shard->now_ns);
+
+	if (resumed_ns && shard->now_ns - resumed_ns < peer_patience_ns(stream)) {
+		arm(stream, resumed_ns + peer_patience_ns(stream));
+		return;
+	}
+	shard_count(shard, files_stalled, stream->has_file && stream_has_output(stream));
+	session_abort(&stream->session);
+}
+
 /* Traffic only notes the time, and the timer catches up here. */
 static void on_timer(struct timer *timer)
 {
 	struct stream *stream = container_of(timer, struct stream, timer);
+	const struct shard *shard = stream->session.shard;
 
 	if (stream->session.wound_down) {
-		shard_count(stream->session.shard, files_stalled,
-			    stream->has_file && stream_has_output(stream));
-		session_abort(&stream->session);
+		give_up_on_peer(stream);
 		return;
 	}
 	if (stream->is_over_rate)
 		retry_input(stream);
-	if (is_open(stream) &&
-	    stream->session.shard->now_ns - stream->active_ns >= allowance_ns(stream))
+	stream->active_ns = hub_silent_since(shard->hub, stream->active_ns, shard->now_ns);
+	if (is_open(stream) && shard->now_ns - stream->active_ns >= allowance_ns(stream))
 		end_silence(stream);
 	watch(stream);
 }

@@ -83,6 +83,7 @@ def test_mode_switches_and_warns_of_the_firewall(veth: Lab) -> None:
         assert (bypass["steered"], bypass["missed_share"], bypass["queues"]) == (1, 0, 2)
         assert "1 took the bypass, 0 missed it" in daemon.ctl().stdout
         assert daemon.ask("mode", "uring") == {"mode": "uring", "previous": "xdp", "paused_ns": 0,
+                                               "revert_seconds": None,
                                                "warnings": []}
 
 

@@ -131,12 +131,14 @@ static const struct transport transport = { .flush = flush, .resume = resume, .r
 static void on_timer(struct timer *timer)
 {
 	struct peer *peer = container_of(timer, struct peer, timer);
+	const struct shard *shard = peer->server->shard;
 
 	if (peer->state == PEER_LINGERING) {
 		peer_forget(peer);
 		return;
 	}
-	if (expiry_ns(peer) <= peer->session.shard->now_ns)
+	peer->heard_ns = hub_silent_since(shard->hub, peer->heard_ns, shard->now_ns);
+	if (expiry_ns(peer) <= shard->now_ns)
 		session_close(&peer->session, CLOSE_IDLE);
 	session_mark_dirty(&peer->session);
 }
