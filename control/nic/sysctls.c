@@ -9,12 +9,11 @@
 
 #define FOLDER "/proc/sys/net/%s/conf/%s"
 
-/* IPv6's MTU follows the link's unless it is set apart. */
-static struct sysfs_text initial_value(const char *family, const char *interface, const char *name)
+/* The kernel resets IPv6's MTU to the link's whenever the link comes up, so that one is left. */
+static bool is_carried(const char *family, const char *name, const char *value)
 {
-	if (strcmp(name, "mtu") == 0)
-		return sysfs_read("/sys/class/net/%s/mtu", interface);
-	return sysfs_read(FOLDER "/%s", family, "default", name);
+	return *value && strcmp(name, "mtu") != 0 &&
+	       strcmp(value, sysfs_read(FOLDER "/%s", family, "default", name).text) != 0;
 }
 
 static void read_family(const char *family, const char *interface, json_t *sysctls)
@@ -31,8 +30,7 @@ static void read_family(const char *family, const char *interface, json_t *sysct
 			sysfs_read(FOLDER "/%s", family, interface, entry->d_name);
 
 		snprintf(text, sizeof(text), "%s/%s", family, entry->d_name);
-		if (*value.text &&
-		    strcmp(value.text, initial_value(family, interface, entry->d_name).text) != 0)
+		if (is_carried(family, entry->d_name, value.text))
 			json_object_set_new(sysctls, text, json_string(value.text));
 	}
 	closedir(folder);

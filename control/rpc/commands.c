@@ -32,8 +32,9 @@ const struct command commands[COMMAND_COUNT] = {
 	  .is_local = true },
 	{ .id = COMMAND_NIC,
 	  .name = "nic",
-	  .parameters = { { .name = "action", .usage = "list" } },
-	  .help = "List the PCI network devices; needs no daemon",
+	  .parameters = { { .name = "action", .usage = "list|release" } },
+	  .help = "List the PCI network devices, or give back what a dead yodeld took; needs no "
+		  "daemon",
 	  .is_local = true },
 };
 

@@ -4,6 +4,7 @@
 
 #include "control/doctor/doctor.h"
 #include "control/doctor/nic_list.h"
+#include "control/yodelctl/nic_release.h"
 
 static const char *word_at(const json_t *params, const char *name)
 {
@@ -19,6 +20,8 @@ static int run_nic(const json_t *params, json_t **result, struct error *error)
 {
 	const char *action = word_at(params, "action");
 
+	if (action && strcmp(action, "release") == 0)
+		return nic_release_run(result, error);
 	if (action && strcmp(action, "list") != 0)
 		return error_set(error, RPC_INVALID_PARAMS,
 				 "unknown action '%.60s'; the use is: yodelctl %s", action,

@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "control/yodelctl/nic_release.h"
 #include "control/yodelctl/show_host.h"
 
 #define LABEL_WIDTH 13
@@ -290,12 +291,20 @@ static void show_filter(json_t *filter)
 		show_rules(rules);
 }
 
+static void show_nic(json_t *result)
+{
+	if (json_object_get(result, "released"))
+		nic_release_show(result);
+	else
+		show_nic_list(result);
+}
+
 void show_result(const struct command *command, json_t *result)
 {
 	static void (*const shows[COMMAND_COUNT])(json_t * result) = {
 		[COMMAND_STATUS] = show_status, [COMMAND_MODE] = show_mode,
 		[COMMAND_STATS] = show_stats,	[COMMAND_DOCTOR] = show_doctor,
-		[COMMAND_NIC] = show_nic_list,	[COMMAND_FILTER] = show_filter,
+		[COMMAND_NIC] = show_nic,	[COMMAND_FILTER] = show_filter,
 	};
 
 	shows[command->id](result);
