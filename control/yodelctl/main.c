@@ -11,6 +11,8 @@
 #include "control/yodelctl/local.h"
 #include "control/yodelctl/show.h"
 
+#define USAGE_WIDTH 28
+
 enum {
 	OPTION_WORD = 1, /* what getopt calls an argument that is not an option */
 	OPTION_HELP = CLI_LONG_OPTION,
@@ -32,6 +34,16 @@ struct arguments {
 	json_t *params;
 };
 
+static void print_command(const struct command *command)
+{
+	struct command_usage usage = command_usage(command);
+	bool fits = strlen(usage.text) <= USAGE_WIDTH;
+
+	if (!fits)
+		printf("  %s\n", usage.text);
+	printf("  %-*s %s\n", USAGE_WIDTH, fits ? usage.text : "", command->help);
+}
+
 static void print_help(void)
 {
 	puts("Usage: yodelctl [-s SOCKET] [--json] [COMMAND]\n"
@@ -39,7 +51,7 @@ static void print_help(void)
 	     "Looks at a running yodeld, and steers it. No command means status.\n");
 	for (const struct command *command = commands; command < commands + COMMAND_COUNT;
 	     command++)
-		printf("  %-28s %s\n", command_usage(command).text, command->help);
+		print_command(command);
 	puts("\n"
 	     "  -s SOCKET      the control socket, a path or @name; YODEL_SOCKET names it too\n"
 	     "      --json     print the result as JSON, for scripts\n"

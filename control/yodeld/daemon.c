@@ -205,6 +205,8 @@ int daemon_start(struct daemon *daemon, const struct config *config, struct erro
 		status = start_steps[i](daemon, error);
 	if (status)
 		daemon_stop(daemon);
+	else /* the first mode may have given the host addresses */
+		filter_refresh(daemon->filter, daemon->workers);
 	return status;
 }
 

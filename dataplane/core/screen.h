@@ -15,7 +15,7 @@ struct shard;
 
 /* All borrowed, until the worker adopts another. */
 struct screen_policy {
-	bool is_on; /* there is a rule or a rate; otherwise nothing else is read */
+	bool is_on; /* there is a rule or a rate */
 	bool is_in_xdp; /* so what comes by AF_XDP has been judged */
 	const struct rules *rules;
 	const struct guards *guards;

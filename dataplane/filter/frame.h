@@ -95,8 +95,8 @@ SHARED const __u8 *frame_read_ipv6(const __u8 *ip, const __u8 *end, struct filte
 {
 	const frame_word *words = (const void *)ip;
 
-	/* An address that starts with zeros could pass for one of IPv4. */
-	if (ip + 40 > end || ip[0] >> 4 != 6 || !words[2] || !words[6])
+	/* A destination that starts with zeros could pass for one of IPv4. */
+	if (ip + 40 > end || ip[0] >> 4 != 6 || !words[6])
 		return 0;
 	for (int i = 0; i < 4; i++) {
 		heading->source[i] = words[2 + i];

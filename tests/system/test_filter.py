@@ -29,11 +29,6 @@ def hits(daemon: Daemon) -> dict[str, int]:
     return {rule["prefix"]: rule["hits"] for rule in daemon.ask("filter", "list")["rules"]}
 
 
-def kernel_xdp_drops(lab: Lab) -> int:
-    lines = lab.server.run("ethtool", "--statistics", lab.interface).stdout.splitlines()
-    return sum(int(line.split()[-1]) for line in lines if "_xdp_drops:" in line)
-
-
 def bound(side: Namespace, source: str, to: tuple[str, int], kind: int) -> socket.socket:
     made = side.socket(socket.AF_INET, kind)
     made.bind((source, 0))
@@ -62,7 +57,7 @@ def test_xdp_drops_in_every_mode_and_touches_nothing_else(veth: Lab, mode: str) 
                 flow.send(b"flood")
             assert_echoes(friend)
             await_stat(daemon, "drop_xdp_denied", 100 * number)
-            assert kernel_xdp_drops(veth) == 100 * number
+            assert veth.xdp_drops() == 100 * number
         assert hits(daemon) == {"0.0.0.0/0": 150, f"{FRIEND}/32": 3, "::/0": 150}
         assert veth.server.udp_arrivals() == 2
         veth.client.connect((veth.ipv4, 22))
@@ -70,7 +65,7 @@ def test_xdp_drops_in_every_mode_and_touches_nothing_else(veth: Lab, mode: str) 
         knock = veth.client.socket()
         knock.settimeout(0)
         knock.connect_ex((veth.ipv4, CHAT_PORT))
-        wait_until(lambda: kernel_xdp_drops(veth) > 300, "the SYN to be dropped")
+        wait_until(lambda: veth.xdp_drops() > 300, "the SYN to be dropped")
         stats = daemon.stats()
         assert stats["drop_filter_denied"] == stats["refused_filter_denied"] == 0
 
@@ -85,10 +80,10 @@ def test_what_xdp_has_charged_is_not_charged_again(veth: Lab) -> None:
         flow, started = echo_flows(veth, 1)[0], time.monotonic()
         for _ in range(200):
             flow.send(b"flood")
-        wait_until(lambda: daemon.stats()["datagrams_out"] + kernel_xdp_drops(veth) == 200)
+        wait_until(lambda: daemon.stats()["datagrams_out"] + veth.xdp_drops() == 200)
         stats = daemon.stats()
         assert 50 <= stats["datagrams_out"] <= 50 * (1 + time.monotonic() - started)
-        assert (stats["drop_xdp_rate"], stats["drop_filter_rate"]) == (kernel_xdp_drops(veth), 0)
+        assert (stats["drop_xdp_rate"], stats["drop_filter_rate"]) == (veth.xdp_drops(), 0)
         assert hits(daemon) == {"192.0.2.0/24": 200}
 
         # The host's own traffic to that address never passes the program.
@@ -213,7 +208,7 @@ def test_100000_rules_from_a_file_and_from_standard_input(veth: Lab, tmp_path: P
         ipv4, ipv6 = echo_flows(veth, 2)
         ipv4.send(b"denied")
         assert_echoes(ipv6)
-        wait_until(lambda: kernel_xdp_drops(veth) == 1)
+        wait_until(lambda: veth.xdp_drops() == 1)
 
         listing = daemon.ask("filter", "list")
         assert (listing["count"], listing["xdp"]) == (100_001, True)

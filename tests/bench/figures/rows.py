@@ -9,6 +9,7 @@ from harness import MODES, build, routed_lab, veth_lab
 from .company import DROPPED, AmongIdle, BesideFlood, UnderLoss
 from .costs import (EMPTY_MEMORY, IDLE_CPU, MEMBER_MEMORY, REQUEST_CPU, IdleMembers, gets_and_sets,
                     health_checks, no_traffic)
+from .flood import DENY_THE_FLOOD, FLOOD_RATE, BesideDeniedFlood
 from .generator import DELIVERY_CPU, P50, P99, P999, RATE, Generator
 from .model import Load, Metric, Row, Starter, Table, Target, Trial
 from .servers import ASIO, EPOLL, NATS, NGINX, REDIS, SPINNING_EPOLL, Yodel
@@ -54,6 +55,13 @@ def in_each_mode(name: str, title: str, metrics: Sequence[Metric], load: Load) -
 
 def at_one_percent_loss(label: str, generator: Generator) -> Trial:
     return Trial(label, Yodel(network=routed_lab), UnderLoss(replace(generator, length=4), 1))
+
+
+def under_flood(label: str, mode: str, per_second: int, in_xdp: bool = True) -> Trial:
+    options = DENY_THE_FLOOD if in_xdp else (*DENY_THE_FLOOD, ("bypass.interface", None))
+    allowed = udp_echo("--rate 5000", 4, length=2, spins=False)
+    return Trial(label, Yodel(mode, veth_lab, options=options),
+                 BesideDeniedFlood(allowed, per_second, in_xdp))
 
 
 ECHO_PEERS = {"Asio": ASIO, "epoll, spinning": SPINNING_EPOLL}
@@ -109,6 +117,15 @@ TABLES = [
         in_each_mode("tcp-round-trip", "TCP round trip", [P50, P99], tcp_echo()),
         in_each_mode("line-fanout", "Line fan-out to 1,000, window 64", [RATE],
                      line_chat("--window 64", 1000)),
+    ]),
+    Table("filter", "Beside a denied flood", has_ratios=False, rows=[
+        Row("denied-flood", "UDP round trip, 5,000 a second", [P50, P99, FLOOD_RATE], [
+            under_flood("uring, no flood", "uring", 0),
+            under_flood("uring, denied in software", "uring", 200_000, in_xdp=False),
+            under_flood("uring, denied in XDP", "uring", 200_000),
+            under_flood("xdp, no flood", "xdp", 0),
+            under_flood("xdp, denied in XDP", "xdp", 200_000),
+        ]),
     ]),
     Table("loss", "Latency under loss", has_ratios=False, rows=[
         Row("latency-under-loss", "Delivery at 1% loss", [P50, P99, P999, DROPPED], [

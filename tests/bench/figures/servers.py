@@ -21,15 +21,16 @@ PEER_CONNECTIONS = 15_000
 
 @dataclass(frozen=True)
 class Yodel:
-    """One worker, on default settings but for `poll`."""
+    """One worker, on default settings but for `poll` and `options`."""
     mode: str = "uring"
     network: Callable[[], AbstractContextManager[Lab]] = loopback_lab
     poll: str | None = None
+    options: tuple[tuple[str, str | None], ...] = ()
 
     @contextmanager
     def __call__(self) -> Iterator[Server]:
         with self.network() as lab, ExitStack() as running:
-            options = {"server.poll": self.poll}
+            options = {"server.poll": self.poll, **dict(self.options)}
             daemon = running.enter_context(Daemon(lab, self.mode, options=options, wrapper=PINNED))
             try:
                 with daemon.proving_mode():

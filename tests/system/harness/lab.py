@@ -35,6 +35,11 @@ class Lab:
     client_ipv4: str
     client_ipv6: str
 
+    def xdp_drops(self) -> int:
+        """What an XDP program has dropped on the server's veth, by its driver's own count."""
+        lines = self.server.run("ethtool", "--statistics", self.interface).stdout.splitlines()
+        return sum(int(line.split()[-1]) for line in lines if "_xdp_drops:" in line)
+
 
 @dataclass(frozen=True)
 class RoutedLab(Lab):

@@ -40,6 +40,7 @@ static void no_wrapping_hides_a_denied_source(void **state)
 	const struct test_frame frames[] = {
 		v4,
 		v6,
+		from("::5"),
 		tcp(OUR_IPV4, TCP_PORT),
 		tcp(OUR_IPV6, TCP_PORT),
 		tcp(OUR_IPV4, PROXIED_PORT),
@@ -322,7 +323,7 @@ int run_frame_cases(void)
 		in_both(a_proxy_is_exempt_from_the_rate),
 		in_both(a_socket_charges_only_what_was_not_judged_before),
 		in_both(verdicts_and_hits_follow_a_naive_model),
-		cmocka_unit_test_teardown(a_new_program_has_the_rules_and_the_counts, gate_close),
+		gate_test(a_new_program_has_the_rules_and_the_counts),
 	};
 
 	return cmocka_run_group_tests(frames, NULL, NULL);

@@ -22,6 +22,7 @@ extern struct gate gate;
 /* Skips the test if it wants XDP and may not have it. */
 void gate_open(bool in_xdp);
 int gate_close(void **state);
+#define gate_test(test) cmocka_unit_test_teardown(test, gate_close)
 /* Replaces the program, as attaching afresh does. */
 void gate_load_program(void);
 
@@ -41,4 +42,5 @@ struct test_frame with_extension(struct test_frame frame, uint8_t kind, unsigned
 				 unsigned second_word);
 
 int run_frame_cases(void);
+int run_port_cases(void);
 int run_session_cases(void);

@@ -2,5 +2,5 @@
 
 int main(void)
 {
-	return run_frame_cases() | run_session_cases();
+	return run_frame_cases() | run_port_cases() | run_session_cases();
 }

@@ -94,8 +94,6 @@ static void a_set_that_would_be_too_large_changes_nothing(UNUSED void **state)
 	assert_true(gate_admits(frame_make(.to = OUR_IPV6)));
 }
 
-#define gate_test(test) cmocka_unit_test_teardown(test, gate_close)
-
 int run_session_cases(void)
 {
 	const struct CMUnitTest sessions[] = {
