@@ -45,13 +45,23 @@ static enum result judge_busy_poll(const struct facts *facts, struct finding *fi
 			"later, with CONFIG_NET_RX_BUSY_POLL");
 }
 
+/* A user cannot raise a hard limit, and root's own `ulimit` would not reach the user's shell. */
+static void prescribe_limit(const struct host_facts *host, const char *ulimit, const char *prlimit,
+			    struct finding *finding)
+{
+	if (host->is_root)
+		prescribe(finding, "ulimit %s", ulimit);
+	else
+		prescribe(finding, "prlimit --pid %d %s", host->shell_pid, prlimit);
+}
+
 static enum result judge_open_files(const struct facts *facts, struct finding *finding)
 {
 	struct units_text limit = units_count_text(facts->host.open_files);
 
 	if (facts->host.open_files >= OPEN_FILES_WANTED)
 		return conclude(finding, RESULT_OK, "up to %s", limit.text);
-	prescribe(finding, "ulimit -n 1048576");
+	prescribe_limit(&facts->host, "-n 1048576", "--nofile=1048576", finding);
 	return conclude(finding, RESULT_WARNING,
 			"only %s may be open, and each connection takes one; under systemd, raise "
 			"LimitNOFILE",
@@ -124,7 +134,7 @@ static enum result judge_memlock(const struct facts *facts, uint64_t queue_bytes
 	if (host->daemon_capabilities & CAPABILITY(CAP_IPC_LOCK) || host->memlock_bytes >= wanted)
 		return conclude(finding, RESULT_OK, "yodeld may lock %s for the queues",
 				units_size_text(wanted).text);
-	prescribe(finding, "ulimit -l unlimited");
+	prescribe_limit(host, "-l unlimited", "--memlock=unlimited", finding);
 	return conclude(finding, RESULT_FAILED,
 			"the queues lock %s, and only %s may be locked; raise that (LimitMEMLOCK "
 			"under systemd), or give yodeld CAP_IPC_LOCK",

@@ -1,12 +1,12 @@
 /* What a PCI device needs: mostly, for DPDK to take it through VFIO. */
 #include <inttypes.h>
+#include <net/ethernet.h>
 
 #include "base/units.h"
 #include "base/writer.h"
 #include "control/doctor/check.h"
+#include "dpdk/sizes.h"
 
-/* DPDK's own tables, and the frames of a queue for each worker. */
-#define HUGEPAGE_BYTES_WANTED (256 * MIB)
 #define SMALL_HUGEPAGE_BYTES (2 * MIB)
 
 static const char *address_of(const struct facts *facts)
@@ -120,14 +120,18 @@ static enum result judge_group(const struct facts *facts, struct finding *findin
 
 static enum result judge_vfio(const struct facts *facts, struct finding *finding)
 {
-	if (facts->pci.has_vfio)
+	const struct pci_facts *pci = &facts->pci;
+
+	if (pci->has_vfio && !pci->lacks_vfio_iommu)
 		return conclude(finding, RESULT_OK, "vfio-pci is loaded");
-	if (!facts->pci.has_vfio_module)
+	if (!pci->has_vfio && !pci->has_vfio_module)
 		return conclude(finding, RESULT_FAILED,
 				"the kernel has no vfio-pci; boot one with CONFIG_VFIO_PCI, such "
 				"as Debian's");
-	prescribe(finding, "modprobe vfio-pci");
-	return conclude(finding, RESULT_FAILED, "vfio-pci is not loaded");
+	prescribe(finding, pci->lacks_vfio_iommu ? "modprobe -a vfio-pci vfio_iommu_type1"
+						 : "modprobe vfio-pci");
+	return conclude(finding, RESULT_FAILED, "%s is not loaded",
+			pci->has_vfio ? "vfio_iommu_type1" : "vfio-pci");
 }
 
 static enum result judge_virtual_functions(const struct facts *facts, struct finding *finding)
@@ -146,13 +150,15 @@ static enum result judge_virtual_functions(const struct facts *facts, struct fin
 static enum result judge_hugepages(const struct facts *facts, struct finding *finding)
 {
 	const struct pci_facts *pci = &facts->pci;
-	uint64_t free_bytes = pci->hugepage_free_bytes, wanted = HUGEPAGE_BYTES_WANTED;
+	unsigned workers = facts->host.workers, mtu = MAX(facts->link.mtu, ETHERMTU);
+	uint64_t wanted = roundup(dpdk_hugepage_bytes(workers, workers, mtu), SMALL_HUGEPAGE_BYTES);
+	uint64_t free_bytes = pci->hugepage_free_bytes;
 
 	if (free_bytes >= wanted)
-		return conclude(finding, RESULT_OK, "%s are free",
-				units_size_text(free_bytes).text);
+		return conclude(finding, RESULT_OK, "DPDK needs %s, and %s are free",
+				units_size_text(wanted).text, units_size_text(free_bytes).text);
 	prescribe(finding, "echo %" PRIu64 " >%s/hugepages-2048kB/nr_hugepages",
-		  pci->small_hugepages + howmany(wanted - free_bytes, SMALL_HUGEPAGE_BYTES),
+		  pci->small_hugepages + (wanted - free_bytes) / SMALL_HUGEPAGE_BYTES,
 		  pci->hugepage_folder);
 	return conclude(finding, RESULT_FAILED, "DPDK needs %s of hugepages, and %s are free",
 			units_size_text(wanted).text, units_size_text(free_bytes).text);

@@ -32,6 +32,7 @@ struct host_facts {
 	uint64_t daemon_capabilities; /* of a yodeld that this user starts */
 	char daemon_path[PATH_MAX];
 	uint64_t memlock_bytes, open_files; /* the limits that it would have */
+	int shell_pid; /* of the process that started us, and gave us those */
 	struct firewall_facts firewall;
 
 	struct placement placement;
@@ -86,7 +87,9 @@ struct pci_facts {
 
 	/* What the host offers to any PCI device. */
 	enum iommu_maker iommu_maker; /* as ACPI tells, whether or not the kernel uses it */
-	bool has_iommu, has_vfio, has_vfio_module, has_tun, has_vhost_net, is_debian_12;
+	bool has_vfio; /* vfio-pci is loaded */
+	bool has_vfio_module, lacks_vfio_iommu; /* it, and vfio_iommu_type1, wait to be loaded */
+	bool has_iommu, has_tun, has_vhost_net, is_debian_12;
 	char hugepage_folder[64]; /* that of the device's node, or else the whole host's */
 	uint64_t hugepage_free_bytes;
 	uint64_t small_hugepages; /* those of 2 MiB that are reserved there, free or not */

@@ -101,6 +101,7 @@ static void gather_privilege(struct host_facts *host)
 		*host->daemon_path = '\0';
 	else if (!host->is_root)
 		host->daemon_capabilities |= take_effective(cap_get_file(host->daemon_path));
+	host->shell_pid = getppid();
 	getrlimit(RLIMIT_MEMLOCK, &memlock);
 	getrlimit(RLIMIT_NOFILE, &files);
 	host->memlock_bytes = memlock.rlim_cur;

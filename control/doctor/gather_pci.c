@@ -96,6 +96,23 @@ static void count_interrupts(const struct nic_device *device, struct interrupt_f
 	interrupts->is_balanced = is_running("irqbalance");
 }
 
+/* What DPDK has kept from an earlier switch, and will use again. */
+static uint64_t own_hugepage_bytes(void)
+{
+	static const char label[] = "HugetlbPages:";
+	FILE *status = fopen("/proc/self/status", "re");
+	uint64_t bytes = 0;
+	char line[256];
+
+	if (!status)
+		return 0;
+	while (fgets(line, sizeof(line), status))
+		if (strncmp(line, label, strlen(label)) == 0)
+			bytes = strtoull(line + strlen(label), NULL, 10) * KIB;
+	fclose(status);
+	return bytes;
+}
+
 static void count_hugepages(struct pci_facts *pci, int node)
 {
 	char *folder = pci->hugepage_folder;
@@ -107,6 +124,7 @@ static void count_hugepages(struct pci_facts *pci, int node)
 			 "/sys/devices/system/node/node%d/hugepages", node);
 	pci->small_hugepages = number_of(sysfs_read("%s/hugepages-2048kB/nr_hugepages", folder));
 	pci->hugepage_free_bytes =
+		own_hugepage_bytes() +
 		2 * MIB * number_of(sysfs_read("%s/hugepages-2048kB/free_hugepages", folder)) +
 		GIB * number_of(sysfs_read("%s/hugepages-1048576kB/free_hugepages", folder));
 }
@@ -122,6 +140,7 @@ static void gather_platform(struct pci_facts *pci)
 	pci->has_iommu = find_first("/sys/kernel/iommu_groups/*", unit, sizeof(unit));
 	pci->has_vfio = sysfs_exists(PCI_DRIVERS "/" VFIO_DRIVER);
 	pci->has_vfio_module = module_is_waiting(VFIO_DRIVER);
+	pci->lacks_vfio_iommu = module_is_waiting("vfio_iommu_type1");
 	/* To open either would load its module. */
 	pci->has_tun = sysfs_exists("/dev/net/tun");
 	pci->has_vhost_net = sysfs_exists("/dev/vhost-net");
