@@ -2,10 +2,13 @@
 #include <errno.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
+#include <net/if.h>
 #include <net/if_arp.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#include <linux/if.h> /* after net/if.h, whose flags it adds to */
 
 #include "control/doctor/gather.h"
 #include "control/doctor/xdp_features.h"
@@ -54,7 +57,7 @@ static int note_link(const struct nlmsghdr *message, void *context)
 		if_indextoname(netlink_u32(field(message, IFLA_LINK)), link->lower);
 	link->is_ethernet = header->ifi_type == ARPHRD_ETHER;
 	link->is_up = header->ifi_flags & IFF_UP;
-	link->has_carrier = header->ifi_flags & IFF_RUNNING;
+	link->has_carrier = header->ifi_flags & IFF_LOWER_UP;
 	link->mtu = netlink_u32(field(message, IFLA_MTU));
 	note_program(field(message, IFLA_XDP), link);
 	return 0;
