@@ -29,7 +29,7 @@ enum result {
 
 struct finding {
 	enum result result;
-	char text[400];
+	char text[sizeof(struct error)];
 	char command[600]; /* for a root shell; empty if no command mends it */
 };
 

@@ -225,6 +225,15 @@ static enum result judge_default_route(const struct facts *facts, struct finding
 			facts->link.name);
 }
 
+static enum result judge_move(const struct facts *facts, struct finding *finding)
+{
+	if (!facts_have_device(facts))
+		return RESULT_NONE;
+	if (facts->link.move.code)
+		return conclude(finding, RESULT_FAILED, "%s", facts->link.move.error.text);
+	return conclude(finding, RESULT_OK, "nothing on it would be lost when DPDK takes it");
+}
+
 const struct check link_checks[] = {
 	{ "interface", FOR_AF_XDP, NULL, judge_interface, false },
 	{ "bond", FOR_AF_XDP, is_ethernet, judge_bond, false },
@@ -237,5 +246,6 @@ const struct check link_checks[] = {
 	{ "queues", FOR_AF_XDP, is_ethernet, judge_queues, false },
 	{ "dpdk-queues", FOR(DPDK), is_ethernet, judge_dpdk_queues, false },
 	{ "default-route", FOR(DPDK_PCI), is_ethernet, judge_default_route, true },
+	{ "movable", FOR(DPDK_PCI), is_ethernet, judge_move, false },
 	{ 0 },
 };

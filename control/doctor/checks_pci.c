@@ -47,6 +47,11 @@ static enum result judge_device(const struct facts *facts, struct finding *findi
 		return conclude(finding, RESULT_FAILED,
 				"%s must stay with %s, so dpdk mode runs on it over AF_XDP",
 				address_of(facts), device->driver);
+	if (device->interface_count > 1)
+		return conclude(finding, RESULT_FAILED,
+				"%s has %u interfaces, and the others would be lost; leave "
+				"dpdk.device empty to run DPDK over AF_XDP",
+				address_of(facts), device->interface_count);
 	return conclude(finding, RESULT_OK, "%s, with %s", address_of(facts),
 			*device->driver ? device->driver : "no driver");
 }

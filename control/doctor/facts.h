@@ -48,6 +48,7 @@ struct link_facts {
 	char master[IF_NAMESIZE]; /* the bond or bridge that it belongs to */
 	char lower[IF_NAMESIZE]; /* a member of this bond, or the parent of this VLAN */
 	bool is_ethernet, is_up, has_carrier, has_address, has_default_route;
+	struct probe move; /* whether all that stands on it could follow it to DPDK */
 	unsigned mtu;
 	unsigned queues, queues_max; /* for receiving; the most is 0 if they cannot be changed */
 	bool queues_are_combined;

@@ -5,6 +5,7 @@
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -12,7 +13,7 @@
 
 #include "control/doctor/gather.h"
 #include "control/doctor/xdp_features.h"
-#include "control/nic/netlink.h"
+#include "control/nic/vetting.h"
 
 struct search {
 	const char *name;
@@ -121,6 +122,36 @@ static int find_link(struct netlink *netlink, struct search *search)
 				     search);
 }
 
+static int note_stack(struct netlink *netlink, const struct search *search, struct error *error)
+{
+	struct probe *move = &search->link->move;
+	struct stack *stack;
+	int result = stack_read(netlink, search->ifindex, &stack, error);
+
+	if (result)
+		return result;
+	search->link->has_default_route = *stack->default_route;
+	move->code = vet_stack(netlink, stack, true, &move->error);
+	free(stack);
+	return 0;
+}
+
+static int examine(struct netlink *netlink, struct search *search, struct error *error)
+{
+	int result = find_link(netlink, search);
+
+	if (result)
+		return error_set(error, result, "cannot read the interfaces: %s; try again",
+				 netlink->reason);
+	if (!search->ifindex)
+		return error_set(
+			error, -ENODEV,
+			"%.60s: no such interface; 'yodelctl nic list' shows the NICs, and "
+			"'ip link' every interface",
+			search->name);
+	return note_stack(netlink, search, error);
+}
+
 int gather_link(const char *name, struct link_facts *link, struct error *error)
 {
 	struct search search = { .name = name, .link = link };
@@ -129,15 +160,7 @@ int gather_link(const char *name, struct link_facts *link, struct error *error)
 
 	if (result)
 		return result;
-	result = find_link(&netlink, &search);
-	if (result)
-		error_format(error, "cannot read the interfaces: %s; try again", netlink.reason);
+	result = examine(&netlink, &search, error);
 	netlink_close(&netlink);
-	if (!result && !search.ifindex)
-		return error_set(
-			error, -ENODEV,
-			"%.60s: no such interface; 'yodelctl nic list' shows the NICs, and "
-			"'ip link' every interface",
-			name);
 	return result;
 }

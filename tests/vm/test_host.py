@@ -67,6 +67,13 @@ def test_its_command_brings_interrupts_to_the_nics_node(host: Guest) -> None:
     Doctor(host, VIRTIO.name).cure("interrupts", result="warning")
 
 
+def test_a_nic_in_a_bridge_cannot_go_to_dpdk(host: Guest) -> None:
+    host.run("modprobe", "bridge")
+    host.ip("link add span type bridge", f"link set {E1000.name} master span")
+    assert "movable" in Doctor(host, E1000.name).report()["modes"]["dpdk-pci"]["failed"]
+    host.ip("link delete span")
+
+
 def test_it_refuses_a_bond(host: Guest) -> None:
     host.run("modprobe", "-a", "bonding", "veth")
     host.ip("link add pair type bond", "link add member master pair type veth")
