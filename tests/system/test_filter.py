@@ -75,7 +75,7 @@ def test_xdp_drops_in_every_mode_and_touches_nothing_else(veth: Lab, mode: str) 
 
 @pytest.mark.root
 def test_what_xdp_has_charged_is_not_charged_again(veth: Lab) -> None:
-    options = {"filter.rate": 50, "filter.allow": "192.0.2.0/24"}
+    options = {"filter.rate": "50", "filter.allow": "192.0.2.0/24"}
     with Daemon(veth, "uring", options=options) as daemon:
         flow, started = echo_flows(veth, 1)[0], time.monotonic()
         for _ in range(200):
