@@ -7,7 +7,7 @@ import socket
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from email.utils import formatdate, parsedate_to_datetime
+from email.utils import formatdate
 from pathlib import Path
 
 import pytest
@@ -113,7 +113,8 @@ def test_the_date_is_now_and_no_file_is_newer(site: Daemon, root: Path) -> None:
     before_s = int(time.time())
     os.utime(root / "early", (before_s + 3600, before_s + 3600))
     headers = fetch(site, "/early")[0].headers
-    assert before_s - 1 <= parsedate_to_datetime(headers["Date"]).timestamp() <= time.time()
+    seconds = range(before_s - 1, int(time.time()) + 1)
+    assert headers["Date"] in [formatdate(second, usegmt=True) for second in seconds]
     assert headers["Last-Modified"] == headers["Date"]
 
 
