@@ -68,7 +68,7 @@ static uint32_t *number_in(struct replay *replay, size_t fixed_size, uint16_t ty
 }
 
 /* An IPv6 address would be unusable for a second of duplicate detection, and it was ours a moment
- * ago. If the kernel has made the same one, that is being checked, so it gives way. */
+ * ago. The link-local one that the kernel has just made is being checked, so it gives way. */
 static int add_ipv6_address(struct replay *replay, struct ifaddrmsg *address)
 {
 	uint32_t *flags = number_in(replay, sizeof(*address), IFA_FLAGS);
@@ -78,7 +78,7 @@ static int add_ipv6_address(struct replay *replay, struct ifaddrmsg *address)
 	if (flags)
 		*flags = (*flags | IFA_F_NODAD) & ~(uint32_t)IFA_F_OPTIMISTIC;
 	result = send_as(replay, RTM_NEWADDR);
-	if (result != -EEXIST)
+	if (result != -EEXIST || address->ifa_scope != RT_SCOPE_LINK)
 		return result;
 	replay->request.header.nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK;
 	send_as(replay, RTM_DELADDR);

@@ -122,6 +122,20 @@ static void silence_ends_a_session_on_time(void **state)
 	assert_string_equal(client_ping(client), "CLOSE:1");
 }
 
+static void a_pause_of_the_network_is_not_silence(void **state)
+{
+	struct rig *rig = *state;
+	struct client *client = client_connected(rig);
+
+	rig->hub->paused_until_ns = NEVER;
+	rig_advance(rig, 5 * rig->settings.datagram_timeout_ns / 2);
+	rig->hub->paused_until_ns = rig->now_ns;
+	rig_advance(rig, rig->settings.datagram_timeout_ns - NS_PER_MS);
+	assert_string_equal(client_heard(client), "");
+	rig_advance(rig, 2 * NS_PER_MS);
+	assert_string_equal(client_heard(client), "CLOSE:1");
+}
+
 /* The same session, as seen from another address. */
 static struct client *elsewhere(const struct client *client, const char *ip)
 {
@@ -202,6 +216,7 @@ int main(void)
 		rig_test(a_refused_connect_keeps_no_session),
 		rig_test(lingering_sessions_are_bounded),
 		rig_test(silence_ends_a_session_on_time),
+		rig_test(a_pause_of_the_network_is_not_silence),
 		rig_test(a_session_moves_only_once_its_new_address_is_proved),
 		rig_test(a_proof_is_good_for_one_move_and_a_short_time),
 		rig_test(a_local_session_cannot_move_to_where_it_could_not_open),

@@ -147,6 +147,23 @@ static void only_a_connection_in_no_room_times_out(void **state)
 	assert_false(member->is_gone);
 }
 
+static void a_pause_of_the_network_is_not_silence(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *idler;
+
+	rig->settings.idle_ns = 10 * NS_PER_S;
+	rig_start(rig, 1);
+	idler = chatter(rig, 0, "");
+	rig->hub->paused_until_ns = NEVER;
+	rig_advance(rig, 25 * NS_PER_S);
+	rig->hub->paused_until_ns = rig->now_ns;
+	rig_advance(rig, 9 * NS_PER_S);
+	assert_string_equal(rig_take(idler), "");
+	rig_advance(rig, 2 * NS_PER_S);
+	assert_string_equal(rig_take(idler), "! closing: silent for too long\n");
+}
+
 static unsigned count_in(const char *text, const char *word)
 {
 	unsigned count = 0;
@@ -229,6 +246,7 @@ int main(void)
 		rig_test(all_that_came_before_the_end_is_published),
 		rig_test(a_stranger_is_told_which_setting_refuses_it),
 		rig_test(only_a_connection_in_no_room_times_out),
+		rig_test(a_pause_of_the_network_is_not_silence),
 		rig_test(rooms_are_listed_among_many_that_have_only_history),
 		rig_test(costly_commands_are_spread_over_turns_and_all_answered),
 		rig_test(a_post_from_a_browser_runs_nothing),
