@@ -211,7 +211,7 @@ uint64_t lane_drops(const struct lane *lane)
 	uint64_t drops = 0;
 
 	if (lane->borrowed)
-		return dpdk_device_status(lane->borrowed).drop_device_missed;
+		return dpdk_device_status(lane->borrowed).counters.drop_device_missed;
 	for (unsigned i = 0; lane->steering && i < lane->queue_count; i++)
 		drops += xsk_drops(lane->queues[i]->xsk_fd);
 	return drops;

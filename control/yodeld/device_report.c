@@ -5,9 +5,9 @@
 #include "control/bypass.h"
 #include "dpdk/dpdk.h"
 
-static void add_counters(json_t *object, const struct dpdk_device_status *status)
+static void add_counters(json_t *object, struct dpdk_device_counters counters)
 {
-#define X(name, help) json_object_set_new(object, #name, json_integer((json_int_t)status->name));
+#define X(name, help) json_object_set_new(object, #name, json_integer((json_int_t)counters.name));
 	DPDK_DEVICE_COUNTERS(X)
 #undef X
 }
@@ -24,7 +24,7 @@ json_t *describe_device(const struct dpdk_device *device)
 	status = dpdk_device_status(device);
 	mac = device->mac;
 	counters = json_object();
-	add_counters(counters, &status);
+	add_counters(counters, status.counters);
 	/* clang-format off */
 	return json_pack("{ss so si so sb so sb sb ss ss? so}",
 		"driver", device->driver,
@@ -44,9 +44,5 @@ json_t *describe_device(const struct dpdk_device *device)
 
 void add_device_counters(json_t *object, const struct dpdk_device *device)
 {
-	struct dpdk_device_status status = { 0 };
-
-	if (device)
-		status = dpdk_device_status(device);
-	add_counters(object, &status);
+	add_counters(object, dpdk_device_totals(device));
 }

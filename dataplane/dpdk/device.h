@@ -55,11 +55,14 @@ struct dpdk_device {
 	X(drop_exception_unsent, "Frames from the kernel that dpdk.device had no room for")
 /* clang-format on */
 
-struct dpdk_device_status {
-	bool link_is_up;
-	unsigned speed_mbps; /* 0 if it is unknown */
-	/* Since the device was opened. */
+struct dpdk_device_counters {
 #define X(name, help) uint64_t name;
 	DPDK_DEVICE_COUNTERS(X)
 #undef X
+};
+
+struct dpdk_device_status {
+	bool link_is_up;
+	unsigned speed_mbps; /* 0 if it is unknown */
+	struct dpdk_device_counters counters; /* since the device was opened */
 };

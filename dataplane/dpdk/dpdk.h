@@ -29,3 +29,5 @@ int dpdk_device_open(const struct dpdk_device_setup *setup, struct dpdk_device *
 void dpdk_device_close(struct dpdk_device *device);
 /* Asks the device, which may be at work. */
 struct dpdk_device_status dpdk_device_status(const struct dpdk_device *device);
+/* The counters of every device that has been closed, and of the open one unless that is NULL. */
+struct dpdk_device_counters dpdk_device_totals(const struct dpdk_device *device);

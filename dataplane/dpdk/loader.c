@@ -12,6 +12,7 @@ static const char *const module_folders[] = { "", "/../lib/yodel" };
 
 static const struct dpdk_module *module;
 static bool has_started;
+static struct dpdk_device_counters of_closed_devices;
 
 static int find_module(char path[PATH_MAX], struct error *error)
 {
@@ -90,10 +91,23 @@ int dpdk_device_open(const struct dpdk_device_setup *setup, struct dpdk_device *
 
 void dpdk_device_close(struct dpdk_device *device)
 {
+	of_closed_devices = dpdk_device_totals(device);
 	module->close_device(device);
 }
 
 struct dpdk_device_status dpdk_device_status(const struct dpdk_device *device)
 {
 	return module->device_status(device);
+}
+
+struct dpdk_device_counters dpdk_device_totals(const struct dpdk_device *device)
+{
+	struct dpdk_device_counters totals = { 0 };
+
+	if (device)
+		totals = dpdk_device_status(device).counters;
+#define X(name, help) totals.name += of_closed_devices.name;
+	DPDK_DEVICE_COUNTERS(X)
+#undef X
+	return totals;
 }

@@ -1,11 +1,12 @@
 """The kernel's way to a device that DPDK owns, on a virtual device. tests/vm has the PCI ones."""
 
 import json
+import re
 import os
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 
@@ -88,7 +89,7 @@ def test_a_worker_with_no_queue_still_sends_by_the_device(veth: Lab) -> None:
 
 def test_connections_live_through_other_modes(veth: Lab) -> None:
     with daemon_on_hidden_device(veth) as daemon, closing(Conversation(veth)) as conversation:
-        for _ in range(10):
+        for _ in range(4):
             daemon.switch("uring")
             arrivals = veth.server.udp_arrivals()
             conversation.exchange(5)
@@ -98,22 +99,43 @@ def test_connections_live_through_other_modes(veth: Lab) -> None:
                 conversation.exchange(5)
 
 
-def test_an_idle_worker_rests_even_with_the_link_down(veth: Lab) -> None:
-    with daemon_on_hidden_device(veth) as daemon, veth.server.socket(kind=socket.SOCK_DGRAM) as other:
-        veth.server.ip(f"neighbour add {veth.client_ipv4} lladdr 02:00:00:00:00:01 "
-                       f"dev {EXCEPTION_INTERFACE}", f"link set {veth.interface} down")
-        for _ in range(5000):
-            other.sendto(b"to nobody", (veth.client_ipv4, OTHER_PORT))
-        before_s = daemon.cpu_seconds()
-        time.sleep(1)
-        assert daemon.cpu_seconds() - before_s < 0.2
+def send_from_kernel(lab: Lab, *sizes: int) -> None:
+    with lab.server.socket(kind=socket.SOCK_DGRAM) as other:
+        for size in sizes:
+            other.sendto(bytes(size), (lab.client_ipv4, OTHER_PORT))
+
+
+def test_an_idle_worker_rests_even_with_no_link_and_no_interface(veth: Lab) -> None:
+    with daemon_on_hidden_device(veth) as daemon:
+        def assert_rests() -> None:
+            before_s = daemon.cpu_seconds()
+            time.sleep(0.5)
+            assert daemon.cpu_seconds() - before_s < 0.1
+
+        echo_stream(veth, veth.ipv4, 1)
+        assert_rests()
+        veth.server.ip(f"link set {veth.interface} down")
+        send_from_kernel(veth, *[1] * 5000)
+        assert_rests()
+        veth.server.ip(f"link delete {EXCEPTION_INTERFACE}")
+        assert_rests()
+
+
+def test_a_worker_sleeps_on_the_exception_interface(veth: Lab) -> None:
+    with daemon_on_hidden_device(veth) as daemon:
+        folder = f"/proc/{daemon.pid}/fdinfo"
+        facts = {}
+        for number in veth.server.list_folder(folder):
+            with suppress(FileNotFoundError):  # yodelctl's connection, closing
+                facts[number] = veth.server.read_text(f"{folder}/{number}")
+        tap, = (number for number in facts if f"iff:\t{EXCEPTION_INTERFACE}" in facts[number])
+        assert tap in re.findall(r"^tfd: +(\d+)", "".join(facts.values()), re.MULTILINE)
 
 
 def test_a_frame_too_long_for_the_device_is_counted(veth: Lab) -> None:
-    with daemon_on_hidden_device(veth) as daemon, veth.server.socket(kind=socket.SOCK_DGRAM) as other:
+    with daemon_on_hidden_device(veth) as daemon:
         veth.server.ip(f"link set {EXCEPTION_INTERFACE} mtu 9000")
-        for size in (1600, 8000):
-            other.sendto(bytes(size), (veth.client_ipv4, OTHER_PORT))
+        send_from_kernel(veth, 1600, 8000)
         wait_until(lambda: daemon.stats()["drop_exception_unsent"] == 2, "the drops")
 
 

@@ -115,17 +115,15 @@ void device_close(struct dpdk_device *device)
 	free(self);
 }
 
-struct dpdk_device_status device_status(const struct dpdk_device *device)
+static struct dpdk_device_counters read_counters(const struct device *self)
 {
-	const struct device *self = container_of(device, struct device, public);
-	struct rte_eth_link link = { 0 };
 	struct rte_eth_stats stats = { 0 };
-	struct dpdk_device_status status;
-	bool has_link = rte_eth_link_get_nowait(self->port.id, &link) == 0 && link.link_status;
+	uint64_t unsent = 0;
 
 	rte_eth_stats_get(self->port.id, &stats);
-	status = (struct dpdk_device_status){
-		.link_is_up = has_link,
+	for (unsigned i = 0; i < self->public.queue_count; i++)
+		unsent += self->gates[i].unsent;
+	return (struct dpdk_device_counters){
 		.device_frames_in = stats.ipackets,
 		.device_frames_out = stats.opackets,
 		.device_bytes_in = stats.ibytes,
@@ -133,10 +131,18 @@ struct dpdk_device_status device_status(const struct dpdk_device *device)
 		.drop_device_missed = stats.imissed,
 		.drop_device_damaged = stats.ierrors,
 		.drop_device_failed = stats.oerrors,
+		.drop_exception_unsent = unsent,
 	};
-	if (has_link && link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN)
+}
+
+struct dpdk_device_status device_status(const struct dpdk_device *device)
+{
+	const struct device *self = container_of(device, struct device, public);
+	struct dpdk_device_status status = { .counters = read_counters(self) };
+	struct rte_eth_link link;
+
+	status.link_is_up = rte_eth_link_get_nowait(self->port.id, &link) == 0 && link.link_status;
+	if (status.link_is_up && link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN)
 		status.speed_mbps = link.link_speed;
-	for (unsigned i = 0; i < device->queue_count; i++)
-		status.drop_exception_unsent += self->gates[i].unsent;
 	return status;
 }

@@ -7,7 +7,7 @@
 #include "dpdk/module/eth_port.h"
 
 struct kernel_gate {
-	const struct kernel_gate_ops *ops;
+	_Alignas(CACHE_LINE) const struct kernel_gate_ops *ops;
 	int fd; /* readable, after rest(), when the kernel has sent something */
 	struct rte_mempool *pool;
 	unsigned frame_max; /* the longest frame that the device can send */

@@ -24,6 +24,18 @@ static bool tap_give(struct kernel_gate *gate, struct rte_mbuf *frame)
 	return true;
 }
 
+/* Once its interface has been deleted, a descriptor is always ready, and the worker would never
+ * sleep again. Replacing it ends the watch on it, and keeps its number ours. */
+static void retire(int fd)
+{
+	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	if (nothing < 0)
+		return;
+	dup3(nothing, fd, O_CLOEXEC);
+	close(nothing);
+}
+
 /* A frame too long for the buffer fills it, which makes it longer than `frame_max`. */
 static struct rte_mbuf *read_frame(const struct kernel_gate *gate)
 {
@@ -35,6 +47,8 @@ static struct rte_mbuf *read_frame(const struct kernel_gate *gate)
 	len = read(gate->fd, rte_pktmbuf_mtod(frame, void *), rte_pktmbuf_tailroom(frame));
 	if (len > 0 && rte_pktmbuf_append(frame, (uint16_t)len))
 		return frame;
+	if (len < 0 && errno == EBADFD)
+		retire(gate->fd);
 	rte_pktmbuf_free(frame);
 	return NULL;
 }

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from harness import MODES, build, routed_lab, veth_lab
+from harness.hidden_device import hide_from_kernel
 
 from .company import DROPPED, AmongIdle, BesideFlood, UnderLoss
 from .costs import (EMPTY_MEMORY, IDLE_CPU, MEMBER_MEMORY, REQUEST_CPU, IdleMembers, gets_and_sets,
@@ -62,6 +63,12 @@ def under_flood(label: str, mode: str, per_second: int, in_xdp: bool = True) -> 
     allowed = udp_echo("--rate 5000", 4, length=2, spins=False)
     return Trial(label, Yodel(mode, veth_lab, options=options),
                  BesideDeniedFlood(allowed, per_second, in_xdp))
+
+
+def by_exception_path(name: str, title: str, metrics: Sequence[Metric], load: Load) -> Row:
+    return Row(f"exception-{name}", title, metrics, [
+        Trial("The kernel's driver", Yodel(network=veth_lab), load),
+        Trial("DPDK and a TAP", Yodel("dpdk", veth_lab, prepare=hide_from_kernel), load)])
 
 
 ECHO_PEERS = {"Asio": ASIO, "epoll, spinning": SPINNING_EPOLL}
@@ -135,3 +142,10 @@ TABLES = [
         ]),
     ]),
 ]
+
+if build.has_dpdk():
+    TABLES.append(Table("exception", "TCP through the exception path", has_ratios=False, rows=[
+        by_exception_path("round-trip", "TCP round trip", [P50, P99], tcp_echo(length=0.5)),
+        by_exception_path("echo", "TCP echo, 1 KiB, 64 connections", [RATE],
+                          tcp_echo("--size 1K", 64, length=0.5)),
+    ]))

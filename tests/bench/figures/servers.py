@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness import (CHAT_PORT, ECHO_TCP_PORT, ECHO_UDP_PORT, Daemon, Lab, loopback_lab, program,
                      wait_until)
+from harness.daemon import Options
 
 from .model import SERVER_CPU, RunFailed, Server
 
@@ -21,16 +22,17 @@ PEER_CONNECTIONS = 15_000
 
 @dataclass(frozen=True)
 class Yodel:
-    """One worker, on default settings but for `poll` and `options`."""
+    """One worker, on default settings but for `poll`, `options` and what `prepare` asks for."""
     mode: str = "uring"
     network: Callable[[], AbstractContextManager[Lab]] = loopback_lab
     poll: str | None = None
     options: tuple[tuple[str, str | None], ...] = ()
+    prepare: Callable[[Lab], Options] = lambda lab: {}  # changes the network, and gives options
 
     @contextmanager
     def __call__(self) -> Iterator[Server]:
         with self.network() as lab, ExitStack() as running:
-            options = {"server.poll": self.poll, **dict(self.options)}
+            options = {"server.poll": self.poll, **dict(self.options), **self.prepare(lab)}
             daemon = running.enter_context(Daemon(lab, self.mode, options=options, wrapper=PINNED))
             try:
                 with daemon.proving_mode():
