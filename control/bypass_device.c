@@ -2,18 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <linux/vfio.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "control/bypass_exception.h"
 #include "control/bypass_options.h"
+#include "control/doctor/gather.h"
 #include "control/nic/device.h"
-#include "control/nic/sysfs.h"
 #include "dpdk/sizes.h"
 
 #define VFIO_CONTAINER "/dev/vfio/vfio"
@@ -33,49 +30,23 @@ static int inspect(const struct bypass_options *options, struct nic_device *nic,
 	return result;
 }
 
-/* Of every size. `folder` is a node's, or the whole machine's. */
-static uint64_t free_hugepage_bytes(const char *folder)
-{
-	char pattern[128];
-	uint64_t bytes = 0;
-	glob_t sizes;
-
-	snprintf(pattern, sizeof(pattern), "%s/hugepages-*kB", folder);
-	if (glob(pattern, 0, NULL, &sizes))
-		return 0;
-	for (size_t i = 0; i < sizes.gl_pathc; i++) {
-		const char *path = sizes.gl_pathv[i];
-
-		bytes += strtoull(strrchr(path, '-') + 1, NULL, 10) * KIB *
-			 strtoull(sysfs_read("%s/free_hugepages", path).text, NULL, 10);
-	}
-	globfree(&sizes);
-	return bytes;
-}
-
 static int check_hugepages(const struct bypass_options *options, const struct nic_device *nic,
 			   struct error *error)
 {
-	unsigned queues =
-		options->dpdk_queues ? (unsigned)options->dpdk_queues : options->worker_count;
-	uint64_t needed =
-		dpdk_hugepage_bytes(queues, options->worker_count, (unsigned)options->dpdk_mtu);
-	char folder[64] = "/sys/kernel/mm/hugepages";
-	uint64_t spare, pages;
+	unsigned workers = options->worker_count;
+	unsigned queues = options->dpdk_queues ? (unsigned)options->dpdk_queues : workers;
+	uint64_t needed = dpdk_hugepage_bytes(queues, workers, (unsigned)options->dpdk_mtu);
+	struct pci_facts host = { .device = *nic };
 
-	if (nic->numa_node >= 0)
-		snprintf(folder, sizeof(folder), "/sys/devices/system/node/node%d/hugepages",
-			 nic->numa_node);
-	spare = free_hugepage_bytes(folder);
-	if (spare >= needed)
+	gather_pci(&host);
+	if (host.hugepage_free_bytes >= needed)
 		return 0;
-	pages = strtoull(sysfs_read("%s/hugepages-2048kB/nr_hugepages", folder).text, NULL, 10) +
-		(needed - spare) / (2 * MIB) + 1;
 	return error_set(error, -ENOMEM,
 			 "%s: DPDK needs %" PRIu64 " MiB of hugepages, and %" PRIu64
-			 " MiB are free; "
-			 "run 'echo %" PRIu64 " > %s/hugepages-2048kB/nr_hugepages'",
-			 nic->address.text, needed / MIB, spare / MIB, pages, folder);
+			 " MiB are free; run 'echo %" PRIu64 " >%s/hugepages-2048kB/nr_hugepages'",
+			 nic->address.text, needed / MIB, host.hugepage_free_bytes / MIB,
+			 host.small_hugepages + howmany(needed - host.hugepage_free_bytes, 2 * MIB),
+			 host.hugepage_folder);
 }
 
 static int check_vfio(const struct nic_device *nic, struct error *error)

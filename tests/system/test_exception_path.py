@@ -2,28 +2,19 @@
 
 import json
 import re
-import os
 import socket
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 
 import pytest
 
-from harness import ECHO_TCP_PORT, Daemon, DatagramClient, Lab, wait_until
+from harness import Daemon, DatagramClient, Lab, wait_until
 from harness.hidden_device import EXCEPTION_INTERFACE, daemon_on_hidden_device, hide_from_kernel
-from harness.traffic import Conversation, echo_flows, echo_round
+from harness.traffic import Conversation, echo_flows, echo_round, echo_stream
 
 pytestmark = [pytest.mark.root, pytest.mark.dpdk]
 
 OTHER_PORT = 7777
-
-
-def echo_stream(lab: Lab, host: str, size: int) -> None:
-    sent = os.urandom(size)
-    with lab.client.connect((host, ECHO_TCP_PORT)) as stream, ThreadPoolExecutor(1) as thread:
-        thread.submit(stream.sendall, sent)
-        assert stream.makefile("rb").read(size) == sent
 
 
 @pytest.mark.threads

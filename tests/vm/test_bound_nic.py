@@ -1,16 +1,18 @@
 """DPDK on a NIC that the operator has bound to vfio-pci."""
 
-import socket
-import time
+import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
-from harness import ECHO_TCP_PORT, Daemon
-from harness.traffic import Conversation, echo_flows, echo_round
+from harness import PATIENCE_S, privilege, program
+from harness.traffic import Conversation, echo_flows, echo_round, echo_stream
 
 from .guest import E1000, NICS, VIRTIO, VMXNET3, Guest, Nic
+from .support import NicDaemon, ping
+
+pytestmark = pytest.mark.dpdk
 
 HUGEPAGES = "/proc/sys/vm/nr_hugepages"
 
@@ -18,6 +20,8 @@ HUGEPAGES = "/proc/sys/vm/nr_hugepages"
 @pytest.fixture(scope="module")
 def bound() -> Iterator[Guest]:
     """A guest of its own, whose kernel has given up every NIC."""
+    if not privilege.is_real_root():
+        pytest.skip("needs root")
     with Guest(NICS) as guest:
         guest.run("modprobe", "-a", "vfio-pci", "vfio_iommu_type1", "vhost-net", "tun")
         for nic in NICS:
@@ -27,32 +31,72 @@ def bound() -> Iterator[Guest]:
         yield guest
 
 
-def daemon_on(guest: Guest, nic: Nic, mode: str = "dpdk", **keys: str | int) -> Daemon:
-    lab = guest.lab(nic)
-    return Daemon(lab, mode, 2, {
-        "bypass.interface": None, "dpdk.device": nic.pci, "log.level": "debug",
-        "dpdk.address": f"{lab.ipv4}/24 {lab.ipv6}/64",
-        **{f"dpdk.{key}": value for key, value in keys.items()}})
+class BoundDaemon(NicDaemon):
+    """Starts on sockets, with two workers. `keys` are those of [dpdk]."""
+
+    def __init__(self, guest: Guest, nic: Nic, **keys: str | int) -> None:
+        lab = guest.lab(nic)
+        super().__init__(guest, nic, options={
+            "bypass.interface": None, "server.workers": 2,
+            "dpdk.address": f"{lab.ipv4}/24 {lab.ipv6}/64",
+            **{f"dpdk.{key}": value for key, value in keys.items()}})
+
+    def try_dpdk(self) -> str:
+        """Returns the complaint, if any. DPDK's drivers are slow to load under emulation."""
+        done = self.guest.run(program("yodelctl"), "-s", self.control, "mode", "dpdk",
+                              check=False, timeout_s=10 * PATIENCE_S)
+        self.mode = self.status()["mode"]
+        return done.stderr if done.returncode else ""
 
 
-@pytest.mark.parametrize("nic, asked, exception, queues", [
-    (VIRTIO, "auto", "virtio-user", 2), (E1000, "tap", "tap", 1),
-    (VMXNET3, "virtio-user", "virtio-user", 2),
-], ids=lambda value: getattr(value, "name", value))
-def test_every_service_works(bound: Guest, nic: Nic, asked: str, exception: str,
-                             queues: int) -> None:
-    with daemon_on(bound, nic, exception=asked) as daemon:
+@pytest.mark.parametrize("nic, asked, exception, queues, offloads", [
+    (VIRTIO, "auto", "virtio-user", 2, True),
+    (E1000, "tap", "tap", 1, True),
+    (VMXNET3, "virtio-user", "virtio-user", 2, True),
+], ids=str)
+def test_every_service_works(bound: Guest, nic: Nic, asked: str, exception: str, queues: int,
+                             offloads: bool) -> None:
+    with BoundDaemon(bound, nic, exception=asked) as daemon:
+        assert daemon.try_dpdk() == ""
         lab = daemon.lab
-        for host in (lab.ipv4, lab.ipv6):
-            lab.client.run("busybox", "ping", "-c", 1, "-w", 20, host)
+        ping(lab.client, lab.ipv4, lab.ipv6)
         with daemon.proving_mode(), closing(Conversation(lab)) as conversation:
-            flows = echo_flows(lab, 8)
-            for size in (0, 1, 63, 1452) * 40:  # more than once round each ring
-                echo_round(flows, window=4, size=size)
+            flows = echo_flows(lab, 16)
+            echoes = sum(echo_round(flows, 2, size) for size in (0, 1, 63, 1452) * 40)
             conversation.exchange(100)
+        for host in (lab.ipv4, lab.ipv6):
+            echo_stream(lab, host, 300_000)
         bypass = daemon.status()["bypass"]
         device = bypass["dpdk_device"]
         print(bypass, daemon.worker_stats())
         assert (bypass["queues"], device["exception"]) == (queues, exception)
         assert (device["link_up"], device["mac"]) == (True, nic.mac)
-        assert device["counters"]["device_frames_in"] >= 160 * 32
+        assert device["receive_checksums"] == device["send_checksums"] == offloads
+        assert min(daemon.stats()[f"device_frames_{way}"] for way in ("in", "out")) >= echoes
+
+
+def test_each_obstacle_is_named_and_can_be_cleared_without_a_restart(bound: Guest) -> None:
+    reserved = bound.read_text(HUGEPAGES)
+    bound.write_text(HUGEPAGES, "0")
+    try:
+        with BoundDaemon(bound, VIRTIO, mtu=9000) as daemon:
+            complaint = daemon.try_dpdk()
+            assert "of hugepages, and 0 MiB are free" in complaint and daemon.mode == "uring"
+            bound.run("sh", "-c", re.findall("run '(.*)'", complaint)[0])
+            assert daemon.try_dpdk() == ""
+            daemon.lab.client.ip(f"link set {VIRTIO.name} mtu 9000")
+            ping(daemon.lab.client, daemon.lab.ipv4, daemon.lab.ipv6)
+            echo_stream(daemon.lab, daemon.lab.ipv4, 300_000)
+            with daemon.proving_mode():
+                echo_round(echo_flows(daemon.lab, 2), size=1800)
+    finally:
+        bound.write_text(HUGEPAGES, reserved)
+        bound.lab(VIRTIO).client.ip(f"link set {VIRTIO.name} mtu 1500")
+
+
+def test_a_refused_device_is_let_go(bound: Guest) -> None:
+    with BoundDaemon(bound, E1000, queues=2) as daemon:
+        for _ in range(3):
+            assert "can spread flows over only 1" in daemon.try_dpdk()
+            held = bound.run("ls", "-l", f"/proc/{daemon.pid}/fd").stdout
+            assert not re.search(r"vfio-device|/dev/vfio/\d", held), held

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
-from .daemon import ECHO_UDP_PORT
+from .daemon import ECHO_TCP_PORT, ECHO_UDP_PORT
 from .datagram_client import DatagramClient
 from .lab import Lab
 from .line_client import LineClient
@@ -33,6 +33,14 @@ def echo_round(flows: Sequence[socket.socket], window: int = 1, size: int = 64) 
     for flow, batch in zip(flows, batches):
         assert sorted(flow.recv(size + 1) for _ in batch) == sorted(batch)
     return window * len(flows)
+
+
+def echo_stream(lab: Lab, host: str, size: int) -> None:
+    """Has this many bytes echoed over TCP, and checks them."""
+    sent = os.urandom(size)
+    with lab.client.connect((host, ECHO_TCP_PORT)) as stream, ThreadPoolExecutor(1) as thread:
+        thread.submit(stream.sendall, sent)
+        assert stream.makefile("rb").read(size) == sent
 
 
 class Conversation:
