@@ -2,54 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/vfio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "control/bypass_exception.h"
 #include "control/bypass_options.h"
-#include "control/doctor/gather.h"
 #include "control/nic/device.h"
-#include "dpdk/sizes.h"
 
 #define VFIO_CONTAINER "/dev/vfio/vfio"
 
-static int inspect(const struct bypass_options *options, struct nic_device *nic,
-		   struct error *error)
-{
-	struct pci_address address = { "" };
-	int result;
-
-	pci_address_parse(options->dpdk_device, &address); /* bypass_check() has judged it */
-	result = nic_device_inspect(&address, nic, error);
-	if (!result && !nic_device_is_network(nic))
-		return error_set(error, -EINVAL,
-				 "%s is not a network device; 'yodelctl nic list' shows the NICs",
-				 address.text);
-	return result;
-}
-
-static int check_hugepages(const struct bypass_options *options, const struct nic_device *nic,
-			   struct error *error)
-{
-	unsigned workers = options->worker_count;
-	unsigned queues = options->dpdk_queues ? (unsigned)options->dpdk_queues : workers;
-	uint64_t needed = dpdk_hugepage_bytes(queues, workers, (unsigned)options->dpdk_mtu);
-	struct pci_facts host = { .device = *nic };
-
-	gather_pci(&host);
-	if (host.hugepage_free_bytes >= needed)
-		return 0;
-	return error_set(error, -ENOMEM,
-			 "%s: DPDK needs %" PRIu64 " MiB of hugepages, and %" PRIu64
-			 " MiB are free; run 'echo %" PRIu64 " >%s/hugepages-2048kB/nr_hugepages'",
-			 nic->address.text, needed / MIB, host.hugepage_free_bytes / MIB,
-			 host.small_hugepages + howmany(needed - host.hugepage_free_bytes, 2 * MIB),
-			 host.hugepage_folder);
-}
-
-static int check_vfio(const struct nic_device *nic, struct error *error)
+/* DPDK looks for VFIO as it starts, and would never look again. */
+static int check_vfio(const char *device, struct error *error)
 {
 	int container = open(VFIO_CONTAINER, O_RDWR | O_CLOEXEC);
 	bool can_map;
@@ -57,76 +21,57 @@ static int check_vfio(const struct nic_device *nic, struct error *error)
 	if (container < 0)
 		return error_set(error, -errno,
 				 "%s: cannot open " VFIO_CONTAINER ": %s; run 'modprobe vfio-pci'",
-				 nic->address.text, strerror(errno));
-	can_map = ioctl(container, VFIO_CHECK_EXTENSION, VFIO_TYPE1_IOMMU) > 0 ||
-		  ioctl(container, VFIO_CHECK_EXTENSION, VFIO_NOIOMMU_IOMMU) > 0;
+				 device, strerror(errno));
+	can_map = ioctl(container, VFIO_CHECK_EXTENSION, VFIO_TYPE1_IOMMU) > 0;
 	close(container);
 	if (can_map)
 		return 0;
 	return error_set(error, -ENOTSUP,
 			 "%s: VFIO has no driver for the IOMMU; run 'modprobe vfio_iommu_type1'",
-			 nic->address.text);
-}
-
-/* DPDK looks for hugepages and for VFIO as it starts, and would never look again. */
-static int check_before_start(const struct bypass_options *options, const struct nic_device *nic,
-			      struct error *error)
-{
-	int result = check_hugepages(options, nic, error);
-
-	return result ? result : check_vfio(nic, error);
+			 device);
 }
 
 int bypass_device_prepare(const struct bypass_options *options, struct error *error)
 {
 	bool is_pci = bypass_device_is_pci(options);
-	struct nic_device nic;
-	int result = is_pci ? inspect(options, &nic, error) : 0;
+	int result = is_pci ? check_vfio(options->dpdk_device, error) : 0;
 
-	if (!result && is_pci && !dpdk_has_started())
-		result = check_before_start(options, &nic, error);
 	return result ? result : dpdk_start(is_pci, options->dpdk_eal, error);
 }
 
-static int check_binding(const struct nic_device *nic, struct error *error)
+static int open_pci_port(struct dpdk_device_setup setup, struct dpdk_device **device,
+			 struct error *error)
 {
-	const char *address = nic->address.text;
-	struct nic_device rival;
-
-	if (strcmp(nic->driver, VFIO_DRIVER) != 0)
-		return error_set(
-			error, -EBUSY,
-			"%s is bound to %s, not to vfio-pci; run 'dpdk-devbind.py -b "
-			"vfio-pci %s', or set bypass.interface to its interface in place of "
-			"dpdk.address",
-			address, *nic->driver ? nic->driver : "no driver", address);
-	if (nic_device_find_rival(nic, &rival))
-		return error_set(error, -EBUSY,
-				 "%s shares IOMMU group %d with %s, which %s drives; unbind that "
-				 "one if it is spare, or move the NIC to another slot",
-				 address, nic->iommu_group, rival.address.text, rival.driver);
-	return 0;
-}
-
-static int open_port(const struct bypass_options *options, struct dpdk_device_setup setup,
-		     struct dpdk_device **device, struct error *error)
-{
+	struct pci_address address = { "" };
 	struct nic_device nic;
 	int result;
 
+	pci_address_parse(setup.name, &address); /* bypass_check() has judged it */
+	result = nic_device_inspect(&address, &nic, error);
+	if (result)
+		return result;
+	if (strcmp(nic.driver, VFIO_DRIVER) != 0)
+		return error_set(error, -EBUSY,
+				 "%s is bound to %s, not to vfio-pci; run 'dpdk-devbind.py -b "
+				 "vfio-pci %s', or set bypass.interface to its interface in place "
+				 "of dpdk.address",
+				 address.text, *nic.driver ? nic.driver : "no driver",
+				 address.text);
+	setup.name = address.text;
+	return dpdk_device_open(&setup, device, error);
+}
+
+static int open_port(const struct bypass_options *options, const struct dpdk_device_setup *setup,
+		     struct dpdk_device **device, struct error *error)
+{
 	/* A TAP of that name would be joined, and not refused. */
-	if (bypass_has_exception(options) && if_nametoindex(setup.interface))
+	if (bypass_has_exception(options) && if_nametoindex(setup->interface))
 		return error_set(error, -EEXIST,
 				 "there is an interface called %s already; remove it, or set "
 				 "dpdk.interface to a free name",
-				 setup.interface);
-	if (!setup.is_pci)
-		return dpdk_device_open(&setup, device, error);
-	result = inspect(options, &nic, error);
-	if (!result)
-		result = check_binding(&nic, error);
-	setup.name = nic.address.text;
-	return result ? result : dpdk_device_open(&setup, device, error);
+				 setup->interface);
+	return setup->is_pci ? open_pci_port(*setup, device, error)
+			     : dpdk_device_open(setup, device, error);
 }
 
 static int configure(const struct bypass_options *options, const struct dpdk_device *device,
@@ -154,7 +99,7 @@ int bypass_device_open(const struct bypass_options *options, unsigned worker_cou
 		.interface = nic ? nic->interface : options->dpdk_interface,
 	};
 	struct dpdk_device *opened;
-	int result = open_port(options, setup, &opened, error);
+	int result = open_port(options, &setup, &opened, error);
 
 	if (result)
 		return result;

@@ -15,7 +15,7 @@ struct taken_nic {
 	unsigned mtu;
 };
 
-/* Starts DPDK, and makes every check that needs no device, so call it before taking a NIC. */
+/* Starts DPDK, which gets one try: so call it after doctor_check_pci(), and before taking a NIC. */
 int bypass_device_prepare(const struct bypass_options *options, struct error *error);
 
 /* A PCI device must be bound to vfio-pci by now.

@@ -15,7 +15,6 @@
  * arguments, separated by spaces. Call it before the others. It probes no device: `for_pci` gives
  * DPDK hugepages, and lets it take the one that dpdk_device_open() names. */
 int dpdk_start(bool for_pci, const char *eal, struct error *error);
-bool dpdk_has_started(void);
 
 /* A queue of a kernel interface, through DPDK's af_xdp driver. It loads no XDP program. */
 int dpdk_open_interface(const char *interface, unsigned index, struct queue **queue,

@@ -11,7 +11,6 @@
 static const char *const module_folders[] = { "", "/../lib/yodel" };
 
 static const struct dpdk_module *module;
-static bool has_started;
 static struct dpdk_device_counters of_closed_devices;
 
 static int find_module(char path[PATH_MAX], struct error *error)
@@ -72,15 +71,7 @@ int dpdk_start(bool for_pci, const char *eal, struct error *error)
 {
 	int result = module ? 0 : load_module(error);
 
-	if (!result)
-		result = module->start(for_pci, eal, log_write, error);
-	has_started = !result;
-	return result;
-}
-
-bool dpdk_has_started(void)
-{
-	return has_started;
+	return result ? result : module->start(for_pci, eal, log_write, error);
 }
 
 int dpdk_device_open(const struct dpdk_device_setup *setup, struct dpdk_device **device,

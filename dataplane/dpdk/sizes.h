@@ -22,11 +22,13 @@ static inline unsigned dpdk_device_frames(unsigned queue_count, unsigned worker_
 	       worker_count * DPDK_WORKER_FRAMES;
 }
 
-/* With room for Ethernet's header, two VLAN tags, its CRC and virtio's header. Several NICs use
- * only whole KiB of a buffer, and some refuse less than two. */
+/* Beyond the MTU: room for Ethernet's header, two VLAN tags, its CRC and virtio's header. */
+#define DPDK_FRAME_OVERHEAD 64
+
+/* Several NICs use only whole KiB of a buffer, and some refuse less than two. */
 static inline unsigned dpdk_frame_bytes(unsigned mtu)
 {
-	return MAX((mtu + 64 + 1023) / 1024, 2) * 1024;
+	return MAX((mtu + DPDK_FRAME_OVERHEAD + 1023) / 1024, 2) * 1024;
 }
 
 /* The most that a PCI device takes of hugepages. An mbuf has under 512 bytes besides its frame, and

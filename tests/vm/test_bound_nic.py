@@ -1,6 +1,7 @@
 """DPDK on a NIC that the operator has bound to vfio-pci."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -49,13 +50,22 @@ class BoundDaemon(NicDaemon):
         return done.stderr if done.returncode else ""
 
 
-@pytest.mark.parametrize("nic, asked, exception, queues, offloads", [
-    (VIRTIO, "auto", "virtio-user", 2, True),
-    (E1000, "tap", "tap", 1, True),
-    (VMXNET3, "virtio-user", "virtio-user", 2, True),
+def assert_workers_rest(daemon: BoundDaemon) -> None:
+    """A nap ends every 2 ms. One that a descriptor cut short each time would end far oftener."""
+    time.sleep(0.5)
+    start_s, before = time.monotonic(), daemon.stats()["worker_sleeps"]
+    time.sleep(1)
+    naps = daemon.stats()["worker_sleeps"] - before
+    assert 0 < naps < 2 * 600 * (time.monotonic() - start_s)
+
+
+@pytest.mark.parametrize("nic, asked, exception, queues", [
+    (VIRTIO, "auto", "virtio-user", 2),
+    (E1000, "tap", "tap", 1),
+    (VMXNET3, "virtio-user", "virtio-user", 2),
 ], ids=str)
-def test_every_service_works(bound: Guest, nic: Nic, asked: str, exception: str, queues: int,
-                             offloads: bool) -> None:
+def test_every_service_works(bound: Guest, nic: Nic, asked: str, exception: str,
+                             queues: int) -> None:
     with BoundDaemon(bound, nic, exception=asked) as daemon:
         assert daemon.try_dpdk() == ""
         lab = daemon.lab
@@ -68,30 +78,32 @@ def test_every_service_works(bound: Guest, nic: Nic, asked: str, exception: str,
             echo_stream(lab, host, 300_000)
         bypass = daemon.status()["bypass"]
         device = bypass["dpdk_device"]
-        print(bypass, daemon.worker_stats())
         assert (bypass["queues"], device["exception"]) == (queues, exception)
         assert (device["link_up"], device["mac"]) == (True, nic.mac)
-        assert device["receive_checksums"] == device["send_checksums"] == offloads
+        assert device["receive_checksums"] and device["send_checksums"]
         assert min(daemon.stats()[f"device_frames_{way}"] for way in ("in", "out")) >= echoes
+        assert_workers_rest(daemon)
 
 
-def test_each_obstacle_is_named_and_can_be_cleared_without_a_restart(bound: Guest) -> None:
+def test_missing_hugepages_are_named_and_can_be_added_without_a_restart(bound: Guest) -> None:
     reserved = bound.read_text(HUGEPAGES)
     bound.write_text(HUGEPAGES, "0")
     try:
-        with BoundDaemon(bound, VIRTIO, mtu=9000) as daemon:
+        with BoundDaemon(bound, E1000, mtu=9000) as daemon:
             complaint = daemon.try_dpdk()
-            assert "of hugepages, and 0 MiB are free" in complaint and daemon.mode == "uring"
-            bound.run("sh", "-c", re.findall("run '(.*)'", complaint)[0])
+            assert "of hugepages" in complaint and daemon.mode == "uring"
+            bound.run("sh", "-c", complaint.partition("run: ")[2])
+            needed_mib, = re.findall(r"frames need (\d+) MiB of hugepages", daemon.try_dpdk())
+            bound.write_text(HUGEPAGES, str(int(needed_mib) // 2))
             assert daemon.try_dpdk() == ""
-            daemon.lab.client.ip(f"link set {VIRTIO.name} mtu 9000")
+            daemon.lab.client.ip(f"link set {E1000.name} mtu 9000")
             ping(daemon.lab.client, daemon.lab.ipv4, daemon.lab.ipv6)
             echo_stream(daemon.lab, daemon.lab.ipv4, 300_000)
             with daemon.proving_mode():
                 echo_round(echo_flows(daemon.lab, 2), size=1800)
     finally:
         bound.write_text(HUGEPAGES, reserved)
-        bound.lab(VIRTIO).client.ip(f"link set {VIRTIO.name} mtu 1500")
+        bound.lab(E1000).client.ip(f"link set {E1000.name} mtu 1500")
 
 
 def test_a_refused_device_is_let_go(bound: Guest) -> None:

@@ -44,11 +44,19 @@ static int choose_queues(const struct dpdk_device_setup *setup, const struct eth
 	return 0;
 }
 
+/* A frame must fit one buffer, and e1000 uses only a power of two of each. */
+static unsigned buffer_mtu(const struct dpdk_device *device)
+{
+	if (strcmp(device->driver, "net_e1000_em") != 0)
+		return device->mtu;
+	return rte_align32pow2(dpdk_frame_bytes(device->mtu)) - DPDK_FRAME_OVERHEAD;
+}
+
 static int make_pool(const struct dpdk_device_setup *setup, const struct dpdk_device *device,
 		     struct rte_mempool **pool, struct error *error)
 {
 	unsigned count = dpdk_device_frames(device->queue_count, setup->worker_count);
-	unsigned frame_bytes = dpdk_frame_bytes(setup->mtu);
+	unsigned mtu = buffer_mtu(device), frame_bytes = dpdk_frame_bytes(mtu);
 
 	eal_forget_complaint();
 	*pool = setup->is_pci ? mbuf_pool_for_dma(count, frame_bytes, device->numa_node)
@@ -58,13 +66,13 @@ static int make_pool(const struct dpdk_device_setup *setup, const struct dpdk_de
 	if (!setup->is_pci)
 		return error_set(error, -ENOMEM, "%s: " MBUF_POOL_FAILED, setup->name,
 				 eal_complaint(ENOMEM));
-	return error_set(
-		error, -ENOMEM,
-		"%s: its frames need %" PRIu64 " MiB of hugepages on NUMA node %d, and DPDK could "
-		"not get them: %s; reserve more, and give yodeld CAP_IPC_LOCK",
-		setup->name,
-		dpdk_hugepage_bytes(device->queue_count, setup->worker_count, setup->mtu) / MIB,
-		MAX(device->numa_node, 0), eal_complaint(rte_errno));
+	return error_set(error, -ENOMEM,
+			 "%s: its frames need %" PRIu64
+			 " MiB of hugepages on NUMA node %d, and DPDK could "
+			 "not get them: %s; reserve more, and give yodeld CAP_IPC_LOCK",
+			 setup->name,
+			 dpdk_hugepage_bytes(device->queue_count, setup->worker_count, mtu) / MIB,
+			 MAX(device->numa_node, 0), eal_complaint(rte_errno));
 }
 
 /* A virtual device that offers a checksum computes it in software, no faster than we do. */

@@ -20,7 +20,9 @@ def hide_from_kernel(lab: Lab, queues: int = 1) -> Options:
     lab.client.run("ethtool", "--offload", lab.interface, "tx", "off")
     # The kernel sees each frame too, after DPDK's socket. This stops it there.
     lab.server.run("nft", "--file", "-", input=f"""table netdev hidden {{
-        chain arrivals {{ type filter hook ingress device {lab.interface} priority 0; policy drop; }}
+        chain inward {{
+            type filter hook ingress device {lab.interface} priority 0; policy drop
+        }}
     }}\n""")
     return {
         "bypass.interface": None,
