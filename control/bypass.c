@@ -218,11 +218,9 @@ static void go_back(struct bypass *bypass, enum bypass_path earlier, struct bypa
 	if (open_path(bypass, earlier, true, outcome, &second) == 0)
 		return;
 	if (open_path(bypass, BYPASS_SOCKETS, true, outcome, &third))
-		error_format(
-			error,
-			"%.250s. The kernel does not have the NIC, until a switch or 'yodelctl "
-			"nic release' succeeds: %s",
-			error->text, third.text);
+		error_format(error,
+			     "%.250s. The kernel does not have the NIC until a switch succeeds: %s",
+			     error->text, third.text);
 	else
 		error_format(error, "%.250s. The earlier mode did not reopen, so sockets serve: %s",
 			     error->text, second.text);
