@@ -13,19 +13,23 @@
 
 #include "base/log.h"
 
+struct order {
+	uint8_t verb;
+	uid_t user; /* who the daemon is by now, as the kernel tells it */
+};
+
 struct answer {
 	int result;
 	bool is_held;
 	struct custody_report report;
 };
 
-static int carry_out(struct custody *custody, uint8_t verb, uid_t user,
-		     struct custody_report *report)
+static int carry_out(struct custody *custody, struct order order, struct custody_report *report)
 {
-	switch (verb) {
+	switch (order.verb) {
 	case HELPER_TAKE:
 	case HELPER_TAKE_FORCED:
-		return custody_take(custody, verb == HELPER_TAKE_FORCED, user, report);
+		return custody_take(custody, order.verb == HELPER_TAKE_FORCED, order.user, report);
 	case HELPER_FURNISH:
 		return custody_furnish(custody, report);
 	case HELPER_UPDATE:
@@ -33,15 +37,16 @@ static int carry_out(struct custody *custody, uint8_t verb, uid_t user,
 	case HELPER_GIVE_BACK:
 		return custody_give_back(custody, report);
 	default:
-		return error_set(&report->error, -EINVAL, "the root helper has no verb %u", verb);
+		return error_set(&report->error, -EINVAL, "the root helper has no verb %u",
+				 order.verb);
 	}
 }
 
-/* The kernel says which user the daemon is by now. False once the daemon has gone. */
-static bool receive_verb(int fd, uint8_t *verb, uid_t *user)
+/* False once the daemon has gone. */
+static bool receive_order(int fd, struct order *order)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
-	struct msghdr message = { .msg_iov = &(struct iovec){ verb, sizeof(*verb) },
+	struct msghdr message = { .msg_iov = &(struct iovec){ &order->verb, 1 },
 				  .msg_iovlen = 1,
 				  .msg_control = control,
 				  .msg_controllen = sizeof(control) };
@@ -50,7 +55,7 @@ static bool receive_verb(int fd, uint8_t *verb, uid_t *user)
 	if (TEMP_FAILURE_RETRY(recvmsg(fd, &message, 0)) <= 0 || !CMSG_FIRSTHDR(&message))
 		return false;
 	memcpy(&sender, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(sender));
-	*user = sender.uid;
+	order->user = sender.uid;
 	return true;
 }
 
@@ -74,19 +79,18 @@ static int clean_up(struct custody *custody)
 /* It must outlive the daemon, so it ignores what is sent to the daemon's group or service. */
 static int serve(struct custody *custody, int fd)
 {
+	struct order order;
 	sigset_t all;
-	uint8_t verb;
-	uid_t user;
 
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	setsid();
 	prctl(PR_SET_NAME, "yodel-nic");
-	while (receive_verb(fd, &verb, &user)) {
+	while (receive_order(fd, &order)) {
 		struct answer answer;
 
 		memset(&answer, 0, sizeof(answer));
-		answer.result = carry_out(custody, verb, user, &answer.report);
+		answer.result = carry_out(custody, order, &answer.report);
 		answer.is_held = custody->is_held;
 		send(fd, &answer, sizeof(answer), MSG_NOSIGNAL);
 	}

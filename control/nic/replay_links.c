@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <linux/if_vlan.h>
 #include <string.h>
 
 #include "control/nic/patience.h"
@@ -154,6 +155,21 @@ static void take_identity(struct replay *replay, int index, const struct nlmsghd
 		      link);
 }
 
+/* The kernel reports a VLAN's flags with a mask of all ones, which it refuses in a request. A new
+ * VLAN starts with only REORDER_HDR set. */
+static void narrow_vlan_mask(struct replay *replay)
+{
+	const struct nlattr *info = attribute_of(&replay->request.header, IFLA_LINKINFO);
+	const struct nlattr *attribute =
+		netlink_find_nested(netlink_find_nested(info, IFLA_INFO_DATA), IFLA_VLAN_FLAGS);
+	struct ifla_vlan_flags *flags;
+
+	if (!attribute || mnl_attr_get_payload_len(attribute) < sizeof(*flags))
+		return;
+	flags = mnl_attr_get_payload(attribute);
+	flags->mask = flags->flags | VLAN_FLAG_REORDER_HDR;
+}
+
 static void add_vlan(struct replay *replay, const struct nlmsghdr *link)
 {
 	int result;
@@ -164,6 +180,7 @@ static void add_vlan(struct replay *replay, const struct nlmsghdr *link)
 	put_copy(replay, attribute_of(link, IFLA_IFNAME));
 	put_copy(replay, attribute_of(link, IFLA_ADDRESS));
 	put_copy(replay, attribute_of(link, IFLA_LINKINFO));
+	narrow_vlan_mask(replay);
 	result = send_request(replay);
 	if (result && result != -EEXIST)
 		check(replay, result, "VLAN", link);

@@ -262,6 +262,8 @@ int daemon_switch(struct daemon *daemon, enum mode mode, bool is_forced,
 		error_format(error, "cannot switch to %s, so %s serves: %s", mode_names[mode],
 			     mode_names[after], error->text);
 		log_warning("%s", error->text);
+		if (*outcome->warning.text)
+			error_format(error, "%s. Also, %s", error->text, outcome->warning.text);
 		return status;
 	}
 	filter_refresh(daemon->filter, daemon->workers);

@@ -123,7 +123,7 @@ static void damage_is_reported(UNUSED void **state)
 	static const char *const edits[] = {
 		"$d",
 		"s/\"ice\"/\"..\\/ice\"/",
-		"s/" DEVICE "/ffff:ff:1f.6/",
+		"s/1f.7/1f.6/",
 		"s/^  \"[0-9A-F]\\{8\\}/  \"/",
 		"s/^  \"[0-9A-F]\\{8\\}/&Z/",
 		"/^  \"[0-9A-F]*\",*$/d",
