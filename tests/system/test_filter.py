@@ -13,6 +13,7 @@ import pytest
 from harness import (CHAT_PORT, ECHO_TCP_PORT, ECHO_UDP_PORT, Daemon, DatagramClient, Lab,
                      LineClient, Namespace, loopback_lab, program, read_to_end, wait_until)
 from harness.daemon import HTTP_PORT
+from harness.hidden_device import daemon_on_hidden_device
 from harness.traffic import echo_flows, echo_round
 from marks import in_modes
 from sockets_support import Start
@@ -114,6 +115,30 @@ def test_fragments_and_long_chains_of_headers_are_no_way_round(veth: Lab) -> Non
 
 
 @pytest.mark.root
+@pytest.mark.dpdk
+def test_on_a_device_that_dpdk_owns_the_kernel_never_gets_it(veth: Lab) -> None:
+    options = {"filter.deny": "::/0", "filter.allow": veth.client_ipv4}
+    with daemon_on_hidden_device(veth, options=options) as daemon:
+        ipv4, ipv6 = echo_flows(veth, 2)
+        ipv6.send(b"denied")
+        ipv6.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_DSTOPTS, bytes([0, 0, 1, 4, 0, 0, 0, 0]))
+        ipv6.send(b"denied")
+        await_stat(daemon, "drop_filter_denied", 2)
+        echo_round([ipv4])
+        ipv4.setsockopt(socket.IPPROTO_IP, socket.IP_OPTIONS, bytes([1, 1, 1, 1]))
+        echo_round([ipv4])  # by the kernel, and then the socket
+        assert hits(daemon) == {f"{veth.client_ipv4}/32": 2, "::/0": 2}
+        assert veth.server.udp_arrivals() == 1
+
+        knock = veth.client.socket(socket.AF_INET6)
+        knock.settimeout(0)
+        knock.connect_ex((veth.ipv6, CHAT_PORT))
+        wait_until(lambda: daemon.stats()["drop_filter_denied"] > 2, "the SYN to be dropped")
+        assert daemon.stats()["refused_filter_denied"] == 0
+        assert_echoes(veth.client.connect((veth.ipv4, ECHO_TCP_PORT)))
+
+
+@pytest.mark.root
 def test_without_privilege_the_software_does_it(veth: Lab) -> None:
     unprivileged = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
     with Daemon(veth, "uring", options={"filter.deny": "::/0"}, wrapper=unprivileged) as daemon:
@@ -198,9 +223,10 @@ def test_the_client_that_a_trusted_proxy_forwards_for_is_judged(start_daemon: St
 
 
 @pytest.mark.root
-def test_100000_rules_from_a_file_and_from_standard_input(veth: Lab, tmp_path: Path) -> None:
-    in_file = [f"{ipaddress.IPv4Address((10 << 24) + 4 * n)}/30" for n in range(50_000)]
-    piped = [f"2001:db8:f:{n:x}::/64" for n in range(1, 50_001)]
+@pytest.mark.parametrize("half", [3000, pytest.param(50_000, marks=pytest.mark.unsanitized)])
+def test_many_rules_from_a_file_and_from_a_pipe(veth: Lab, tmp_path: Path, half: int) -> None:
+    in_file = [f"{ipaddress.IPv4Address((10 << 24) + 4 * n)}/30" for n in range(half)]
+    piped = [f"2001:db8:f:{n:x}::/64" for n in range(1, half + 1)]
     (tmp_path / "yodel.ini").write_text(f"[filter]\ndeny = {' '.join(in_file)}\n")
     with Daemon(veth, "xdp", arguments=["-c", tmp_path / "yodel.ini"]) as daemon:
         veth.server.run(program("yodelctl"), "-s", daemon.control, "filter", "deny", "-",
@@ -211,7 +237,7 @@ def test_100000_rules_from_a_file_and_from_standard_input(veth: Lab, tmp_path: P
         wait_until(lambda: veth.xdp_drops() == 1)
 
         listing = daemon.ask("filter", "list")
-        assert (listing["count"], listing["xdp"]) == (100_001, True)
+        assert (listing["count"], listing["xdp"]) == (2 * half + 1, True)
         assert [(rule["prefix"], rule["origin"], rule["hits"]) for rule in listing["rules"]] == [
             *((prefix, "config", 0) for prefix in in_file), (f"{veth.client_ipv4}/32", "live", 1),
             *((prefix, "live", 0) for prefix in piped)]
