@@ -80,7 +80,7 @@ def test_a_vlan_with_the_default_route_is_on_trial(guest: Guest) -> None:
 
         said = daemon.ctl("mode", "dpdk", "--force").stdout
         assert "to dpdk; traffic paused for" in said and "'yodelctl mode confirm' within" in said
-        wait_until(lambda: daemon.status()["mode"] == "xdp", "the switch to be undone")
+        wait_until(lambda: bool(daemon.status()["mode"] == "xdp"), "the switch to be undone")
         assert (guest.driver_of(VIRTIO), describe_vlan()) == ("virtio-pci", before)
         assert "no switch to confirm" in refusal(daemon, "mode", "confirm")
 
@@ -126,7 +126,7 @@ def test_a_failure_either_way_is_rolled_back(guest: Guest) -> None:
         conversation.exchange()
 
         daemon.switch("dpdk")
-        guest.run("rmmod", "e1000")
+        guest.run("busybox", "rmmod", "e1000")
         try:
             assert "run 'modprobe e1000'" in refusal(daemon, "mode", "uring")
         finally:
