@@ -43,9 +43,12 @@ class BoundDaemon(NicDaemon):
             **{f"dpdk.{key}": value for key, value in keys.items()}})
 
     def try_dpdk(self) -> str:
-        """Returns the complaint, if any. DPDK's drivers are slow to load under emulation."""
-        done = self.guest.run(program("yodelctl"), "-s", self.control, "mode", "dpdk",
-                              check=False, timeout_s=10 * PATIENCE_S)
+        """Returns the complaint, if any. Under emulation, loading DPDK can outlast yodelctl."""
+        for _ in range(5):
+            done = self.guest.run(program("yodelctl"), "-s", self.control, "mode", "dpdk",
+                                  check=False, timeout_s=10 * PATIENCE_S)
+            if "no answer in" not in done.stderr:
+                break
         self.mode = self.status()["mode"]
         return done.stderr if done.returncode else ""
 
