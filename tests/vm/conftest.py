@@ -15,6 +15,7 @@ def session_guest() -> Iterator[Guest]:
     if not privilege.is_real_root():
         pytest.skip("needs root")
     with Guest(NICS) as booted:
+        booted.run("modprobe", "-a", "vfio-pci", "vfio_iommu_type1", "vhost-net")
         yield booted
 
 
