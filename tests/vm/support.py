@@ -28,8 +28,19 @@ class NicDaemon(Daemon):
         """The commonest questions go straight to the socket: a program is slow to start here."""
         if words not in _QUESTIONS:
             return super().ask(*words)
-        request = {"jsonrpc": "2.0", "id": 1, "method": words[0], "params": _QUESTIONS[words]}
-        return json.loads(self.guest.exchange(self.control, f"{json.dumps(request)}\n"))["result"]
+        return self._call(str(words[0]), _QUESTIONS[words])
+
+    def switch(self, mode: str) -> None:
+        """Outwaits yodelctl, whose patience is meant for real processors."""
+        self._call("mode", {"mode": mode})
+        self.mode = mode
+        assert self.status()["mode"] == mode
+
+    def _call(self, method: str, params: dict[str, Any]) -> Any:
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        answer = json.loads(self.guest.exchange(self.control, f"{request}\n"))
+        assert "error" not in answer, answer["error"]["message"]
+        return answer["result"]
 
     @contextmanager
     def proving_mode(self) -> Iterator[None]:

@@ -14,7 +14,7 @@ from typing import Any, Self
 from .build import program
 from .host import Argument
 from .lab import Lab
-from .waiting import PATIENCE_S, wait_until
+from .waiting import wait_until
 
 MODES = ("uring", "epoll", "xdp", "dpdk")
 BYPASS_MODES = ("xdp", "dpdk")
@@ -88,7 +88,7 @@ class Daemon:
         """Returns once it answers on its control socket. It can start again after it has ended."""
         with self._log_file.open("a") as log:
             self.process = self.lab.server.spawn(*self.command, stdout=log, stderr=log)
-        wait_until(self._is_ready, "yodeld to start")
+        wait_until(self._is_ready, "yodeld to start", self.lab.server.patience_s)
         return self
 
     def _is_ready(self) -> bool:
@@ -102,7 +102,7 @@ class Daemon:
 
     def stop(self) -> None:
         self.process.terminate()
-        status = self.process.wait(PATIENCE_S)
+        status = self.process.wait(self.lab.server.patience_s)
         assert status == 0, f"yodeld exited with {status}:\n{self.log()}"
         assert not _SANITIZER_REPORT.search(self.log()), self.log()
 

@@ -23,6 +23,8 @@ def socket_address(address: Address) -> tuple[int, tuple[str, int] | str]:
 
 
 class Host(ABC):
+    patience_s = PATIENCE_S  # with its programs
+
     def __enter__(self) -> Self:
         return self
 
@@ -47,10 +49,10 @@ class Host(ABC):
              **popen: Any) -> subprocess.CompletedProcess[str]: ...
 
     def run(self, *command: Argument, input: str = "", check: bool = True,
-            timeout_s: float = PATIENCE_S, **popen: Any) -> subprocess.CompletedProcess[str]:
+            timeout_s: float = 0, **popen: Any) -> subprocess.CompletedProcess[str]:
         """Runs a program to its end and captures its output. With `check`, it must succeed."""
         words = list(map(str, command))
-        done = self._run(words, input, timeout_s, **popen)
+        done = self._run(words, input, timeout_s or self.patience_s, **popen)
         assert not check or done.returncode == 0, (
             f"{shlex.join(words)} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
         return done

@@ -18,14 +18,14 @@ from .channel import Channel, in_background
 from .process import GuestProcess
 from .qemu import Nic
 
-_BOOT_S = 10 * PATIENCE_S
-
 
 class Guest(Host):
     """Debian's kernel, with the host's files. What it writes stays in its memory.
 
     Each NIC is up, and wired to a tap in the namespace `outside`.
     """
+
+    patience_s = 6 * PATIENCE_S  # emulated, and on a busy host, DPDK took a minute to start
 
     def __init__(self, nics: Sequence[Nic]) -> None:
         if not (qemu.FOLDER / "initramfs").exists():
@@ -34,7 +34,7 @@ class Guest(Host):
             self.outside = owned.enter_context(Namespace())
             self._console = owned.enter_context(tempfile.NamedTemporaryFile())
             self._boot(nics)
-            self.run("modprobe", "-a", "tun", *(nic.driver for nic in nics), timeout_s=_BOOT_S)
+            self.run("modprobe", "-a", "tun", *(nic.driver for nic in nics))
             self._wire(nics)
             self._owned = owned.pop_all()
 
@@ -48,7 +48,7 @@ class Guest(Host):
                                stdout=self._console, stderr=self._console)
         self._channel = Channel(ours)
         try:
-            self._channel.greeting.result(_BOOT_S)
+            self._channel.greeting.result(self.patience_s)
         except OSError as error:
             raise AssertionError(f"the guest did not boot:\n{self.console()}") from error
 
@@ -65,7 +65,8 @@ class Guest(Host):
             outside += _bring_up(nic, CLIENT_HOST)
         self.outside.ip(*outside)
         self.ip(*inside)
-        wait_until(lambda: self.ip("link show").count("state UP") == len(nics), "the links")
+        wait_until(lambda: self.ip("link show").count("state UP") == len(nics), "the links",
+                   self.patience_s)
 
     def lab(self, nic: Nic) -> Lab:
         """The guest as the server, with its clients across this NIC."""
@@ -110,7 +111,8 @@ class Guest(Host):
     def exchange(self, address: Address, request: str) -> str:
         """Connects from inside, sends, and returns the first line of the answer."""
         family, target = socket_address(address)
-        return str(self._channel.call("exchange", int(family), target, request.encode()).decode())
+        answer = self._channel.start("exchange", int(family), target, request.encode())
+        return str(answer.result(self.patience_s).decode())
 
     def connect(self, address: Address, kind: int = socket.SOCK_STREAM) -> socket.socket:
         """A stream that the agent opens from inside, and relays."""
