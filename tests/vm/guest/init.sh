@@ -26,6 +26,16 @@ ln -s /proc/self/fd dev/fd
 rm -f usr/sbin/modprobe
 cp /busybox usr/sbin/modprobe
 
+# DPDK loads every driver in its folder, and most of a switch would go on those that nothing needs.
+for drivers in usr/lib/*/dpdk/pmds-*; do
+	[ -d "$drivers" ] || continue
+	mount -t tmpfs -o mode=755 tmpfs "$drivers"
+	for name in bus_pci bus_vdev mempool_ring net_af_xdp net_e1000 net_memif net_tap net_virtio \
+		net_vmxnet3; do
+		cp -a "/host/$drivers/librte_$name".so* "$drivers"
+	done
+done
+
 export PATH=/usr/sbin:/usr/bin HOME=/root
 # The shell stays, to reap orphans.
 # shellcheck disable=SC2016
