@@ -149,14 +149,21 @@ void steering_free(struct steering *steering)
 	free(steering);
 }
 
+static struct steering_key key_of(const struct endpoint *endpoint, uint16_t vlan)
+{
+	struct steering_key key = { .port = htons(endpoint->port), .vlan = htons(vlan) };
+
+	memcpy(key.address, &endpoint->ip, sizeof(key.address));
+	return key;
+}
+
 int steering_add_endpoint(struct steering *steering, const struct endpoint *endpoint, uint16_t vlan,
 			  struct error *error)
 {
-	struct steering_key key = { .port = htons(endpoint->port), .vlan = htons(vlan) };
+	const struct steering_key key = key_of(endpoint, vlan);
 	const uint8_t present = 1;
 	int result;
 
-	memcpy(key.address, &endpoint->ip, sizeof(key.address));
 	result = bpf_map_update_elem(bpf_map__fd(steering->object->maps.endpoints), &key, &present,
 				     BPF_ANY);
 	if (result)
@@ -164,6 +171,14 @@ int steering_add_endpoint(struct steering *steering, const struct endpoint *endp
 			error, result, "%s: cannot steer %s: %s; listen on fewer addresses",
 			steering->interface, endpoint_text(endpoint).text, strerror(-result));
 	return 0;
+}
+
+void steering_remove_endpoint(struct steering *steering, const struct endpoint *endpoint,
+			      uint16_t vlan)
+{
+	const struct steering_key key = key_of(endpoint, vlan);
+
+	bpf_map_delete_elem(bpf_map__fd(steering->object->maps.endpoints), &key);
 }
 
 int steering_add_socket(struct steering *steering, unsigned queue, int xsk_fd, struct error *error)

@@ -2,7 +2,7 @@
  *
  * The program is attached through a link, so it goes when the process does, however that ends.
  *
- * Threading: one thread at a time.
+ * Threading: one thread at a time, but another may change the endpoints, MAC and MTU meanwhile.
  */
 #pragma once
 
@@ -24,13 +24,16 @@ int steering_attach(struct steering *steering, unsigned ifindex, struct error *e
 /* Accepts NULL. */
 void steering_free(struct steering *steering);
 
-/* Before steering_start(): what to steer, and the socket of each receive queue, which is forgotten
+/* What to steer, and the socket of each receive queue, which is forgotten
  * when it closes. `vlan` is the id in the frame's one 802.1Q tag, or 0 for a frame with none. */
 int steering_add_endpoint(struct steering *steering, const struct endpoint *endpoint, uint16_t vlan,
 			  struct error *error);
+void steering_remove_endpoint(struct steering *steering, const struct endpoint *endpoint,
+			      uint16_t vlan);
 int steering_add_socket(struct steering *steering, unsigned queue, int xsk_fd, struct error *error);
 
-/* Steers the frames that are sent to `mac` and fit `mtu`. */
+/* Steers the frames that are sent to `mac` and fit `mtu`. Call it again to change them: a frame
+ * that meets a half-written MAC goes to the kernel. */
 void steering_start(struct steering *steering, const uint8_t mac[ETH_ALEN], unsigned mtu);
 /* Forgets the endpoints. When this returns, every frame that was steered is in its socket. */
 void steering_stop(struct steering *steering);

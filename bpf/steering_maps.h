@@ -14,7 +14,7 @@ struct steering_key {
 };
 
 struct steering_settings {
-	__u32 active; /* the rest, and the endpoints, change only while this is 0 */
+	__u32 active;
 	__u32 frame_bytes_max; /* not counting a VLAN tag */
 	__u8 mac[6];
 };

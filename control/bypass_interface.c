@@ -85,19 +85,30 @@ int interface_inspect(const char *name, struct interface *interface, struct erro
 	return 0;
 }
 
+bool interface_strips_tags(const char *name)
+{
+	struct ethtool_value flags = { .cmd = ETHTOOL_GFLAGS };
+
+	ask_driver(name, &flags);
+	return flags.data & ETH_FLAG_RXVLAN;
+}
+
 static bool is_ip(const struct ifaddrs *entry)
 {
 	return entry->ifa_addr && entry->ifa_netmask &&
 	       (entry->ifa_addr->sa_family == AF_INET || entry->ifa_addr->sa_family == AF_INET6);
 }
 
-static struct station_address read_address(const struct ifaddrs *entry, const char *name)
+static struct station_address read_address(const struct ifaddrs *entry,
+					   const struct interface *interface)
 {
 	struct ip mask = endpoint_from_socket((const void *)entry->ifa_netmask).ip;
 	size_t name_len = strcspn(entry->ifa_name, ":"); /* eth0:1 labels an address of eth0 */
 	struct station_address address = {
 		.ip = endpoint_from_socket((const void *)entry->ifa_addr).ip,
-		.on_device = bytes_equal(bytes_of(entry->ifa_name, name_len), bytes_of_text(name)),
+		.on_device = bytes_equal(bytes_of(entry->ifa_name, name_len),
+					 bytes_of_text(interface->name)),
+		.ifindex = interface->device.ifindex,
 	};
 
 	for (size_t i = ip_is_v4(&address.ip) ? IP_V4_OFFSET : 0; i < sizeof(mask.bytes); i++)
@@ -120,7 +131,7 @@ static struct station *station_from_list(const struct interface *interface, cons
 	count = 0;
 	for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next)
 		if (is_ip(entry))
-			addresses[count++] = read_address(entry, interface->name);
+			addresses[count++] = read_address(entry, interface);
 	station = station_new(&interface->device, addresses, count, hub->listeners,
 			      hub->listener_count);
 	free(addresses);

@@ -13,6 +13,9 @@ struct interface {
 /* Fails for an interface that no bypass can run on. */
 int interface_inspect(const char *name, struct interface *interface, struct error *error);
 
+/* Whether the NIC is set to take the VLAN tag out of each frame that it receives. */
+bool interface_strips_tags(const char *name);
+
 /* Makes a station from the addresses that the host has now. Fails if it would serve nothing. */
 int interface_make_station(const struct interface *interface, const struct hub *hub,
 			   struct station **station, struct error *error);

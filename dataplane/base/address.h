@@ -60,6 +60,12 @@ static inline bool endpoint_equal(const struct endpoint *a, const struct endpoin
 	return a->port == b->port && ip_equal(&a->ip, &b->ip);
 }
 
+/* In fe80::/10, where an address means something only together with its interface. */
+static inline bool ip_is_link_local(const struct ip *ip)
+{
+	return ip->bytes[0] == 0xfe && (ip->bytes[1] & 0xc0) == 0x80;
+}
+
 /* 0.0.0.0 or :: */
 bool ip_is_wildcard(const struct ip *ip);
 bool ip_is_loopback(const struct ip *ip);

@@ -12,10 +12,10 @@ enum hop_link {
 	LINK_DEVICE, /* a device that only DPDK reaches */
 };
 
-/* Where a bypass sends a flow's frames. A socket leaves it zero. */
+/* How a flow last came. A socket leaves it zero. */
 struct next_hop {
 	uint8_t link; /* an enum hop_link */
-	uint8_t mac[6];
+	uint8_t mac[6]; /* where replies go if there is no kernel with routes to ask */
 };
 
 /* All that it takes to answer a datagram, by any worker, in any mode, at any later time. */

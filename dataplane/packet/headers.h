@@ -14,6 +14,11 @@ struct ethernet_header {
 	uint16_t type;
 } WIRE_LAYOUT;
 
+/* Follows an Ethernet header whose type is 802.1Q. */
+struct vlan_tag {
+	uint16_t control, type;
+} WIRE_LAYOUT;
+
 struct ipv4_header {
 	uint8_t version_and_length, traffic_class;
 	uint16_t total_len, id, fragment;
@@ -33,6 +38,7 @@ struct udp_header {
 	uint16_t source, destination, len, checksum;
 } WIRE_LAYOUT;
 
+#define VLAN_ID_MASK 0x0fff
 #define IPV4_DONT_FRAGMENT 0x4000
 #define IPV4_MORE_FRAGMENTS_OR_OFFSET 0x3fff
 #define IPV6_VERSION_WORD (UINT32_C(6) << 28)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "packet/hop_cache.h"
 #include "packet/neighbour.h"
 #include "packet/udp.h"
 
@@ -16,6 +17,11 @@ struct packet_port {
 	struct port port;
 	const struct station *station;
 	struct shard *shard;
+
+	/* All NULL without routes. With them, `station` is the network's. */
+	struct network_feed *feed;
+	const struct network *network;
+	struct hop_cache *hops;
 
 	/* Everything leaves by the first queue, which keeps a flow in order and needs one kick. */
 	struct frame out[BURST_MAX];
@@ -37,9 +43,19 @@ static const enum counter drop_counters[] = {
 	[FRAME_BAD_CHECKSUM] = COUNTER_drop_frame_checksum,
 };
 
+static const struct frame_notes no_notes;
+
 static struct packet_port *from_port(struct port *port)
 {
 	return container_of(port, struct packet_port, port);
+}
+
+static inline void follow_network(struct packet_port *self)
+{
+	if (!self->feed || network_is_latest(self->feed, self->network))
+		return;
+	self->network = network_hold(self->feed, self->shard->index);
+	self->station = self->network->station;
 }
 
 static void transmit_filled(struct packet_port *self)
@@ -112,7 +128,8 @@ static void receive_frame(struct packet_port *self, struct queue *queue, unsigne
 			  struct bytes frame)
 {
 	struct datagram datagram;
-	enum frame_verdict verdict = udp_parse(self->station, frame, &datagram);
+	enum frame_verdict verdict = udp_parse(
+		self->station, frame, queue->notes ? &queue->notes[index] : &no_notes, &datagram);
 
 	if (verdict == FRAME_DATAGRAM)
 		serve_datagram(self, queue, &datagram);
@@ -127,6 +144,8 @@ static bool receive_burst(struct packet_port *self, struct queue *queue)
 	struct bytes frames[BURST_MAX];
 	unsigned count = queue->ops->receive(queue, frames);
 
+	/* Only now, since these may have been steered here for an address that is brand new. */
+	follow_network(self);
 	if (!count)
 		return false;
 	for (unsigned i = 0; i < count; i++) {
@@ -180,20 +199,36 @@ static bool detour_or_drop(struct packet_port *self, enum counter drop)
 	return !has_socket_path;
 }
 
+static inline struct hop find_hop(struct packet_port *self, const struct flow *flow)
+{
+	struct hop hop = { .mtu = (uint16_t)self->station->device.mtu };
+
+	if (self->network)
+		return *hop_cache_find(self->hops, self->network, flow);
+	memcpy(hop.mac, flow->hop.mac, ETH_ALEN);
+	return hop;
+}
+
 static bool port_send(struct port *port, const struct flow *flow, struct bytes head,
 		      struct bytes body)
 {
 	struct packet_port *self = from_port(port);
 	struct frame *frame;
+	struct hop hop;
 
 	if (flow->hop.link != self->station->device.link)
 		return false;
-	if (!udp_fits(self->station, flow, head.len + body.len))
+	hop = find_hop(self, flow);
+	if (!hop.mtu) {
+		shard_count(self->shard, bypass_unrouted, 1);
+		return false;
+	}
+	if (!udp_fits(&hop, flow, head.len + body.len))
 		return detour_or_drop(self, COUNTER_drop_device_too_large);
 	frame = next_frame(self);
 	if (!frame)
 		return detour_or_drop(self, COUNTER_drop_device_full);
-	frame->len = udp_build(self->station, flow, head, body, frame->data);
+	udp_build(self->station, &hop, flow, head, body, self->queues[0]->sums_udp, frame);
 	return true;
 }
 
@@ -218,6 +253,7 @@ static void port_enter(struct port *port, struct shard *shard)
 	struct packet_port *self = from_port(port);
 
 	self->shard = shard;
+	follow_network(self);
 	for (unsigned i = 0; i < self->queue_count; i++)
 		if (self->queues[i]->ops->enter)
 			self->queues[i]->ops->enter(self->queues[i]);
@@ -264,8 +300,25 @@ struct port *packet_port_new(const struct station *station, struct queue *const 
 	return &self->port;
 }
 
+struct port *packet_port_new_routed(struct network_feed *feed, struct queue *const *queues,
+				    unsigned queue_count)
+{
+	struct hop_cache *hops = aligned_alloc(_Alignof(struct hop_cache), sizeof(*hops));
+	struct port *port = hops ? packet_port_new(NULL, queues, queue_count) : NULL;
+
+	if (!port) {
+		free(hops);
+		return NULL;
+	}
+	from_port(port)->feed = feed;
+	from_port(port)->hops = memset(hops, 0, sizeof(*hops));
+	return port;
+}
+
 void packet_port_free(struct port *port)
 {
-	if (port)
-		free(from_port(port));
+	if (!port)
+		return;
+	free(from_port(port)->hops);
+	free(from_port(port));
 }

@@ -14,12 +14,14 @@ bool station_can_serve(const struct listener *listener, const struct ip *ip)
 	return ip_is_wildcard(bound) ? ip_is_v4(bound) == ip_is_v4(ip) : ip_equal(bound, ip);
 }
 
-static struct station_entry *add_entry(struct station *station, struct ip ip, uint16_t port)
+static struct station_entry *add_entry(struct station *station, struct ip ip, uint16_t port,
+				       uint16_t vlan)
 {
 	struct endpoint endpoint = { ip, port };
-	struct station_entry *entry = &station->entries[station_slot(station, &endpoint)];
+	struct station_entry *entry = &station->entries[station_slot(station, &endpoint, vlan)];
 
 	entry->endpoint = endpoint;
+	entry->vlan = vlan;
 	entry->used = true;
 	return entry;
 }
@@ -32,13 +34,16 @@ static void add_broadcast(struct station *station, const struct station_address 
 		return;
 	memcpy(&number, address->ip.bytes + IP_V4_OFFSET, sizeof(number));
 	number |= htonl(UINT32_MAX >> address->prefix_len);
-	add_entry(station, ip_from_v4(&number), 0);
+	add_entry(station, ip_from_v4(&number), 0, 0);
 }
 
-static void add_listener(struct station *station, const struct listener *listener, struct ip ip)
+static void add_listener(struct station *station, const struct listener *listener,
+			 const struct station_address *address)
 {
-	struct station_entry *entry = add_entry(station, ip, listener->endpoint.port);
+	struct station_entry *entry =
+		add_entry(station, address->ip, listener->endpoint.port, address->vlan);
 
+	entry->ifindex = address->ifindex;
 	if (!entry->listener)
 		station->served_count++;
 	/* As in the kernel, a listener on the very address comes before a wildcard. */
@@ -73,11 +78,11 @@ struct station *station_new(const struct station_device *device,
 	for (unsigned i = 0; i < address_count; i++) {
 		const struct station_address *address = &addresses[i];
 
-		add_entry(station, address->ip, 0)->on_device |= address->on_device;
+		add_entry(station, address->ip, 0, 0)->on_device |= address->on_device;
 		add_broadcast(station, address);
 		for (unsigned j = 0; address->on_device && j < listener_count; j++)
 			if (station_can_serve(&listeners[j], &address->ip))
-				add_listener(station, &listeners[j], address->ip);
+				add_listener(station, &listeners[j], address);
 	}
 	return station;
 }

@@ -22,13 +22,17 @@ struct station_address {
 	struct ip ip;
 	unsigned prefix_len; /* within its own family */
 	bool on_device; /* otherwise the host has it on another interface */
+	uint16_t vlan; /* 0 unless it is on a VLAN of the device */
+	unsigned ifindex; /* of the device or that VLAN */
 };
 
 /* Port 0 stands for the address itself: one of the host's, or a subnet's broadcast address. */
 struct station_entry {
 	struct endpoint endpoint;
+	uint16_t vlan; /* part of the key; 0 for port 0 */
 	bool used;
 	bool on_device;
+	unsigned ifindex;
 	const struct listener *listener; /* NULL for port 0 */
 };
 
@@ -48,23 +52,33 @@ struct station *station_new(const struct station_device *device,
 bool station_can_serve(const struct listener *listener, const struct ip *ip);
 
 /* Where the endpoint is, or would go. Only the operator adds keys, so a plain hash will do. */
-static inline uint32_t station_slot(const struct station *station, const struct endpoint *endpoint)
+static inline uint32_t station_slot(const struct station *station, const struct endpoint *endpoint,
+				    uint16_t vlan)
 {
 	uint32_t slot;
 
 	memcpy(&slot, endpoint->ip.bytes + IP_V4_OFFSET, sizeof(slot));
-	slot = (uint32_t)(((uint64_t)slot + endpoint->port) * UINT64_C(0x9e3779b97f4a7c15) >> 40);
+	slot = (uint32_t)(((uint64_t)slot + endpoint->port + vlan) * UINT64_C(0x9e3779b97f4a7c15) >>
+			  40);
 	for (;; slot++) {
 		const struct station_entry *entry = &station->entries[slot & station->mask];
 
-		if (!entry->used || endpoint_equal(&entry->endpoint, endpoint))
+		if (!entry->used ||
+		    (endpoint_equal(&entry->endpoint, endpoint) && entry->vlan == vlan))
 			return slot & station->mask;
 	}
 }
 
 /* Never NULL: an endpoint that is unknown gives an entry of zeros. */
+static inline const struct station_entry *station_find_tagged(const struct station *station,
+							      const struct ip *ip, uint16_t port,
+							      uint16_t vlan)
+{
+	return &station->entries[station_slot(station, &(struct endpoint){ *ip, port }, vlan)];
+}
+
 static inline const struct station_entry *station_find(const struct station *station,
 						       const struct ip *ip, uint16_t port)
 {
-	return &station->entries[station_slot(station, &(struct endpoint){ *ip, port })];
+	return station_find_tagged(station, ip, port, 0);
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "packet/headers.h"
+#include "packet/queue.h"
+#include "packet/routes.h"
 #include "packet/station.h"
 
 enum frame_verdict {
 	FRAME_DATAGRAM,
 	FRAME_MALFORMED,
-	FRAME_UNSUPPORTED, /* another protocol, a VLAN tag, a fragment, or IP options */
+	FRAME_UNSUPPORTED, /* another protocol, two VLAN tags, a fragment, or IP options */
 	FRAME_NOT_OURS,
 	FRAME_MARTIAN,
 	FRAME_BAD_CHECKSUM,
@@ -15,17 +17,17 @@ enum frame_verdict {
 
 /* Makes the checks that the kernel would have. The datagram's payload points into the frame. */
 enum frame_verdict udp_parse(const struct station *station, struct bytes frame,
-			     struct datagram *datagram);
+			     const struct frame_notes *notes, struct datagram *datagram);
 
-static inline bool udp_fits(const struct station *station, const struct flow *flow,
-			    size_t payload_len)
+static inline bool udp_fits(const struct hop *hop, const struct flow *flow, size_t payload_len)
 {
 	size_t ip_len =
 		ip_is_v4(&flow->local) ? sizeof(struct ipv4_header) : sizeof(struct ipv6_header);
 
-	return ip_len + sizeof(struct udp_header) + payload_len <= station->device.mtu;
+	return ip_len + sizeof(struct udp_header) + payload_len <= hop->mtu;
 }
 
-/* Writes a frame for a payload that fits, and returns its length. */
-size_t udp_build(const struct station *station, const struct flow *flow, struct bytes head,
-		 struct bytes body, uint8_t *frame);
+/* Fills in a frame for a payload that fits. With `device_sums`, the UDP checksum is left for the
+ * device to finish. */
+void udp_build(const struct station *station, const struct hop *hop, const struct flow *flow,
+	       struct bytes head, struct bytes body, bool device_sums, struct frame *frame);

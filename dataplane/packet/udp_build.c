@@ -42,7 +42,8 @@ static void *put_ipv6(struct ipv6_header *ip, const struct flow *flow, uint16_t 
 	return ip + 1;
 }
 
-static void put_udp(struct udp_header *udp, const struct flow *flow, struct bytes payload)
+static void put_udp(struct udp_header *udp, const struct flow *flow, struct bytes payload,
+		    bool device_sums)
 {
 	uint16_t len = (uint16_t)(sizeof(*udp) + payload.len);
 	uint64_t sum = checksum_pseudo_header(&flow->local, &flow->remote.ip, IPPROTO_UDP, len);
@@ -52,24 +53,43 @@ static void put_udp(struct udp_header *udp, const struct flow *flow, struct byte
 		.len = htons(len),
 	};
 
-	sum = checksum_add(sum, header.source + header.destination + header.len);
-	header.checksum = checksum_finish(checksum_add_bytes(sum, payload));
-	if (header.checksum == 0)
-		header.checksum = UINT16_MAX; /* zero would mean that there is none */
+	if (device_sums) {
+		header.checksum = checksum_fold(sum);
+	} else {
+		sum = checksum_add(sum, header.source + header.destination + header.len);
+		/* Zero would mean that there is none. */
+		header.checksum = checksum_finish(checksum_add_bytes(sum, payload)) ?: UINT16_MAX;
+	}
 	*udp = header;
 }
 
-size_t udp_build(const struct station *station, const struct flow *flow, struct bytes head,
-		 struct bytes body, uint8_t *frame)
+static void *put_link(void *frame, const uint8_t from[ETH_ALEN], const struct hop *hop,
+		      uint16_t type)
+{
+	struct vlan_tag *tag;
+
+	if (!hop->vlan)
+		return put_ethernet(frame, from, hop->mac, type);
+	tag = put_ethernet(frame, from, hop->mac, ETHERTYPE_VLAN);
+	*tag = (struct vlan_tag){ .control = htons(hop->vlan), .type = htons(type) };
+	return tag + 1;
+}
+
+void udp_build(const struct station *station, const struct hop *hop, const struct flow *flow,
+	       struct bytes head, struct bytes body, bool device_sums, struct frame *frame)
 {
 	bool is_v4 = ip_is_v4(&flow->local);
 	size_t payload_len = head.len + body.len;
 	uint16_t udp_len = (uint16_t)(sizeof(struct udp_header) + payload_len);
-	void *ip = put_ethernet(frame, station->device.mac, flow->hop.mac,
-				is_v4 ? ETHERTYPE_IP : ETHERTYPE_IPV6);
+	uint8_t *start = frame->data;
+	void *ip = put_link(start, station->device.mac, hop, is_v4 ? ETHERTYPE_IP : ETHERTYPE_IPV6);
 	struct udp_header *udp = is_v4 ? put_ipv4(ip, flow, udp_len) : put_ipv6(ip, flow, udp_len);
 	uint8_t *end = bytes_copy(bytes_copy(udp + 1, head), body);
 
-	put_udp(udp, flow, bytes_of(udp + 1, payload_len));
-	return (size_t)(end - frame);
+	put_udp(udp, flow, bytes_of(udp + 1, payload_len), device_sums);
+	frame->len = (size_t)(end - start);
+	if (device_sums) {
+		frame->ip_at = (uint8_t)((uint8_t *)ip - start);
+		frame->udp_at = (uint8_t)((uint8_t *)udp - start);
+	}
 }

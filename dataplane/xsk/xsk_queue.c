@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <xdp/xsk.h>
 
+#include "packet/headers.h"
 #include "xsk/xsk_socket.h"
 
 /* Receiving has the first RX_FRAMES of the UMEM and sending has the rest, so neither can starve
@@ -16,6 +17,8 @@
 #define TX_FRAMES 2048
 #define SMALL_FRAME_BYTES 2048
 #define LARGE_FRAME_BYTES 4096
+#define SMALL_FRAME_MTU \
+	(SMALL_FRAME_BYTES - XDP_PACKET_HEADROOM - ETH_HLEN - sizeof(struct vlan_tag))
 
 struct xsk_queue {
 	struct queue queue;
@@ -206,16 +209,20 @@ static int bind_socket(struct xsk_queue *self, const char *interface, unsigned i
 	return result;
 }
 
+unsigned xsk_queue_mtu_max(unsigned mtu)
+{
+	return mtu <= SMALL_FRAME_MTU ? SMALL_FRAME_MTU : QUEUE_MTU_MAX;
+}
+
 int xsk_queue_open(const char *interface, unsigned index, unsigned mtu, struct queue **queue,
 		   struct error *error)
 {
 	struct xsk_queue *self = calloc(1, sizeof(*self));
-	bool is_small = XDP_PACKET_HEADROOM + ETH_HLEN + mtu <= SMALL_FRAME_BYTES;
 	int result;
 
 	if (!self)
 		return xsk_explain(interface, index, -ENOMEM, error);
-	self->frame_bytes = is_small ? SMALL_FRAME_BYTES : LARGE_FRAME_BYTES;
+	self->frame_bytes = mtu <= SMALL_FRAME_MTU ? SMALL_FRAME_BYTES : LARGE_FRAME_BYTES;
 	result = make_umem(self);
 	if (!result)
 		result = bind_socket(self, interface, index);

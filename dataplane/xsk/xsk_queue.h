@@ -7,6 +7,8 @@
 /* Zero-copy if the driver can, else copy. Nothing arrives until an XDP program sends it here. */
 int xsk_queue_open(const char *interface, unsigned index, unsigned mtu, struct queue **queue,
 		   struct error *error);
+/* How far the MTU can rise before a queue that was opened for `mtu` is too small. */
+unsigned xsk_queue_mtu_max(unsigned mtu);
 /* Where the kernel can, a receive that finds nothing then polls the device. Call it before a worker
  * has the queue. */
 void xsk_queue_busy_poll(struct queue *queue);

@@ -88,7 +88,9 @@ static void start(enum hop_link link)
 	station = station_for(link, rig.listeners, RIG_LISTENERS);
 	port = packet_port_new(station, &(struct queue *){ &fake.queue }, 1);
 	port->ops->enter(port, rig_shard(&rig, 0));
-	assert_int_equal(udp_parse(station, frame_bytes(&request), &datagram), FRAME_DATAGRAM);
+	assert_int_equal(
+		udp_parse(station, frame_bytes(&request), &(struct frame_notes){ 0 }, &datagram),
+		FRAME_DATAGRAM);
 	flow = datagram.flow;
 }
 

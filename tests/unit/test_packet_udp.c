@@ -17,6 +17,7 @@ enum {
 
 static const char *const our_addresses[] = { OUR_IPV4, OUR_IPV6 };
 static struct listener listeners[LISTENER_COUNT];
+static const struct frame_notes no_notes;
 static struct station *station;
 static struct datagram parsed;
 
@@ -47,7 +48,7 @@ static enum frame_verdict judge(struct test_frame frame)
 	enum frame_verdict verdict;
 
 	memcpy(copy, frame.data, frame.len);
-	verdict = udp_parse(station, bytes_of(copy, frame.len), &parsed);
+	verdict = udp_parse(station, bytes_of(copy, frame.len), &no_notes, &parsed);
 	if (verdict == FRAME_DATAGRAM) {
 		assert_in_range(parsed.payload.len, 0, frame.len - AT_IPV4_UDP - 8);
 		assert_true(parsed.payload.data + parsed.payload.len <= copy + frame.len);
@@ -70,7 +71,8 @@ static void test_a_datagram_carries_its_whole_flow(UNUSED void **state)
 	struct test_frame frame = frame_make(.payload = bytes_of_text("hello"));
 
 	frame.len = 60; /* as Ethernet pads it */
-	assert_int_equal(udp_parse(station, frame_bytes(&frame), &parsed), FRAME_DATAGRAM);
+	assert_int_equal(udp_parse(station, frame_bytes(&frame), &no_notes, &parsed),
+			 FRAME_DATAGRAM);
 	assert_true(bytes_equal(parsed.payload, bytes_of_text("hello")));
 	assert_ptr_equal(parsed.flow.listener, &listeners[ANY_IPV4]);
 	assert_string_equal(ip_text(&parsed.flow.local).text, OUR_IPV4);
@@ -192,6 +194,8 @@ static void test_only_ipv4_may_leave_the_checksum_out(UNUSED void **state)
 static bool is_answered_rightly(const char *ours, struct bytes payload, size_t head_len)
 {
 	struct test_frame reply;
+	struct frame frame = { .data = reply.data };
+	struct hop hop = { .mtu = 1500 };
 	struct test_frame expected =
 		frame_make(.from = ours, .to = strchr(ours, ':') ? PEER_IPV6 : PEER_IPV4,
 			   .from_port = OUR_PORT, .to_port = PEER_PORT, .from_mac = our_mac,
@@ -199,8 +203,10 @@ static bool is_answered_rightly(const char *ours, struct bytes payload, size_t h
 
 	if (judge(frame_make(.to = ours, .payload = payload)) != FRAME_DATAGRAM)
 		return false;
-	reply.len = udp_build(station, &parsed.flow, bytes_of(payload.data, head_len),
-			      bytes_after(payload, head_len), reply.data);
+	memcpy(hop.mac, peer_mac, ETH_ALEN);
+	udp_build(station, &hop, &parsed.flow, bytes_of(payload.data, head_len),
+		  bytes_after(payload, head_len), false, &frame);
+	reply.len = frame.len;
 	return bytes_equal(frame_bytes(&reply), frame_bytes(&expected));
 }
 
@@ -228,12 +234,13 @@ static void test_every_checksum_is_sent_rightly_even_zero(UNUSED void **state)
 
 static void test_what_fits_depends_on_the_family(UNUSED void **state)
 {
+	const struct hop hop = { .mtu = 1500 };
 	const struct flow ipv4 = { .local = ip_of(OUR_IPV4) }, ipv6 = { .local = ip_of(OUR_IPV6) };
 
-	assert_true(udp_fits(station, &ipv4, 1472));
-	assert_false(udp_fits(station, &ipv4, 1473));
-	assert_true(udp_fits(station, &ipv6, 1452));
-	assert_false(udp_fits(station, &ipv6, 1453));
+	assert_true(udp_fits(&hop, &ipv4, 1472));
+	assert_false(udp_fits(&hop, &ipv4, 1473));
+	assert_true(udp_fits(&hop, &ipv6, 1452));
+	assert_false(udp_fits(&hop, &ipv6, 1453));
 }
 
 static void test_no_flipped_bit_gets_through_ipv4(UNUSED void **state)

@@ -9,6 +9,7 @@
 	X(exception_frames_in, "Frames from dpdk.device given to the kernel") \
 	X(exception_frames_out, "Frames from the kernel given to dpdk.device to send") \
 	X(drop_exception_full, "Frames from dpdk.device dropped because the kernel had no room") \
+	X(bypass_unrouted, "Datagrams left to a socket for want of a next hop on the bypass") \
 	X(drop_frame_malformed, "Frames dropped for headers that are cut short or inconsistent") \
 	X(drop_frame_unsupported, "Frames dropped because they are not plain, whole UDP") \
 	X(drop_frame_not_ours, "Frames dropped because no listener has their address and port") \

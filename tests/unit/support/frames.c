@@ -61,6 +61,15 @@ void frame_seal(struct test_frame *frame)
 	}
 }
 
+struct test_frame frame_tagged(struct test_frame frame, uint16_t control)
+{
+	memmove(frame.data + AT_TYPE + 4, frame.data + AT_TYPE, frame.len - AT_TYPE);
+	frame.len += 4;
+	frame_put16(&frame, AT_TYPE, ETHERTYPE_VLAN);
+	frame_put16(&frame, AT_TYPE + 2, control);
+	return frame;
+}
+
 static void write_ethernet(struct writer *out, const uint8_t *from, const uint8_t *to,
 			   uint16_t type)
 {
@@ -149,10 +158,13 @@ struct test_frame frame_solicitation(const char *from, const char *target)
 struct station *station_for(enum hop_link link, const struct listener *listeners, unsigned count)
 {
 	const struct station_address addresses[] = {
-		{ ip_of(OUR_IPV4), 24, true },
-		{ ip_of(OUR_IPV6), 64, true },
-		{ ip_of(ELSEWHERE_IPV4), 31, false },
-		{ ip_of("127.0.0.1"), 8, false },
+		{ .ip = ip_of(OUR_IPV4), .prefix_len = 24, .on_device = true },
+		{ .ip = ip_of(OUR_IPV6),
+		  .prefix_len = 64,
+		  .on_device = true,
+		  .ifindex = OUR_IFINDEX },
+		{ .ip = ip_of(ELSEWHERE_IPV4), .prefix_len = 31 },
+		{ .ip = ip_of("127.0.0.1"), .prefix_len = 8 },
 	};
 	struct station_device device = { .link = link, .mtu = 1500, .ifindex = OUR_IFINDEX };
 	struct station *station;

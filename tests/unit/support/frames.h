@@ -39,6 +39,9 @@ struct test_frame frame_from_recipe(struct frame_recipe recipe);
 struct test_frame frame_arp_request(const char *target);
 struct test_frame frame_solicitation(const char *from, const char *target);
 
+/* A copy with an 802.1Q tag put in. Seal it first. */
+struct test_frame frame_tagged(struct test_frame frame, uint16_t control);
+
 /* Makes the checksums right for what the headers now say. */
 void frame_seal(struct test_frame *frame);
 uint16_t frame_pseudo_header_sum(const struct test_frame *frame);
