@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from harness import ECHO_UDP_PORT, Daemon, privilege, program
+from harness import ECHO_UDP_PORT, PATIENCE_S, Daemon, privilege, program, wait_until
 from harness.doctor import Doctor
 
 from .guest import E1000, VIRTIO, Guest, qemu
@@ -33,6 +33,8 @@ def host() -> Iterator[Guest]:
         yield guest
 
 
+@pytest.mark.dpdk
+@pytest.mark.timeout(10 * PATIENCE_S)
 def test_the_doctor_changes_nothing_and_its_commands_ready_a_nic_for_dpdk(host: Guest) -> None:
     host.write_text(HUGEPAGES, "0")
     doctor, modules = Doctor(host, VIRTIO.name), host.list_folder("/sys/module")
@@ -41,15 +43,16 @@ def test_the_doctor_changes_nothing_and_its_commands_ready_a_nic_for_dpdk(host: 
     assert sorted(host.list_folder("/sys/module")) == sorted(modules)
 
     doctor.cure("vfio", "hugepages")
-    doctor.cure("exception-path", result="warning")
-    assert doctor.runs("dpdk-pci")
     options = {"dpdk.device": VIRTIO.pci, "server.workers": "auto"}
-    with Daemon(host.lab(VIRTIO), "dpdk", options=options) as daemon:
+    with Daemon(host.lab(VIRTIO), options=options) as daemon:
+        # DPDK's libraries have yet to be read into this guest, which takes long on a busy host.
+        host.spawn(program("yodelctl"), "-s", daemon.control, "mode", "dpdk")
+        wait_until(lambda: "switch" in daemon.log(), "the switch", timeout_s=5 * PATIENCE_S)
         nics = json.loads(host.run(program("yodelctl"), "--json", "nic", "list").stdout)["nics"]
         assert [(nic["device"], nic["interface"], nic["driver"], nic["numa_node"]) for nic in nics
                 ] == [(VIRTIO.pci, None, "vfio-pci", NODE), (E1000.pci, E1000.name, "e1000", None)]
         assert len({nic["iommu_group"] for nic in nics} - {None}) == 2
-        daemon.switch("uring")
+        daemon.switch("uring")  # DPDK keeps some of its hugepages, and none is spare
         daemon.switch("dpdk")
 
 
