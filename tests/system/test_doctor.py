@@ -92,7 +92,7 @@ def test_an_odd_name_stays_a_name_in_a_command(loopback: Lab) -> None:
 ])
 def test_it_finds_a_firewall_that_a_bypass_would_skip(veth: Lab, doctor: Doctor, chain: str,
                                                       result: str) -> None:
-    veth.server.run("nft", "--file", "-", input=f"table inet wall {{ chain gate {{ {chain} }}\n}}\n")
+    veth.server.run("nft", f"table inet wall {{ chain gate {{ {chain} }}; }}")
     check = doctor.checks()["firewall"]
     assert check["result"] == result
     assert ("gate of the table wall" in check["finding"]) == (result == "warning")
