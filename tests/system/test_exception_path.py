@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, suppress
 import pytest
 
 from harness import Daemon, DatagramClient, Lab, wait_until
+from harness.daemon import Options
 from harness.hidden_device import EXCEPTION_INTERFACE, daemon_on_hidden_device, hide_from_kernel
 from harness.traffic import Conversation, echo_flows, echo_round, echo_stream
 
@@ -44,7 +45,7 @@ def test_other_programs_and_fragments_are_served(veth: Lab) -> None:
 
 
 def test_status_describes_the_device_and_its_interface(veth: Lab) -> None:
-    options = {"dpdk.interface": "stand-in", "dpdk.mtu": 1400}
+    options: Options = {"dpdk.interface": "stand-in", "dpdk.mtu": 1400}
     with daemon_on_hidden_device(veth, workers=3, queues=2, options=options) as daemon:
         bypass = daemon.status()["bypass"]
         device = bypass["dpdk_device"]
@@ -134,8 +135,7 @@ def test_a_frame_too_long_for_the_device_is_counted(veth: Lab) -> None:
     ({"dpdk.queues": 2}, "can spread flows over only 1"),
     ({"dpdk.interface": "lo"}, "an interface called lo already"),
 ])
-def test_a_refusal_leaves_the_sockets_serving(veth: Lab, options: dict[str, str | int],
-                                              cause: str) -> None:
+def test_a_refusal_leaves_the_sockets_serving(veth: Lab, options: Options, cause: str) -> None:
     with Daemon(veth, "uring", 2, {**hide_from_kernel(veth), **options}) as daemon:
         for _ in range(2):
             assert cause in daemon.ctl("mode", "dpdk", check=False).stderr

@@ -32,7 +32,7 @@ class Yodel:
     @contextmanager
     def __call__(self) -> Iterator[Server]:
         with self.network() as lab, ExitStack() as running:
-            options = {"server.poll": self.poll, **dict(self.options), **self.prepare(lab)}
+            options: Options = {"server.poll": self.poll, **dict(self.options), **self.prepare(lab)}
             daemon = running.enter_context(Daemon(lab, self.mode, options=options, wrapper=PINNED))
             try:
                 with daemon.proving_mode():
