@@ -29,10 +29,15 @@ static struct meter *map_meter(void)
 	return meter == MAP_FAILED ? NULL : meter;
 }
 
+static void adopt_policy(struct shard *shard, void *policy)
+{
+	screen_adopt(shard, policy);
+}
+
 /* With no workers yet, their shards are ours to write to. */
 static void put_in_force(struct filter *self, struct workers *workers)
 {
-	const struct screen_policy policy = {
+	struct screen_policy policy = {
 		.is_on = self->rules->count || self->rate,
 		.is_in_xdp = self->maps,
 		.rules = self->rules,
@@ -43,7 +48,7 @@ static void put_in_force(struct filter *self, struct workers *workers)
 	shared_store(self->meter->interval_ns, self->rate ? NS_PER_S / self->rate : 0);
 	shared_store(self->meter->is_needed, policy.is_on);
 	if (workers)
-		workers_adopt_policy(workers, &policy);
+		workers_call(workers, adopt_policy, &policy);
 	for (unsigned i = 0; !workers && i < self->hub->shard_count; i++)
 		screen_adopt(self->hub->shards[i], &policy);
 }

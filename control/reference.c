@@ -30,7 +30,8 @@ void reference_write_ini(FILE *out)
 
 		if (opens_section(key))
 			fprintf(out, "%s%s[%s]\n", key == keys ? "" : "\n", off, heading_of(key));
-		fprintf(out, "; %s.\n; Takes %s.\n", key->help, value_describe(&key->form).text);
+		fprintf(out, "; %s.\n; Takes %s.%s\n", key->help, value_describe(&key->form).text,
+			key->is_live ? " A reload applies it." : "");
 		fprintf(out, "%s%s =%s%s\n", off, key->name, *initial ? " " : "", initial);
 	}
 }
@@ -40,13 +41,14 @@ static void write_keys(FILE *out)
 	for (const struct key *key = keys; key < keys + key_count; key++) {
 		if (opens_section(key))
 			fprintf(out,
-				"%s### `[%s]`\n\n| Key | Default | Takes | Meaning "
-				"|\n|---|---|---|---|\n",
+				"%s### `[%s]`\n\n| Key | Default | Takes | Live | Meaning "
+				"|\n|---|---|---|---|---|\n",
 				key == keys ? "" : "\n", heading_of(key));
 		fprintf(out, "| `%s` | ", key->name);
 		if (key->initial && *key->initial)
 			fprintf(out, "`%s` ", key->initial);
-		fprintf(out, "| %s | %s |\n", value_describe(&key->form).text, key->help);
+		fprintf(out, "| %s | %s | %s |\n", value_describe(&key->form).text,
+			key->is_live ? "yes" : "no", key->help);
 	}
 }
 

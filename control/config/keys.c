@@ -12,8 +12,11 @@
 #define MEMORY_MAX (1024 * GIB)
 #define TABLE_MAX 1000000000
 
-#define AT(field) offsetof(struct config, field)
-#define IN_POLICY(field) offsetof(struct room_policy, field)
+/* Where a value goes, and whether it is live. A reload hands the workers any live field of the
+ * settings; every other live key needs a part in control/yodeld/reload.c. */
+#define AT(field) offsetof(struct config, field), false
+#define LIVE(field) offsetof(struct config, field), true
+#define IN_POLICY(field) offsetof(struct room_policy, field), false
 
 /* clang-format off */
 #define NUMBER(kind, least, most) { .type = VALUE_##kind, .min = (least), .max = (most) }
@@ -79,27 +82,27 @@ const struct key keys[] = {
 
 	{ "limits", "message", "1M", AT(settings.message_bytes), NUMBER(SIZE, 1, 64 * MIB),
 	  "The largest message; over UDP it must also fit one datagram" },
-	{ "limits", "backlog", "8M", AT(settings.backlog_bytes), NUMBER(SIZE, KIB, GIB),
+	{ "limits", "backlog", "8M", LIVE(settings.backlog_bytes), NUMBER(SIZE, KIB, GIB),
 	  "Unsent bytes for one member, who is cut off beyond it; at least limits.message" },
-	{ "limits", "memory", "1G", AT(settings.memory_bytes), NUMBER(SIZE, KIB, MEMORY_MAX),
+	{ "limits", "memory", "1G", LIVE(settings.memory_bytes), NUMBER(SIZE, KIB, MEMORY_MAX),
 	  "All backlogs and half-read input together" },
-	{ "limits", "credit", "256K", AT(settings.credit_bytes), NUMBER(SIZE, 1, GIB),
+	{ "limits", "credit", "256K", LIVE(settings.credit_bytes), NUMBER(SIZE, 1, GIB),
 	  "One publisher's bytes in flight between workers, beyond which it is paused" },
 	{ "limits", "connections", "1000000", AT(settings.connections), NUMBER(COUNT, 1, TABLE_MAX),
 	  "Connections and datagram sessions together" },
-	{ "limits", "rooms", "1000000", AT(settings.rooms), NUMBER(COUNT, 1, TABLE_MAX),
+	{ "limits", "rooms", "1000000", LIVE(settings.rooms), NUMBER(COUNT, 1, TABLE_MAX),
 	  "Rooms that have a member, history or a last value" },
-	{ "limits", "patterns", "100000", AT(settings.patterns), NUMBER(COUNT, 0, TABLE_MAX),
+	{ "limits", "patterns", "100000", LIVE(settings.patterns), NUMBER(COUNT, 0, TABLE_MAX),
 	  "Distinct patterns that have a member" },
-	{ "limits", "session_rooms", "10000", AT(settings.session_rooms),
+	{ "limits", "session_rooms", "10000", LIVE(settings.session_rooms),
 	  NUMBER(COUNT, 1, TABLE_MAX), "Rooms and patterns that one session may join" },
 	{ "limits", "memberships", "4000000", AT(settings.memberships), NUMBER(COUNT, 1, TABLE_MAX),
 	  "Joins that one worker holds, for all its sessions" },
 	{ "limits", "files", "10000", AT(settings.files), NUMBER(COUNT, 1, 1000000),
 	  "Static files that one worker has open; a request beyond it gets 503" },
-	{ "limits", "idle", "10m", AT(settings.idle_ns), NUMBER(TIME, 0, TIME_MAX),
+	{ "limits", "idle", "10m", LIVE(settings.idle_ns), NUMBER(TIME, 0, TIME_MAX),
 	  "The silence that closes a connection that is in no room; 0 is never" },
-	{ "limits", "request_time", "30s", AT(settings.request_ns),
+	{ "limits", "request_time", "30s", LIVE(settings.request_ns),
 	  NUMBER(TIME, NS_PER_MS, TIME_MAX),
 	  "How long an HTTP request, a WebSocket frame or a Redis command may take to arrive" },
 
@@ -107,9 +110,9 @@ const struct key keys[] = {
 	  HISTORY_MESSAGES, "Messages that each room keeps" },
 	{ "history", "age", "10m", AT(settings.room_defaults.history_age_ns), HISTORY_AGE,
 	  "How long a room keeps a message" },
-	{ "history", "memory", "256M", AT(settings.history_bytes), NUMBER(SIZE, 0, MEMORY_MAX),
+	{ "history", "memory", "256M", LIVE(settings.history_bytes), NUMBER(SIZE, 0, MEMORY_MAX),
 	  "The history of all rooms together" },
-	{ "history", "last_memory", "64M", AT(settings.last_value_bytes),
+	{ "history", "last_memory", "64M", LIVE(settings.last_value_bytes),
 	  NUMBER(SIZE, 0, MEMORY_MAX),
 	  "All last values together; at the limit, setting one fails" },
 
@@ -123,7 +126,7 @@ const struct key keys[] = {
 
 	{ "http", "root", "", AT(settings.http_root), TEXT("a folder"),
 	  "Static files to serve in place of the chat page" },
-	{ "http", "origins", "", AT(settings.origins), FORM(ORIGINS),
+	{ "http", "origins", "", LIVE(settings.origins), FORM(ORIGINS),
 	  "Other origins whose pages may connect" },
 	{ "http", "trusted_proxies", "", AT(settings.trusted_proxies), FORM(PREFIXES),
 	  "The proxies whose X-Forwarded-For names the client" },
@@ -170,14 +173,14 @@ const struct key keys[] = {
 	{ "dpdk", "confirm", "60s", AT(dpdk_confirm_ns), NUMBER(TIME, NS_PER_S, 3600 * NS_PER_S),
 	  "How long a switch with --force waits for 'mode confirm', before it is undone" },
 
-	{ "filter", "deny", "", AT(filter_deny), TEXT("addresses or prefixes"),
+	{ "filter", "deny", "", LIVE(filter_deny), TEXT("addresses or prefixes"),
 	  "Sources that may not reach any listener" },
-	{ "filter", "allow", "", AT(filter_allow), TEXT("addresses or prefixes"),
+	{ "filter", "allow", "", LIVE(filter_allow), TEXT("addresses or prefixes"),
 	  "Exceptions to filter.deny; the longest match of either list wins, and no match allows" },
-	{ "filter", "rate", "0", AT(filter_rate), NUMBER(COUNT, 0, METER_RATE_MAX),
+	{ "filter", "rate", "0", LIVE(filter_rate), NUMBER(COUNT, 0, METER_RATE_MAX),
 	  "Packets a second from one source, which for IPv6 is a /64; 0 is no limit" },
 
-	{ "log", "level", "info", AT(log_level), CHOICE(level_names),
+	{ "log", "level", "info", LIVE(log_level), CHOICE(level_names),
 	  "The least important events that are logged" },
 };
 /* clang-format on */

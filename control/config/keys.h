@@ -12,6 +12,7 @@ struct key {
 	const char *section, *name;
 	const char *initial; /* NULL in [room GLOB], which starts from the defaults for all rooms */
 	size_t offset; /* in struct config; for [room GLOB], in struct room_policy */
+	bool is_live; /* a reload applies it; the others need a restart */
 	struct value_form form;
 	const char *help;
 };

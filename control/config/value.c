@@ -182,3 +182,36 @@ int value_parse(const struct value_form *form, const char *text, void *field, st
 	return error_set(error, status, "'%.120s' is not %s%s", text, value_describe(form).text,
 			 status == -EINVAL ? units_hint(form->type) : "");
 }
+
+bool value_is_same(const struct value_form *form, const char *a, const char *b)
+{
+	uint64_t first = 0, second = 0;
+
+	if (form->type >= VALUE_TEXT)
+		return strcmp(a, b) == 0;
+	parse(form, a, &first);
+	parse(form, b, &second);
+	return first == second;
+}
+
+size_t value_size(const struct value_form *form)
+{
+	switch (form->type) {
+	case VALUE_SWITCH:
+		return sizeof(bool);
+	case VALUE_CHOICE:
+	case VALUE_GROUP:
+		return sizeof(int);
+	case VALUE_TEXT:
+	case VALUE_SOCKET:
+		return sizeof(const char *);
+	case VALUE_CPUS:
+		return sizeof(struct cpu_list);
+	case VALUE_ORIGINS:
+		return sizeof(struct origin_list);
+	case VALUE_PREFIXES:
+		return sizeof(struct prefix_list);
+	default:
+		return sizeof(uint64_t);
+	}
+}

@@ -1,9 +1,12 @@
 /* The forms that a configured value can take: how each is read, and how it is described. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
-/* Each is stored as the type named, and the numbers as uint64_t. */
+/* Each is stored as the type named, and the numbers as uint64_t. Those before VALUE_TEXT have
+ * several spellings for one value, which fits a uint64_t. */
 enum value_type {
 	VALUE_COUNT,
 	VALUE_COUNT_OR_AUTO, /* auto is 0 */
@@ -36,3 +39,8 @@ struct value_description value_describe(const struct value_form *form);
 
 /* An error says what is expected; the caller adds whose value it is. */
 int value_parse(const struct value_form *form, const char *text, void *field, struct error *error);
+
+/* For two texts that parse. */
+bool value_is_same(const struct value_form *form, const char *a, const char *b);
+/* The bytes that value_parse() fills. */
+size_t value_size(const struct value_form *form);

@@ -25,6 +25,10 @@ const struct command commands[COMMAND_COUNT] = {
 	  .parameters = { { .name = "action", .usage = "deny|allow|remove|rate|list" },
 			  { .name = "values", .is_list = true, .usage = "PREFIX...|-|RATE" } },
 	  .help = "Change the filter's rules or its rate, or list the rules with their hits" },
+	{ .id = COMMAND_RELOAD,
+	  .name = "reload",
+	  .help = "Read the configuration again, apply its live keys, and name those that need a "
+		  "restart" },
 	{ .id = COMMAND_DOCTOR,
 	  .name = "doctor",
 	  .parameters = { { .name = "interface", .usage = "INTERFACE" } },

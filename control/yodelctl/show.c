@@ -291,6 +291,22 @@ static void show_filter(json_t *filter)
 		show_rules(rules);
 }
 
+static void show_keys(const char *label, const json_t *keys)
+{
+	for (size_t i = 0; i < json_array_size(keys); i++)
+		row(i ? "" : label, "%s", safe(json_string_value(json_array_get(keys, i))));
+}
+
+static void show_reload(json_t *result)
+{
+	const json_t *applied = json_object_get(result, "applied");
+
+	if (!json_array_size(applied))
+		row("applied", "no change");
+	show_keys("applied", applied);
+	show_keys("on restart", json_object_get(result, "needs_restart"));
+}
+
 static void show_nic(json_t *result)
 {
 	if (json_object_get(result, "released"))
@@ -305,6 +321,7 @@ void show_result(const struct command *command, json_t *result)
 		[COMMAND_STATUS] = show_status, [COMMAND_MODE] = show_mode,
 		[COMMAND_STATS] = show_stats,	[COMMAND_DOCTOR] = show_doctor,
 		[COMMAND_NIC] = show_nic,	[COMMAND_FILTER] = show_filter,
+		[COMMAND_RELOAD] = show_reload,
 	};
 
 	shows[command->id](result);

@@ -221,6 +221,7 @@ void daemon_stop(struct daemon *daemon)
 	filter_close(daemon->filter);
 	if (daemon->hub)
 		hub_free(daemon->hub);
+	reloads_release(&daemon->reloads);
 	for (unsigned i = 0; i < daemon->config->listener_count; i++)
 		listen_close(&daemon->sockets[i]);
 	/* Last, so that once it is gone a new daemon can have every port. */

@@ -8,6 +8,7 @@
 #include "control/config/config.h"
 #include "control/filter.h"
 #include "control/rpc/server.h"
+#include "control/yodeld/reload.h"
 #include "control/yodeld/trial.h"
 #include "uring/listen.h"
 
@@ -20,7 +21,8 @@ struct fallback_reason {
 };
 
 struct daemon {
-	const struct config *config;
+	const struct config *config; /* as it started */
+	struct reloads reloads;
 	uint64_t started_ns;
 	struct listen_sockets sockets[LISTENERS_MAX];
 	int listener_fds[WORKERS_MAX][LISTENERS_MAX];
@@ -36,7 +38,8 @@ struct daemon {
 	size_t engine_fallback_len; /* the start of it, which no switch can mend */
 };
 
-/* `daemon` is zeroed, and the config must outlive it. A failure leaves nothing running. */
+/* `daemon` is zeroed but for `reloads`, and the config must outlive it. A failure leaves nothing
+ * running. */
 int daemon_start(struct daemon *daemon, const struct config *config, struct error *error);
 void daemon_stop(struct daemon *daemon);
 

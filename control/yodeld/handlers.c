@@ -158,9 +158,16 @@ static int handle_stats(void *context, struct rpc_call *call)
 	return 0;
 }
 
+static int handle_reload(void *context, struct rpc_call *call)
+{
+	call->result = reload_daemon(context, &call->error);
+	return call->result ? 0 : RPC_FAILED;
+}
+
 rpc_handler *const daemon_handlers[COMMAND_COUNT] = {
 	[COMMAND_STATUS] = handle_status,
 	[COMMAND_MODE] = handle_mode,
 	[COMMAND_STATS] = handle_stats,
 	[COMMAND_FILTER] = handle_filter,
+	[COMMAND_RELOAD] = handle_reload,
 };

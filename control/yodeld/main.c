@@ -17,7 +17,8 @@
 static const char help[] =
 	"Usage: yodeld [-c FILE] [-o SECTION.KEY=VALUE]... [--check]\n"
 	"\n"
-	"Serves echo and chat in the foreground, and logs to stderr. SIGTERM or SIGINT stops it.\n"
+	"Serves echo and chat in the foreground, and logs to stderr. SIGTERM or SIGINT stops it,\n"
+	"and SIGHUP has it read its configuration again.\n"
 	"\n"
 	"  -c FILE               read this INI file; with no -c, none is read\n"
 	"  -o SECTION.KEY=VALUE  set one key, whatever the file says\n"
@@ -78,16 +79,17 @@ static int parse_arguments(int argc, char **argv, struct arguments *arguments, s
 }
 
 /* Call this before any thread starts, so that all inherit the mask. */
-static int open_stop_signals(void)
+static int open_signals(void)
 {
-	sigset_t stop;
+	sigset_t set;
 
 	signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&stop);
-	sigaddset(&stop, SIGTERM);
-	sigaddset(&stop, SIGINT);
-	sigprocmask(SIG_BLOCK, &stop, NULL);
-	return signalfd(-1, &stop, SFD_CLOEXEC);
+	sigemptyset(&set);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 static void raise_file_limit(void)
@@ -105,20 +107,34 @@ static int watch(int events, int fd)
 	return epoll_ctl(events, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
 }
 
-static int run_until_stopped(struct daemon *daemon, int stop_fd, struct error *error)
+/* Acts on whatever interrupted the control server. Returns whether to go on serving. */
+static bool attend(struct daemon *daemon, int signal_fd)
+{
+	struct signalfd_siginfo caught;
+	struct error logged;
+
+	if (read(signal_fd, &caught, sizeof(caught)) > 0) {
+		if (caught.ssi_signo != SIGHUP)
+			return false;
+		json_decref(reload_daemon(daemon, &logged));
+	}
+	if (trial_has_run_out(&daemon->trial))
+		daemon_revert(daemon);
+	return true;
+}
+
+static int run_until_stopped(struct daemon *daemon, int signal_fd, struct error *error)
 {
 	const struct rpc_service service = { daemon_handlers, daemon };
 	int events = epoll_create1(EPOLL_CLOEXEC), status = 0;
 
-	if (events < 0 || watch(events, stop_fd) || watch(events, daemon->trial.fd)) {
+	if (events < 0 || watch(events, signal_fd) || watch(events, daemon->trial.fd)) {
 		status = error_set(error, -errno, "cannot wait for signals and timers: %m");
 	} else {
 		announce(daemon);
-		rpc_server_run(daemon->control, &service, events);
-		while (trial_has_run_out(&daemon->trial)) {
-			daemon_revert(daemon);
+		do
 			rpc_server_run(daemon->control, &service, events);
-		}
+		while (attend(daemon, signal_fd));
 		log_info("stopping");
 	}
 	if (events >= 0)
@@ -126,21 +142,22 @@ static int run_until_stopped(struct daemon *daemon, int stop_fd, struct error *e
 	return status;
 }
 
-static int serve(const struct config *config, struct error *error)
+static int serve(const struct config_source *source, const struct config *config, struct error *error)
 {
 	static struct daemon daemon;
-	int stop_fd = open_stop_signals(), status;
+	int signal_fd = open_signals(), status;
 
-	if (stop_fd < 0)
+	if (signal_fd < 0)
 		return error_set(error, -errno, "cannot watch for signals: %m; allow signalfd(2)");
 	log_set_level(config->log_level);
 	raise_file_limit();
+	daemon.reloads = (struct reloads){ .source = source, .first_user = geteuid() };
 	status = daemon_start(&daemon, config, error);
 	if (status == 0) {
-		status = run_until_stopped(&daemon, stop_fd, error);
+		status = run_until_stopped(&daemon, signal_fd, error);
 		daemon_stop(&daemon);
 	}
-	close(stop_fd);
+	close(signal_fd);
 	return status;
 }
 
@@ -155,7 +172,7 @@ static int check_or_serve(const struct arguments *arguments)
 	if (arguments->action == ACTION_CHECK)
 		puts("the configuration is valid");
 	else
-		status = serve(config, &error);
+		status = serve(&arguments->source, config, &error);
 	config_free(config);
 	return status ? cli_fail(EXIT_FAILURE, &error) : cli_finish();
 }

@@ -36,7 +36,7 @@ struct hub_usage {
 };
 
 struct hub {
-	const struct settings *settings;
+	const struct settings *settings; /* the control thread's; a worker reads its shard's */
 	const struct listener *listeners;
 	unsigned listener_count;
 	unsigned shard_count;

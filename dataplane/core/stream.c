@@ -128,7 +128,8 @@ static void on_timer(struct timer *timer)
 	if (stream->is_over_rate)
 		retry_input(stream);
 	stream->active_ns = hub_silent_since(shard->hub, stream->active_ns, shard->now_ns);
-	if (is_open(stream) && shard->now_ns - stream->active_ns >= allowance_ns(stream))
+	if (is_open(stream) && allowance_ns(stream) &&
+	    shard->now_ns - stream->active_ns >= allowance_ns(stream))
 		end_silence(stream);
 	watch(stream);
 }

@@ -17,7 +17,7 @@ enum order {
 	ORDER_SERVE,
 	ORDER_ATTACH,
 	ORDER_DETACH,
-	ORDER_ADOPT_POLICY,
+	ORDER_CALL,
 	ORDER_STOP_ACCEPTING,
 	ORDER_FINISH,
 	ORDER_EXIT,
@@ -33,7 +33,8 @@ struct worker {
 	sem_t ordered, done;
 	enum order order;
 	struct port *port;
-	const struct screen_policy *policy;
+	worker_task *task;
+	void *context;
 	int result;
 	struct error error;
 };
@@ -83,8 +84,8 @@ static bool carry_out(struct worker *worker, enum order order)
 	case ORDER_DETACH:
 		loop_detach(loop);
 		return true;
-	case ORDER_ADOPT_POLICY:
-		screen_adopt(loop->shard, worker->policy);
+	case ORDER_CALL:
+		worker->task(loop->shard, worker->context);
 		return true;
 	case ORDER_STOP_ACCEPTING:
 		loop->engine->ops->stop_accepting(loop->engine);
@@ -281,9 +282,11 @@ void worker_detach(struct workers *workers, unsigned index)
 	await(&worker->done);
 }
 
-void workers_adopt_policy(struct workers *workers, const struct screen_policy *policy)
+void workers_call(struct workers *workers, worker_task *task, void *context)
 {
-	for (unsigned i = 0; i < workers->count; i++)
-		worker_at(workers, i)->policy = policy;
-	order_all(workers, ORDER_ADOPT_POLICY);
+	for (unsigned i = 0; i < workers->count; i++) {
+		worker_at(workers, i)->task = task;
+		worker_at(workers, i)->context = context;
+	}
+	order_all(workers, ORDER_CALL);
 }

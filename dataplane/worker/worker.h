@@ -42,5 +42,7 @@ int worker_attach(struct workers *workers, unsigned index, struct port *port, st
 /* Has a worker serve what is already in its port's rings, if it has a port, and let go of it. */
 void worker_detach(struct workers *workers, unsigned index);
 
-/* Has every worker filter by a copy of `policy`, and let go of the one before. */
-void workers_adopt_policy(struct workers *workers, const struct screen_policy *policy);
+/* Has every worker call `task` with its own shard. They may do so at the same time, and their
+ * clients wait meanwhile, so it should only swap in what the control thread has prepared. */
+typedef void worker_task(struct shard *shard, void *context);
+void workers_call(struct workers *workers, worker_task *task, void *context);

@@ -89,7 +89,7 @@ void resp_info(struct call *call)
 		{ NULL, "yodel_version", .text = YODEL_VERSION },
 		{ NULL, "yodel_workers", .number = hub->shard_count },
 		{ "clients", "connected_clients", .number = hub->usage.sessions },
-		{ NULL, "maxclients", .number = hub->settings->connections },
+		{ NULL, "maxclients", .number = call->session->shard->settings->connections },
 		{ "persistence", "loading", .number = 0 },
 		{ "stats", "pubsub_patterns", .number = hub->usage.patterns },
 		{ NULL, "yodel_rooms", .number = hub->usage.rooms },

@@ -1,0 +1,10 @@
+/* The parts of a reload that have no module of their own. */
+#pragma once
+
+#include "control/yodeld/reload.h"
+
+extern const struct reload_part reload_log, reload_settings;
+
+/* The kernel can refuse a rule only as it takes it, so this cannot be prepared. It is all or
+ * nothing in itself, and comes between the parts' prepare() and their commit(). */
+int reload_filter(const struct reload *reload, struct error *error);
