@@ -1,13 +1,11 @@
 #include "control/bypass_interface.h"
 
 #include <errno.h>
-#include <ifaddrs.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -91,72 +89,4 @@ bool interface_strips_tags(const char *name)
 
 	ask_driver(name, &flags);
 	return flags.data & ETH_FLAG_RXVLAN;
-}
-
-static bool is_ip(const struct ifaddrs *entry)
-{
-	return entry->ifa_addr && entry->ifa_netmask &&
-	       (entry->ifa_addr->sa_family == AF_INET || entry->ifa_addr->sa_family == AF_INET6);
-}
-
-static struct station_address read_address(const struct ifaddrs *entry,
-					   const struct interface *interface)
-{
-	struct ip mask = endpoint_from_socket((const void *)entry->ifa_netmask).ip;
-	size_t name_len = strcspn(entry->ifa_name, ":"); /* eth0:1 labels an address of eth0 */
-	struct station_address address = {
-		.ip = endpoint_from_socket((const void *)entry->ifa_addr).ip,
-		.on_device = bytes_equal(bytes_of(entry->ifa_name, name_len),
-					 bytes_of_text(interface->name)),
-		.ifindex = interface->device.ifindex,
-	};
-
-	for (size_t i = ip_is_v4(&address.ip) ? IP_V4_OFFSET : 0; i < sizeof(mask.bytes); i++)
-		address.prefix_len += (unsigned)__builtin_popcount(mask.bytes[i]);
-	return address;
-}
-
-static struct station *station_from_list(const struct interface *interface, const struct hub *hub,
-					 const struct ifaddrs *list)
-{
-	struct station_address *addresses;
-	struct station *station;
-	unsigned count = 0;
-
-	for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next)
-		count++;
-	addresses = calloc(count + 1, sizeof(*addresses));
-	if (!addresses)
-		return NULL;
-	count = 0;
-	for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next)
-		if (is_ip(entry))
-			addresses[count++] = read_address(entry, interface);
-	station = station_new(&interface->device, addresses, count, hub->listeners,
-			      hub->listener_count);
-	free(addresses);
-	return station;
-}
-
-int interface_make_station(const struct interface *interface, const struct hub *hub,
-			   struct station **station, struct error *error)
-{
-	struct ifaddrs *list;
-
-	if (getifaddrs(&list))
-		return error_set(error, -errno,
-				 "%s: cannot list its addresses: %s; allow yodeld to use netlink",
-				 interface->name, strerror(errno));
-	*station = station_from_list(interface, hub, list);
-	freeifaddrs(list);
-	if (!*station)
-		return error_set(error, -ENOMEM, "%s: out of memory", interface->name);
-	if ((*station)->served_count)
-		return 0;
-	free(*station);
-	*station = NULL;
-	return error_set(error, -EADDRNOTAVAIL,
-			 "%s: no udp:// listener is on an address of this interface; listen on one "
-			 "that 'ip address show %s' lists, or give it one",
-			 interface->name, interface->name);
 }

@@ -1,7 +1,7 @@
 /* Asks the kernel about the interface that a bypass runs on. Nothing here changes it. */
 #pragma once
 
-#include "core/hub.h"
+#include "base/error.h"
 #include "packet/station.h"
 
 struct interface {
@@ -15,7 +15,3 @@ int interface_inspect(const char *name, struct interface *interface, struct erro
 
 /* Whether the NIC is set to take the VLAN tag out of each frame that it receives. */
 bool interface_strips_tags(const char *name);
-
-/* Makes a station from the addresses that the host has now. Fails if it would serve nothing. */
-int interface_make_station(const struct interface *interface, const struct hub *hub,
-			   struct station **station, struct error *error);

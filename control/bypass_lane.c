@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "bpf/steering.h"
-#include "control/bypass_interface.h"
 #include "control/bypass_options.h"
+#include "control/bypass_watch.h"
 #include "dpdk/dpdk.h"
 #include "xsk/xsk_queue.h"
 #include "xsk/xsk_socket.h"
@@ -41,6 +41,11 @@ static int open_interface_queues(struct lane *lane, const struct interface *inte
 	return 0;
 }
 
+static unsigned mtu_max(enum bypass_path path, const struct interface *interface)
+{
+	return path == BYPASS_DPDK ? QUEUE_MTU_MAX : xsk_queue_mtu_max(interface->device.mtu);
+}
+
 static int open_interface(struct lane *lane, const struct lane_setup *setup, struct error *error)
 {
 	struct interface interface;
@@ -49,7 +54,8 @@ static int open_interface(struct lane *lane, const struct lane_setup *setup, str
 	lane->device = setup->options->interface;
 	lane->owns_queues = true;
 	if (!result)
-		result = interface_make_station(&interface, setup->hub, &lane->station, error);
+		result = watch_open(&interface, mtu_max(lane->path, &interface), setup->hub,
+				    &lane->watch, error);
 	return result ? result
 		      : open_interface_queues(lane, &interface, setup->options->busy_polls, error);
 }
@@ -73,8 +79,7 @@ static int make_lone_station(struct lane *lane, const struct lane_setup *setup, 
 }
 
 /* The exception interface has the addresses, under whatever name it has by now. */
-static int make_exception_station(struct lane *lane, const struct lane_setup *setup,
-				  struct error *error)
+static int watch_exception(struct lane *lane, const struct lane_setup *setup, struct error *error)
 {
 	const struct dpdk_device *device = setup->device;
 	char name[IF_NAMESIZE];
@@ -90,7 +95,7 @@ static int make_exception_station(struct lane *lane, const struct lane_setup *se
 				 "%s: its exception interface has been removed; restart yodeld",
 				 lane->device);
 	memcpy(interface.device.mac, device->mac, ETH_ALEN);
-	return interface_make_station(&interface, setup->hub, &lane->station, error);
+	return watch_open(&interface, device->mtu, setup->hub, &lane->watch, error);
 }
 
 static int borrow_device(struct lane *lane, const struct lane_setup *setup, struct error *error)
@@ -101,7 +106,7 @@ static int borrow_device(struct lane *lane, const struct lane_setup *setup, stru
 		return make_lone_station(lane, setup, error);
 	lane->device = setup->options->dpdk_device;
 	lane->borrowed = setup->device;
-	return setup->device->ifindex ? make_exception_station(lane, setup, error)
+	return setup->device->ifindex ? watch_exception(lane, setup, error)
 				      : make_lone_station(lane, setup, error);
 }
 
@@ -117,7 +122,9 @@ static int attach_workers(struct lane *lane, unsigned worker_count, struct error
 
 		for (unsigned i = worker; i < lane->queue_count; i += worker_count)
 			share[count++] = lane->queues[i];
-		lane->ports[worker] = packet_port_new(lane->station, share, count);
+		lane->ports[worker] =
+			lane->watch ? packet_port_new_routed(watch_feed(lane->watch), share, count)
+				    : packet_port_new(lane->station, share, count);
 		if (!lane->ports[worker])
 			return error_set(error, -ENOMEM, "%s: out of memory", lane->device);
 		result = worker_attach(lane->workers, worker, lane->ports[worker], error);
@@ -129,18 +136,11 @@ static int attach_workers(struct lane *lane, unsigned worker_count, struct error
 
 static int steer(struct lane *lane, struct steering *steering, struct error *error)
 {
-	const struct station *station = lane->station;
 	int result = 0;
 
 	lane->steering = steering;
-	for (uint32_t i = 0; !result && i <= station->mask; i++)
-		if (station->entries[i].listener)
-			result = steering_add_endpoint(steering, &station->entries[i].endpoint, 0,
-						       error);
 	for (unsigned i = 0; !result && i < lane->queue_count; i++)
 		result = steering_add_socket(steering, i, lane->queues[i]->xsk_fd, error);
-	if (!result)
-		steering_start(steering, station->device.mac, station->device.mtu);
 	return result;
 }
 
@@ -167,6 +167,8 @@ int lane_open(struct lane *lane, enum bypass_path path, const struct lane_setup 
 		result = attach_workers(lane, setup->hub->shard_count, error);
 	if (!result && !uses_device)
 		result = steer(lane, setup->steering, error);
+	if (!result && lane->watch)
+		result = watch_start(lane->watch, lane->steering, error);
 	if (result)
 		lane_close(lane);
 	return result;
@@ -174,14 +176,14 @@ int lane_open(struct lane *lane, enum bypass_path path, const struct lane_setup 
 
 void lane_close(struct lane *lane)
 {
-	if (lane->steering)
-		steering_stop(lane->steering);
+	watch_stop(lane->watch);
 	for (unsigned i = 0; i < lane->attached_count; i++)
 		worker_detach(lane->workers, i);
 	for (unsigned i = 0; i < WORKERS_MAX; i++)
 		packet_port_free(lane->ports[i]);
 	for (unsigned i = 0; lane->owns_queues && i < lane->queue_count; i++)
 		lane->queues[i]->ops->close(lane->queues[i]);
+	watch_close(lane->watch);
 	free(lane->station);
 	*lane = (struct lane){ .path = BYPASS_SOCKETS };
 }

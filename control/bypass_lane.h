@@ -23,7 +23,8 @@ struct lane {
 	const char *device;
 	struct workers *workers;
 	struct steering *steering; /* only while it steers to this lane */
-	struct station *station;
+	struct watch *watch; /* if a kernel interface has its addresses and routes */
+	struct station *station; /* otherwise */
 	const struct dpdk_device *borrowed; /* if it carries datagrams on dpdk.device */
 	bool owns_queues;
 	unsigned queue_count, attached_count;

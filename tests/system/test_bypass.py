@@ -101,7 +101,7 @@ def test_a_wildcard_listener_answers_from_the_address_that_was_asked(veth: Lab, 
 
 def test_what_is_not_steered_is_still_answered(veth: Lab, mode: str) -> None:
     with Daemon(veth, mode, options=WILDCARDS) as daemon:
-        veth.server.ip(f"address add 192.0.2.77/24 dev {veth.interface}")
+        veth.server.ip("address add 192.0.2.77/32 dev lo")
         with_options = echo_flows(veth, 1)[0]
         with_options.setsockopt(socket.IPPROTO_IP, socket.IP_OPTIONS, b"\1\1\1\0")
         echo_round([with_options,

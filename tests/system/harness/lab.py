@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from .namespace import Namespace
 from .waiting import wait_until
 
 INTERFACE = "eth0"
+_DISCARD_PORT = 9
 SERVER_HOST, CLIENT_HOST, ROUTER_HOST = 1, 2, 254
 
 
@@ -97,6 +98,10 @@ def _wire(near: _End, far: _End, queues: int) -> None:
     near.bring_up()
     far.bring_up()
     wait_until(lambda: near.is_ready() and far.is_ready(), "the veth pair to come up")
+    # A refused connection makes them neighbours, or a bypass's first reply may take a socket.
+    for address in near.addresses:
+        with suppress(ConnectionRefusedError):
+            far.namespace.connect((address, _DISCARD_PORT))
 
 
 def _wire_to_router(host: Namespace, subnet: Subnet, number: int, router: Namespace,
