@@ -43,10 +43,10 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
 
 # Every program and unit test takes what it needs from this one archive.
-PARTS := $(addprefix dataplane/,base filter core proto proto/* packet xsk worker) bpf uring control \
+PARTS := $(addprefix dataplane/,base filter core proto proto/* packet xsk worker) bpf tls uring control \
 	control/config control/doctor control/nic control/rpc
 ARCHIVE := $(BUILD)/obj/parts.a
-LIBS := -luring -lxdp -lbpf -lcrypto -ljansson -linih -lmnl -lnuma -lcap
+LIBS := -luring -lxdp -lbpf -lssl -lcrypto -ljansson -linih -lmnl -lnuma -lcap
 
 $(ARCHIVE): $(call objects,$(PARTS))
 	$(call say,AR)

@@ -121,6 +121,22 @@ static int resolve_workers(struct config *config, struct error *error)
 	return 0;
 }
 
+static int load_credentials(struct config *config, struct error *error)
+{
+	const struct tls_options *tls = &config->tls;
+
+	if (was_given(config, "tls", "client_certs") && !*tls->client_ca) {
+		error_format(error, "nobody is trusted to issue them; set tls.client_ca");
+		return blame(config, "tls", "client_certs", error);
+	}
+	if (*tls->cert && *tls->key)
+		return tls_credentials_load(tls, &config->credentials, error);
+	if (!*tls->cert && !*tls->key)
+		return 0;
+	error_format(error, "tls.cert and tls.key go together; set both, even for one file");
+	return blame(config, "tls", *tls->cert ? "cert" : "key", error);
+}
+
 static int resolve_listeners(struct config *config, struct error *error)
 {
 	if (config->anonymous == (enum anonymous)ANONYMOUS_AUTO)
@@ -165,8 +181,8 @@ static int resolve_mode(struct config *config, struct error *error)
 
 /* Each may rely on those before it. */
 static int (*const steps[])(struct config *config, struct error *error) = {
-	apply_defaults,	   apply_values, apply_rooms,	 resolve_limits, resolve_workers,
-	resolve_listeners, check_root,	 resolve_filter, resolve_mode,
+	apply_defaults,	  apply_values,	     apply_rooms, resolve_limits, resolve_workers,
+	load_credentials, resolve_listeners, check_root,  resolve_filter, resolve_mode,
 };
 
 int config_load(const struct config_source *source, struct config **loaded, struct error *error)
@@ -192,6 +208,7 @@ void config_free(struct config *config)
 {
 	listeners_release(config);
 	free(config->filter_rules);
+	tls_credentials_release(config->credentials);
 	draft_free(config->draft);
 	free(config);
 }

@@ -9,6 +9,7 @@
 #include "control/mode.h"
 #include "control/placement.h"
 #include "proto/services.h"
+#include "tls/credentials.h"
 
 /* A new room tries each rule in turn. */
 #define ROOM_RULES_MAX 1024
@@ -44,12 +45,14 @@ struct config {
 	uint64_t dpdk_confirm_ns;
 	const char *filter_deny, *filter_allow;
 	uint64_t filter_rate;
+	struct tls_options tls;
 	struct settings settings;
 
 	struct listener listeners[LISTENERS_MAX];
 	unsigned listener_count;
 	struct room_rule room_rules[ROOM_RULES_MAX];
 	struct rules *filter_rules;
+	struct tls_credentials *credentials; /* NULL without tls.cert */
 	struct draft *draft; /* holds the texts */
 };
 

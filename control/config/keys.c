@@ -38,6 +38,12 @@ static const char *const anonymous_names[] = {
 	[ANONYMOUS_NONE] = "none", [ANONYMOUS_LOCAL] = "local", [ANONYMOUS_ALL] = "all",
 	[ANONYMOUS_AUTO] = "auto", NULL
 };
+static const char *const client_certs_names[] = {
+	[TLS_CLIENT_CERTS_REQUIRED] = "required", [TLS_CLIENT_CERTS_OPTIONAL] = "optional", NULL
+};
+static const char *const tls_version_names[] = {
+	[TLS_VERSION_1_2] = "1.2", [TLS_VERSION_1_3] = "1.3", NULL
+};
 static const char *const level_names[] = {
 	[LOG_LEVEL_ERROR] = "error", [LOG_LEVEL_WARNING] = "warning", [LOG_LEVEL_INFO] = "info",
 	[LOG_LEVEL_DEBUG] = "debug", NULL
@@ -76,6 +82,19 @@ const struct key keys[] = {
 	  "Where Redis clients are served; empty is off" },
 	{ LISTEN_SECTION, "http", "tcp://127.0.0.1:9080", AT(listen_urls[SERVICE_HTTP]), URLS,
 	  "Where HTTP and WebSocket are served; empty is off" },
+
+	{ "tls", "cert", "", AT(tls.cert), TEXT("a PEM file"),
+	  "The server's certificate, and then any intermediates" },
+	{ "tls", "key", "", AT(tls.key), TEXT("a PEM file"),
+	  "The certificate's private key, with no passphrase" },
+	{ "tls", "client_ca", "", AT(tls.client_ca), TEXT("a PEM file"),
+	  "Who may issue clients' certificates; empty asks clients for none" },
+	{ "tls", "client_certs", "required", AT(tls.client_certs), CHOICE(client_certs_names),
+	  "With tls.client_ca, whether a client must show a certificate; a bad one always fails" },
+	{ "tls", "min_version", "1.2", AT(tls.min_version), CHOICE(tls_version_names),
+	  "The oldest version that tls:// listeners accept" },
+	{ "tls", "handshakes_per_turn", "2", AT(tls.handshakes_per_turn), NUMBER(COUNT, 1, 1024),
+	  "Handshakes that a worker begins before it serves its established clients again" },
 
 	{ "auth", "anonymous", "auto", AT(anonymous), CHOICE(anonymous_names),
 	  "Who may use rooms; local is loopback and Unix sockets, and auto is local" },

@@ -12,10 +12,12 @@
 static const struct scheme {
 	const char *prefix;
 	enum listener_kind kind;
+	bool is_secure;
 } schemes[] = {
-	{ "tcp://", LISTENER_TCP },
-	{ "udp://", LISTENER_UDP },
-	{ "unix:", LISTENER_UNIX },
+	{ "tcp://", LISTENER_TCP, false },
+	{ "tls://", LISTENER_TCP, true },
+	{ "udp://", LISTENER_UDP, false },
+	{ "unix:", LISTENER_UNIX, false },
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -71,15 +73,16 @@ static int parse_address(char *text, struct listener *listener, struct error *er
 			continue;
 		text += strlen(scheme->prefix);
 		listener->kind = scheme->kind;
+		listener->is_secure = scheme->is_secure;
 		return scheme->kind == LISTENER_UNIX
 			       ? parse_path(text, listener, error)
 			       : parse_endpoint(text, &listener->endpoint, error);
 	}
-	if (starts_with(text, "tls://") || starts_with(text, "dtls://"))
+	if (starts_with(text, "dtls://"))
 		return error_set(error, -ENOTSUP, "this release has no TLS; use tcp:// or udp://");
-	return error_set(
-		error, -EINVAL,
-		"a listener is tcp://HOST:PORT, udp://HOST:PORT, unix:/path or unix:@name");
+	return error_set(error, -EINVAL,
+			 "a listener is tcp://HOST:PORT, tls://HOST:PORT, udp://HOST:PORT, "
+			 "unix:/path or unix:@name");
 }
 
 static int parse_file_mode(const char *text, int *mode, struct error *error)
@@ -177,6 +180,9 @@ static int check_place(const struct config *config, const struct listener *liste
 	if (listener->kind == LISTENER_UNIX && strcmp(listener->path, config->control_path) == 0)
 		return error_set(error, -EADDRINUSE,
 				 "server.control has that path; choose another");
+	if (listener->is_secure && !config->credentials)
+		return error_set(error, -EINVAL,
+				 "it needs a certificate; set tls.cert and tls.key");
 	if (listener->kind == LISTENER_TCP && listener->address_is_foreign &&
 	    !bypass_has_exception(&config->bypass))
 		return error_set(error, -EINVAL,

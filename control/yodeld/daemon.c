@@ -57,6 +57,13 @@ static int place_workers(struct daemon *daemon, UNUSED struct error *error)
 	return 0;
 }
 
+/* While no worker runs. */
+static void give_credentials(struct hub *hub, struct tls_credentials *credentials)
+{
+	for (unsigned i = 0; hub && i < hub->shard_count; i++)
+		tls_credentials_adopt(hub->shards[i], credentials);
+}
+
 static int make_hub(struct daemon *daemon, struct error *error)
 {
 	const struct config *config = daemon->config;
@@ -78,6 +85,7 @@ static int make_hub(struct daemon *daemon, struct error *error)
 		return error_set(error, -ENOMEM,
 				 "cannot reserve memory for the limits; lower limits.connections, "
 				 "limits.memberships or server.workers, or raise 'ulimit -v'");
+	give_credentials(daemon->hub, config->credentials);
 	return 0;
 }
 
@@ -219,6 +227,7 @@ void daemon_stop(struct daemon *daemon)
 	if (daemon->workers)
 		workers_stop(daemon->workers);
 	filter_close(daemon->filter);
+	give_credentials(daemon->hub, NULL);
 	if (daemon->hub)
 		hub_free(daemon->hub);
 	reloads_release(&daemon->reloads);

@@ -44,6 +44,7 @@ struct listener {
 	 * input() consumes nothing until it can consume the whole. */
 	const struct codec *preamble;
 	enum listener_kind kind;
+	bool is_secure; /* TLS stands between its transport and its service */
 	enum anonymous anonymous;
 	struct endpoint endpoint; /* TCP and UDP */
 	bool address_is_foreign; /* a DPDK device's, which the kernel may not know */

@@ -26,6 +26,7 @@ struct shard {
 	int64_t wall_s; /* and its seconds since 1970, which can jump: never time a wait by them */
 	struct outlet *outlet; /* set by the worker before the first turn */
 	struct screen screen;
+	struct tls_credentials *credentials; /* for new handshakes, or NULL; the core never looks */
 	void *service_state[SERVICES_MAX];
 
 	struct list sessions;

@@ -23,11 +23,13 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "worker": PROTO,
     "client": [*BASE, "proto/datagram/wire*.h", "proto/datagram/link*.h"],
     "bpf": [*BASE, "filter/*", "core/listener.h", "core/settings.h"],
-    "uring": CARRIER,
+    "tls": CARRIER,
+    "uring": [*CARRIER, "tls/*"],
     "packet": CARRIER,
     "xsk": [*CARRIER, "packet/*", "bpf/*"],
     "dpdk": [*CARRIER, "packet/*", "xsk/xsk_socket.h"],
-    "control": [*PROTO, "filter/*", "worker/*", "uring/*", "bpf/*", "packet/*", "xsk/*", "dpdk/*"],
+    "control": [*PROTO, "tls/*",
+                "filter/*", "worker/*", "uring/*", "bpf/*", "packet/*", "xsk/*", "dpdk/*"],
     "tests": ["*"],
 }
 

@@ -1,0 +1,101 @@
+#include "tls/pem.h"
+
+#include <errno.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define FILE_BYTES_MAX (4 * MIB)
+
+/* A FIFO or a device could keep the control thread for ever. */
+static int open_pem(const char *path, BIO **file, struct error *error)
+{
+	struct stat status;
+	bool exists = stat(path, &status) == 0;
+
+	if (exists && (!S_ISREG(status.st_mode) || (uint64_t)status.st_size > FILE_BYTES_MAX))
+		return error_set(error, -EINVAL,
+				 "%.200s is not a regular file of at most 4M; name a PEM file",
+				 path);
+	*file = BIO_new_file(path, "re");
+	if (!*file)
+		return error_set(error, -EIO, "%.200s: %s; name a file that yodeld may read", path,
+				 strerror(errno));
+	return 0;
+}
+
+static int refuse_passphrase(UNUSED char *passphrase, UNUSED int size, UNUSED int is_writing,
+			     void *was_asked)
+{
+	*(bool *)was_asked = true;
+	return -1;
+}
+
+/* Returns whether it came to the end of the file, rather than to damage. */
+static bool read_all(BIO *file, STACK_OF(X509) *certificates)
+{
+	bool is_encrypted = false;
+	X509 *certificate;
+
+	ERR_clear_error();
+	while ((certificate = PEM_read_bio_X509_AUX(file, NULL, refuse_passphrase, &is_encrypted)))
+		if (!sk_X509_push(certificates, certificate)) {
+			X509_free(certificate);
+			return false;
+		}
+	return ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
+}
+
+int pem_read_certificates(const char *path, STACK_OF(X509) **certificates, struct error *error)
+{
+	STACK_OF(X509) *found;
+	BIO *file;
+	int status = open_pem(path, &file, error);
+
+	if (status)
+		return status;
+	found = sk_X509_new_null();
+	if (!read_all(file, found))
+		status = error_set(error, -EINVAL,
+				   "%.200s: certificate %d is damaged or cut short; copy the file "
+				   "again",
+				   path, sk_X509_num(found) + 1);
+	else if (sk_X509_num(found) <= 0)
+		status = error_set(error, -EINVAL,
+				   "%.200s holds no certificate; name a PEM file, with 'BEGIN "
+				   "CERTIFICATE' in it",
+				   path);
+	BIO_free(file);
+	if (status)
+		sk_X509_pop_free(found, X509_free);
+	else
+		*certificates = found;
+	return status;
+}
+
+int pem_read_key(const char *path, EVP_PKEY **key, struct error *error)
+{
+	bool is_encrypted = false;
+	BIO *file;
+	int status = open_pem(path, &file, error);
+
+	if (status)
+		return status;
+	*key = PEM_read_bio_PrivateKey(file, NULL, refuse_passphrase, &is_encrypted);
+	BIO_free(file);
+	if (*key)
+		return 0;
+	if (is_encrypted)
+		return error_set(
+			error, -EINVAL,
+			"%.200s is encrypted, and yodeld asks for no passphrase; decrypt it "
+			"with 'openssl pkey'",
+			path);
+	return error_set(
+		error, -EINVAL,
+		"%.200s holds no whole private key; name a PEM file, with 'PRIVATE KEY' in "
+		"it",
+		path);
+}
