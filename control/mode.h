@@ -1,7 +1,7 @@
 /* The modes: an operator's names for a socket engine, or for a bypass in front of one. */
 #pragma once
 
-#include "control/bypass.h"
+#include "control/bypass/bypass.h"
 
 enum mode {
 	MODE_AUTO, /* only in a configuration that is not resolved yet */

@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-#include "control/bypass.h"
+#include "control/bypass/bypass.h"
 #include "control/config/cpus.h"
 
 #define NO_NODE (-1)

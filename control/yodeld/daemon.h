@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "control/bypass_nic.h"
+#include "control/bypass/nic.h"
 #include "control/config/config.h"
 #include "control/filter.h"
 #include "control/rpc/server.h"

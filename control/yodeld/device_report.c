@@ -2,7 +2,7 @@
 
 #include <net/if.h>
 
-#include "control/bypass.h"
+#include "control/bypass/bypass.h"
 #include "dpdk/dpdk.h"
 
 static void add_counters(json_t *object, struct dpdk_device_counters counters)

@@ -1,5 +1,5 @@
 /* What `yodeld --check` says of the bypass's options. */
-#include "control/bypass.h"
+#include "control/bypass/bypass.h"
 #include "tests/unit/support/frames.h"
 #include "tests/unit/support/unit.h"
 

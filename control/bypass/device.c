@@ -1,4 +1,4 @@
-#include "control/bypass_device.h"
+#include "control/bypass/device.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,8 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "control/bypass_exception.h"
-#include "control/bypass_options.h"
+#include "control/bypass/exception.h"
+#include "control/bypass/options.h"
 #include "control/nic/device.h"
 
 #define VFIO_CONTAINER "/dev/vfio/vfio"

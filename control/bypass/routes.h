@@ -1,7 +1,7 @@
 /* Reads the kernel's rules, routes and neighbours for a bypass. */
 #pragma once
 
-#include "control/bypass_links.h"
+#include "control/bypass/links.h"
 #include "packet/routes.h"
 
 /* Of each kind: rules, paths of routes, and neighbours. */

@@ -1,12 +1,12 @@
-#include "control/bypass_lane.h"
+#include "control/bypass/lane.h"
 
 #include <errno.h>
 #include <net/if.h>
 #include <stdlib.h>
 
 #include "bpf/steering.h"
-#include "control/bypass_options.h"
-#include "control/bypass_watch.h"
+#include "control/bypass/options.h"
+#include "control/bypass/watch.h"
 #include "dpdk/dpdk.h"
 #include "xsk/xsk_queue.h"
 #include "xsk/xsk_socket.h"

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "control/bypass_interface.h"
+#include "control/bypass/interface.h"
 #include "packet/network.h"
 
 struct steering;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "control/bypass_device.h"
+#include "control/bypass/device.h"
 #include "control/nic/helper.h"
 
 struct bypass_nic {

@@ -1,4 +1,4 @@
-#include "control/bypass_exception.h"
+#include "control/bypass/exception.h"
 
 #include <net/if.h>
 

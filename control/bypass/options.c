@@ -1,4 +1,4 @@
-#include "control/bypass_options.h"
+#include "control/bypass/options.h"
 
 #include <ctype.h>
 #include <errno.h>

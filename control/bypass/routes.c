@@ -1,10 +1,10 @@
-#include "control/bypass_routes.h"
+#include "control/bypass/routes.h"
 
 #include <errno.h>
 #include <linux/fib_rules.h>
 #include <linux/icmpv6.h>
 
-#include "control/bypass_tables.h"
+#include "control/bypass/tables.h"
 
 /* The states in which the kernel itself sends to the MAC that it has. */
 #define NUD_USABLE (NUD_PERMANENT | NUD_NOARP | NUD_REACHABLE | NUD_STALE | NUD_DELAY | NUD_PROBE)

@@ -1,4 +1,4 @@
-#include "control/bypass_watch.h"
+#include "control/bypass/watch.h"
 
 #include <errno.h>
 #include <net/if.h>
@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "bpf/steering.h"
-#include "control/bypass_routes.h"
+#include "control/bypass/routes.h"
 
 /* While frames leave, the tables are read this often even with no event. None announces a path's
  * MTU, and this is also when the neighbours in use are checked. */

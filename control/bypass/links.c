@@ -1,10 +1,10 @@
-#include "control/bypass_links.h"
+#include "control/bypass/links.h"
 
 #include <errno.h>
 #include <linux/ipv6.h>
 #include <net/if.h>
 
-#include "control/bypass_tables.h"
+#include "control/bypass/tables.h"
 #include "packet/headers.h"
 #include "packet/queue.h"
 

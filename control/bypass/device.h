@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "control/bypass.h"
+#include "control/bypass/bypass.h"
 #include "dpdk/dpdk.h"
 
 /* What a NIC had under its kernel driver. */

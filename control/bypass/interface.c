@@ -1,4 +1,4 @@
-#include "control/bypass_interface.h"
+#include "control/bypass/interface.h"
 
 #include <errno.h>
 #include <linux/ethtool.h>

@@ -1,7 +1,7 @@
 /* Reads the bypass's options. Its public half is declared in bypass.h. */
 #pragma once
 
-#include "control/bypass.h"
+#include "control/bypass/bypass.h"
 #include "packet/station.h"
 
 #define DPDK_ADDRESSES_MAX 64

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "control/bypass.h"
+#include "control/bypass/bypass.h"
 #include "packet/packet_port.h"
 
 /* What the pointers lead to must outlive the lane. */

@@ -1,4 +1,4 @@
-#include "control/bypass.h"
+#include "control/bypass/bypass.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -6,11 +6,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "bpf/steering.h"
-#include "control/bypass_device.h"
-#include "control/bypass_interface.h"
-#include "control/bypass_lane.h"
-#include "control/bypass_nic.h"
-#include "control/bypass_options.h"
+#include "control/bypass/device.h"
+#include "control/bypass/interface.h"
+#include "control/bypass/lane.h"
+#include "control/bypass/nic.h"
+#include "control/bypass/options.h"
 #include "control/doctor/obstacle.h"
 
 struct bypass {

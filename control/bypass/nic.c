@@ -1,4 +1,4 @@
-#include "control/bypass_nic.h"
+#include "control/bypass/nic.h"
 
 #include <errno.h>
 
