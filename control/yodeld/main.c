@@ -142,7 +142,8 @@ static int run_until_stopped(struct daemon *daemon, int signal_fd, struct error 
 	return status;
 }
 
-static int serve(const struct config_source *source, const struct config *config, struct error *error)
+static int serve(const struct config_source *source, const struct config *config,
+		 struct error *error)
 {
 	static struct daemon daemon;
 	int signal_fd = open_signals(), status;

@@ -62,9 +62,10 @@ static int read_again(const struct config_source *source, struct config **config
 	struct stat file;
 
 	if (source->path && stat(source->path, &file) == 0 && !S_ISREG(file.st_mode))
-		return error_set(error, -EINVAL,
-				 "%s is not a regular file, so it cannot be read again; give -c one",
-				 source->path);
+		return error_set(
+			error, -EINVAL,
+			"%s is not a regular file, so it cannot be read again; give -c one",
+			source->path);
 	return config_load(source, config, error);
 }
 

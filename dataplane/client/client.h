@@ -66,6 +66,7 @@ struct client {
 	const struct client_ops *ops;
 	struct yodel_options options; /* with the defaults filled in */
 	char name[CLIENT_NAME_MAX + 1];
+	char token[YODEL_TOKEN_MAX + 1]; /* empty if it has none */
 	enum client_state state;
 	bool is_paused;
 	bool has_resumed; /* the link has yet to hear of it */
@@ -114,6 +115,7 @@ int client_publish(struct client *client, const char *room, struct bytes message
 		   const struct yodel_publish_options *options);
 /* `type` is WIRE_WHO, WIRE_GET_LAST or WIRE_CLEAR_LAST. */
 int client_query(struct client *client, enum wire_frame_type type, const char *room, uint64_t tag);
+int client_set_token(struct client *client, const char *token, uint64_t tag);
 
 static inline struct yodel_position position_to_public(struct position position)
 {

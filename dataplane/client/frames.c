@@ -103,15 +103,17 @@ static bool take_member(struct client *client, struct bytes body)
 {
 	struct request *request = awaited(client, WIRE_WHO);
 	char text[UINT8_MAX + 1];
-	struct bytes name;
+	struct wire_member member;
 
-	if (!request || !wire_parse_member(body, &name))
+	if (!request || !wire_parse_member(body, &member))
 		return false;
-	copy_text(text, sizeof(text), name);
-	client_emit(client, &(struct yodel_event){ .type = YODEL_MEMBER,
-						   .room = (const char *)request->room.data,
-						   .name = text,
-						   .tag = request->tag });
+	copy_text(text, sizeof(text), member.name);
+	client_emit(client,
+		    &(struct yodel_event){ .type = YODEL_MEMBER,
+					   .flags = member.vouched ? YODEL_EVENT_VOUCHED : 0,
+					   .room = (const char *)request->room.data,
+					   .name = text,
+					   .tag = request->tag });
 	return true;
 }
 

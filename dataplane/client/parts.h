@@ -9,7 +9,7 @@ struct request {
 	enum wire_frame_type type;
 	uint8_t flags; /* WIRE_FLAG_* */
 	struct bytes room; /* with a zero after it */
-	struct bytes message; /* only its length, if no datagram could hold it */
+	struct bytes message; /* or a token; only its length, if no datagram could hold it */
 	uint64_t lifetime_ms;
 	uint64_t tag;
 	size_t charged_bytes;
@@ -49,6 +49,9 @@ size_t copy_text(char *to, size_t size, struct bytes text);
 
 /* Returns 0, -EINVAL or -ESHUTDOWN. */
 int request_check(const struct client *client, const char *room);
+/* Returns 0 or -EINVAL. */
+int request_check_token(const struct yodel_options *options, const char *token,
+			struct error *error);
 /* Whether the first unsent request, if there is one, can go once the link allows. */
 bool requests_can_go(const struct client *client);
 void requests_send(struct client *client);

@@ -3,12 +3,37 @@
 #include <stdlib.h>
 
 #include "client/parts.h"
+#include "proto/datagram/wire_session.h"
+
+_Static_assert(YODEL_TOKEN_MAX + WIRE_CONNECT_TOKEN_OVERHEAD == WIRE_DATAGRAM_DEFAULT,
+	       "the longest token fills a CONNECT that any path carries");
 
 int request_check(const struct client *client, const char *room)
 {
 	if (!room || !room[0] || strlen(room) > YODEL_ROOM_MAX)
 		return -EINVAL;
 	return client->state == CLIENT_CLOSED ? -ESHUTDOWN : 0;
+}
+
+int request_check_token(const struct yodel_options *options, const char *token, struct error *error)
+{
+	size_t len = token ? strlen(token) : 0, limit = YODEL_TOKEN_MAX;
+
+	if (options->datagram_bytes)
+		limit = MIN(limit, options->datagram_bytes - WIRE_CONNECT_TOKEN_OVERHEAD);
+	if (len == 0 || len > limit)
+		return error_set(error, -EINVAL,
+				 "the token has %zu bytes, and a datagram takes one of 1 to %zu",
+				 len, limit);
+	return 0;
+}
+
+/* A queue that filled up because the token ran out must still take the new one. */
+static bool may_overfill(const struct client *client, const struct request *request)
+{
+	const struct request *last = list_last(&client->unsent, struct request, in_queue);
+
+	return request->type == WIRE_AUTH && (!last || last->type != WIRE_AUTH);
 }
 
 /* Queues a copy of `draft` and of what it points to. */
@@ -19,7 +44,8 @@ static int enqueue(struct client *client, struct list *queue, const struct reque
 	struct request *request;
 	uint8_t *room, *message;
 
-	if (client->queued_bytes && client->queued_bytes + size > client->options.queue_bytes)
+	if (client->queued_bytes && client->queued_bytes + size > client->options.queue_bytes &&
+	    !may_overfill(client, draft))
 		return -EAGAIN;
 	request = malloc(size);
 	if (!request)
@@ -121,8 +147,8 @@ static bool put_request(struct writer *out, struct destination *destination,
 	if (request->type == WIRE_PUBLISH && !put_destination(out, destination, request))
 		return false;
 	start = out->len;
-	if (request->type == WIRE_PUBLISH)
-		wire_put_frame(out, WIRE_PUBLISH, request->message);
+	if (request->type == WIRE_PUBLISH || request->type == WIRE_AUTH)
+		wire_put_frame(out, request->type, request->message);
 	else if (request->type == WIRE_JOIN)
 		wire_put_join(out, &container_of(request, struct subscription, join)->terms);
 	else
@@ -131,9 +157,16 @@ static bool put_request(struct writer *out, struct destination *destination,
 	return commit(out, start);
 }
 
+/* The server's limits.message does not hold for a token. */
+static size_t size_limit(const struct client *client, const struct request *request)
+{
+	return request->type == WIRE_AUTH ? wire_message_max(client->link.setup.datagram_bytes)
+					  : client->message_max;
+}
+
 static bool is_too_large(const struct client *client, const struct request *request)
 {
-	return request->message.len > client->message_max;
+	return request->message.len > size_limit(client, request);
 }
 
 static int enqueue_loose(struct client *client, struct request *publish)
@@ -180,6 +213,23 @@ int client_query(struct client *client, enum wire_frame_type type, const char *r
 		       &(struct request){ .type = type, .room = bytes_of_text(room), .tag = tag });
 }
 
+int client_set_token(struct client *client, const char *token, uint64_t tag)
+{
+	struct request auth = { .type = WIRE_AUTH, .room = bytes_of_text(""), .tag = tag };
+	struct error unused;
+	int failure = request_check_token(&client->options, token, &unused);
+
+	if (failure)
+		return failure;
+	if (client->state == CLIENT_CLOSED)
+		return -ESHUTDOWN;
+	auth.message = bytes_of_text(token);
+	failure = enqueue(client, &client->unsent, &auth);
+	if (!failure)
+		copy_text(client->token, sizeof(client->token), auth.message);
+	return failure;
+}
+
 /* A message that is too large is refused here, but in its turn: after all earlier outcomes. */
 bool requests_can_go(const struct client *client)
 {
@@ -191,8 +241,9 @@ bool requests_can_go(const struct client *client)
 static void refuse_too_large(struct client *client, struct request *request)
 {
 	struct cause cause = cause_of(YODEL_REASON_TOO_LARGE,
-				      "the message is %zu bytes, and the limit over UDP is %zu",
-				      request->message.len, client->message_max);
+				      "the %s is %zu bytes, and the limit over UDP is %zu",
+				      request->type == WIRE_AUTH ? "token" : "message",
+				      request->message.len, size_limit(client, request));
 
 	request_fail(client, request, YODEL_REFUSED, &cause);
 }

@@ -73,7 +73,7 @@ static int check_options(const struct yodel_options *options, struct error *erro
 					options->datagram_bytes > WIRE_DATAGRAM_MAX))
 		return error_set(error, -EINVAL, "a datagram is %d to %d bytes", WIRE_DATAGRAM_MIN,
 				 WIRE_DATAGRAM_MAX);
-	return 0;
+	return options->token ? request_check_token(options, options->token, error) : 0;
 }
 
 int client_init(struct client *client, const struct client_ops *ops,
@@ -87,6 +87,9 @@ int client_init(struct client *client, const struct client_ops *ops,
 	client->options.name = client->name;
 	if (options->name)
 		copy_text(client->name, sizeof(client->name), bytes_of_text(options->name));
+	client->options.token = client->token;
+	if (options->token)
+		copy_text(client->token, sizeof(client->token), bytes_of_text(options->token));
 	if (!options->queue_bytes)
 		client->options.queue_bytes = DEFAULT_QUEUE_BYTES;
 	if (!options->connect_timeout_ms)
@@ -170,11 +173,12 @@ static void send_handshake(struct client *client)
 {
 	const struct wire_connect connect = {
 		.nonce = client->nonce,
-		.name = bytes_of_text(client->name),
+		.name = bytes_of_text(client->token[0] ? "" : client->name),
+		.token = bytes_of_text(client->token),
 		.datagram_bytes = (uint16_t)client->options.datagram_bytes,
 		.parity_group = client->options.flags & YODEL_OPEN_FEC ? PARITY_GROUP : 0,
 	};
-	uint8_t datagram[WIRE_DATAGRAM_MIN];
+	uint8_t datagram[WIRE_DATAGRAM_DEFAULT];
 	struct writer out = writer_over(datagram, sizeof(datagram));
 
 	if (client->state == CLIENT_AWAITING_COOKIE)

@@ -109,6 +109,7 @@ void yodel_close(struct yodel *yodel)
 		return;
 	client_close(&yodel->client);
 	client_socket_close(&yodel->socket);
+	explicit_bzero(yodel->client.token, sizeof(yodel->client.token));
 	free(yodel);
 }
 
@@ -193,6 +194,11 @@ int yodel_get_last(struct yodel *yodel, const char *room, uint64_t tag)
 int yodel_clear_last(struct yodel *yodel, const char *room, uint64_t tag)
 {
 	return client_query(&yodel->client, WIRE_CLEAR_LAST, room, tag);
+}
+
+int yodel_set_token(struct yodel *yodel, const char *token, uint64_t tag)
+{
+	return client_set_token(&yodel->client, token, tag);
 }
 
 size_t yodel_queued_bytes(const struct yodel *yodel)

@@ -128,6 +128,9 @@ enum yodel_reason {
 	YODEL_REASON_WORKER_FULL = 12,
 	YODEL_REASON_LAST_VALUES_FULL = 13,
 	YODEL_REASON_SERVER_MEMORY = 14,
+	YODEL_REASON_BAD_TOKEN = 15,
+	YODEL_REASON_EXPIRED = 16,
+	YODEL_REASON_BANNED = 17,
 
 	/* Why the server ended a session, or would not begin one. */
 	YODEL_REASON_CLOSE_REQUESTED = 0x10000,
@@ -139,6 +142,9 @@ enum yodel_reason {
 	YODEL_REASON_CLOSE_FULL = 0x10006,
 	YODEL_REASON_CLOSE_DENIED = 0x10007,
 	YODEL_REASON_CLOSE_BAD_OPTION = 0x10008,
+	YODEL_REASON_CLOSE_BAD_TOKEN = 0x10009,
+	YODEL_REASON_CLOSE_EXPIRED = 0x1000a,
+	YODEL_REASON_CLOSE_BANNED = 0x1000b,
 
 	/* What the library found for itself. */
 	YODEL_REASON_TIMEOUT = 0x20000,
@@ -185,6 +191,8 @@ typedef void yodel_handler(void *context, const struct yodel_event *event);
 
 /* No datagram is larger, and so no message is. */
 #define YODEL_DATAGRAM_MAX 8192
+/* A token travels in one datagram, so it must also be 48 bytes short of `datagram_bytes`. */
+#define YODEL_TOKEN_MAX 1152
 
 struct yodel_options {
 	size_t size;
@@ -197,6 +205,7 @@ struct yodel_options {
 	uint32_t connect_timeout_ms; /* for one attempt: 3,000 */
 	uint32_t keep_alive_ms; /* 2,000, and never over a quarter of the server's timeout */
 	uint32_t datagram_bytes; /* the most that the path carries, 640 to 8,192: the server's */
+	const char *token; /* a JWT, whose `sub` takes the place of `name`; NULL: none */
 };
 
 /* Makes a client of `url`, which is udp://HOST:PORT. It does not wait for the server, but it does
@@ -300,6 +309,12 @@ int yodel_who(struct yodel *yodel, const char *room, uint64_t tag);
 int yodel_get_last(struct yodel *yodel, const char *room, uint64_t tag);
 /* Forgets the last value. YODEL_DONE with 1 if there was one, else 0. */
 int yodel_clear_last(struct yodel *yodel, const char *room, uint64_t tag);
+
+/* Replaces the token for every later connection, even if it is then refused, and asks the server to
+ * renew the session with it. YODEL_DONE has the seconds that it has left, or 0 if it never ends.
+ * When a token runs out, YODEL_DISCONNECTED is the last chance to call this before YODEL_CLOSED.
+ * -EINVAL: it is empty or too long. */
+int yodel_set_token(struct yodel *yodel, const char *token, uint64_t tag);
 
 /* How much of `queue_bytes` is in use. 0 means that all was sent, and every outcome has come. */
 size_t yodel_queued_bytes(const struct yodel *yodel);

@@ -41,6 +41,7 @@ enum option_id {
 	OPTION_INTERVAL,
 	OPTION_SIZE,
 	OPTION_NAME,
+	OPTION_TOKEN,
 	OPTION_FEC,
 	OPTION_WAIT,
 	OPTION_HELP,
@@ -63,6 +64,8 @@ static const struct option_row {
 	{ OPTION_SIZE, PING, "size", "SIZE", "of each (64)" },
 	{ OPTION_WAIT, PING, "wait", "TIME", "for each reply (1s)" },
 	{ OPTION_NAME, IN_ROOMS, "name", "NAME", "what other members see" },
+	{ OPTION_TOKEN, IN_ROOMS, "token", "TOKEN",
+	  "authenticate; $YODEL_TOKEN keeps it off the command line" },
 	{ OPTION_FEC, IN_ROOMS, "fec", NULL, "repair single losses from parity packets" },
 	{ OPTION_WAIT, IN_ROOMS, "wait", "TIME", "how long to try to connect (3s)" },
 	{ OPTION_HELP, IN_ROOMS | PING, "help", NULL, "show this" },
@@ -149,6 +152,9 @@ static int take_option(const struct command *command, struct call *call, int id,
 	case OPTION_NAME:
 		call->name = optarg;
 		return 0;
+	case OPTION_TOKEN:
+		call->token = optarg;
+		return 0;
 	case OPTION_FEC:
 		call->uses_fec = true;
 		return 0;
@@ -198,7 +204,9 @@ static int parse_call(const struct command *command, int argc, char **argv, stru
 
 static int run(const struct command *command, int argc, char **argv)
 {
+	const char *token = getenv("YODEL_TOKEN");
 	struct call call = {
+		.token = token && token[0] ? token : NULL,
 		.wait_ns = (command->bit & IN_ROOMS ? 3 : 1) * NS_PER_S,
 		.join.size = sizeof(call.join),
 		.publish.size = sizeof(call.publish),

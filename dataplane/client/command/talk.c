@@ -71,6 +71,7 @@ int talk_open(struct talk *talk)
 		.handler = on_event,
 		.context = talk,
 		.name = call->name,
+		.token = call->token,
 		.flags = call->uses_fec ? YODEL_OPEN_FEC : 0,
 	};
 

@@ -25,7 +25,7 @@ struct datagram_server {
 	struct table by_id;
 	/* For an answer that is too long for the stack. The longest is the one to WHO. */
 	uint8_t long_answer[WIRE_WHO_MAX *
-			    (WIRE_FRAME_HEAD_BYTES + sizeof(uint16_t) + MEMBER_NAME_MAX)];
+			    (WIRE_FRAME_HEAD_BYTES + sizeof(uint16_t) + MEMBER_NAME_MAX + 1)];
 };
 
 enum peer_state {

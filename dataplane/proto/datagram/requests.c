@@ -162,7 +162,7 @@ static enum refusal leave(struct peer *peer, const struct wire_target *target)
 
 static void put_member(void *out, struct bytes name, uint32_t members UNUSED)
 {
-	wire_put_member(out, name);
+	wire_put_member(out, &(struct wire_member){ .name = name });
 }
 
 static enum refusal who(struct peer *peer, const struct wire_target *target)

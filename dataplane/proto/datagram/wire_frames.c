@@ -6,6 +6,7 @@
 #define FROM_ANSWER 0x02
 #define PRESENCE_VOUCHED 0x01
 #define PRESENCE_JOINED 0x02
+#define MEMBER_VOUCHED 0x01
 
 static void put_position(struct writer *out, struct position position)
 {
@@ -200,19 +201,21 @@ bool wire_parse_presence(struct bytes body, struct wire_presence *presence)
 	return !in.ran_short;
 }
 
-void wire_put_member(struct writer *out, struct bytes name)
+void wire_put_member(struct writer *out, const struct wire_member *member)
 {
 	size_t body = wire_begin_frame(out, WIRE_MEMBER);
 
-	wire_put_string(out, name);
+	wire_put_string(out, member->name);
+	writer_u8(out, member->vouched ? MEMBER_VOUCHED : 0);
 	wire_end_frame(out, body);
 }
 
-bool wire_parse_member(struct bytes body, struct bytes *name)
+bool wire_parse_member(struct bytes body, struct wire_member *member)
 {
 	struct cursor in = cursor_over(body);
 
-	*name = wire_take_string(&in);
+	member->name = wire_take_string(&in);
+	member->vouched = in.rest.len && cursor_u8(&in) & MEMBER_VOUCHED;
 	return !in.ran_short;
 }
 

@@ -1,8 +1,8 @@
 /* The frames that DATA and LOOSE packets carry: requests, their answers, and a room's traffic.
  *
  * A writer puts a whole frame. A parser takes a frame's body, returns false if it is too short,
- * and ignores what follows the fields that it knows. PUBLISH and MESSAGE, whose body is the message
- * itself, and LEFT, which has none, need only wire_put_frame().
+ * and ignores what follows the fields that it knows. PUBLISH, MESSAGE and AUTH, whose body is the
+ * message or token itself, and LEFT, which has none, need only wire_put_frame().
  */
 #pragma once
 
@@ -18,6 +18,7 @@ enum wire_frame_type {
 	WIRE_WHO = 0x05, /* DONE with the number of members, after a MEMBER for each of the first */
 	WIRE_GET_LAST = 0x06, /* DONE with 0, or with 1 after a FROM and a MESSAGE */
 	WIRE_CLEAR_LAST = 0x07, /* DONE with 0 or 1 */
+	WIRE_AUTH = 0x08, /* DONE with the seconds that the token has left, or 0 if it never ends */
 
 	/* Answers. */
 	WIRE_REFUSED = 0x40,
@@ -74,6 +75,9 @@ enum wire_refusal {
 	WIRE_REFUSED_WORKER_FULL = 12,
 	WIRE_REFUSED_LAST_VALUES_FULL = 13,
 	WIRE_REFUSED_NO_MEMORY = 14,
+	WIRE_REFUSED_BAD_TOKEN = 15,
+	WIRE_REFUSED_EXPIRED = 16,
+	WIRE_REFUSED_BANNED = 17,
 };
 
 /* The body of LEAVE, WHO, GET_LAST and CLEAR_LAST, and how every other request starts. */
@@ -133,6 +137,11 @@ struct wire_presence {
 	struct bytes name;
 };
 
+struct wire_member {
+	struct bytes name;
+	bool vouched;
+};
+
 /* For LEAVE, WHO, GET_LAST and CLEAR_LAST. */
 void wire_put_request(struct writer *out, enum wire_frame_type type,
 		      const struct wire_target *target);
@@ -148,7 +157,7 @@ void wire_put_published(struct writer *out, const struct wire_published *publish
 void wire_put_joined(struct writer *out, const struct wire_joined *joined);
 void wire_put_from(struct writer *out, const struct wire_from *from);
 void wire_put_presence(struct writer *out, const struct wire_presence *presence);
-void wire_put_member(struct writer *out, struct bytes name);
+void wire_put_member(struct writer *out, const struct wire_member *member);
 /* For DONE, and for TOO_LARGE, whose number is the message's size. */
 void wire_put_number(struct writer *out, enum wire_frame_type type, uint32_t number);
 
@@ -157,5 +166,5 @@ bool wire_parse_published(struct bytes body, struct wire_published *published);
 bool wire_parse_joined(struct bytes body, struct wire_joined *joined);
 bool wire_parse_from(struct bytes body, struct wire_from *from);
 bool wire_parse_presence(struct bytes body, struct wire_presence *presence);
-bool wire_parse_member(struct bytes body, struct bytes *name);
+bool wire_parse_member(struct bytes body, struct wire_member *member);
 bool wire_parse_number(struct bytes body, uint32_t *number);

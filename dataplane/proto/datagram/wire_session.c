@@ -5,6 +5,7 @@ enum option {
 	OPTION_NAME = 1,
 	OPTION_DATAGRAM_BYTES = 2,
 	OPTION_PARITY_GROUP = 3,
+	OPTION_TOKEN = 4,
 };
 
 #define CLOSE_TRY_AGAIN 0x01
@@ -49,6 +50,8 @@ void wire_put_connect(struct writer *out, const struct wire_id *id,
 		wire_put_frame(out, OPTION_DATAGRAM_BYTES, bytes_of(&size, sizeof(size)));
 	if (connect->parity_group)
 		wire_put_frame(out, OPTION_PARITY_GROUP, bytes_of(&connect->parity_group, 1));
+	if (connect->token.len)
+		wire_put_frame(out, OPTION_TOKEN, connect->token);
 	pad_to(out, WIRE_CONNECT_BYTES);
 }
 
@@ -62,6 +65,8 @@ static bool parse_option(const struct wire_frame *option, struct wire_connect *c
 		connect->datagram_bytes = cursor_be16(&value);
 	else if (option->type == OPTION_PARITY_GROUP)
 		connect->parity_group = cursor_u8(&value);
+	else if (option->type == OPTION_TOKEN)
+		connect->token = option->body;
 	return !value.ran_short;
 }
 

@@ -10,10 +10,13 @@
 /* Both are padded to these sizes, so that no answer is larger. */
 #define WIRE_HELLO_BYTES 64
 #define WIRE_CONNECT_BYTES 256
+/* All that a CONNECT with a token, and so with no name, holds beside it. */
+#define WIRE_CONNECT_TOKEN_OVERHEAD 48
 
 struct wire_connect {
 	struct wire_id nonce; /* the one that was in HELLO */
 	struct bytes name; /* empty: the server picks one */
+	struct bytes token; /* empty: none */
 	uint16_t datagram_bytes; /* the largest that the client's path carries; 0: the server's */
 	uint8_t parity_group; /* a PARITY after at most this many DATA packets; 0: none */
 };
@@ -37,6 +40,9 @@ enum wire_close_reason {
 	WIRE_CLOSE_FULL = 6,
 	WIRE_CLOSE_DENIED = 7,
 	WIRE_CLOSE_BAD_OPTION = 8,
+	WIRE_CLOSE_BAD_TOKEN = 9,
+	WIRE_CLOSE_EXPIRED = 10,
+	WIRE_CLOSE_BANNED = 11,
 };
 
 /* The server sends this in answer to a CONNECT that it refuses, and to a client's CLOSE, too. */

@@ -37,6 +37,7 @@ class Message(NamedTuple):
     position: Position
     data: bytes = b""
     too_large: int = 0  # the size of the message that this notice stands for
+    vouched: bool = False
 
 
 class Presence(NamedTuple):
@@ -56,15 +57,16 @@ class _Source:
     """The last FROM."""
 
     def __init__(self, body: Reader) -> None:
-        self.is_answer = bool(body.number(1) & 0x02)
+        flags = body.number(1)
+        self.vouched, self.is_answer = bool(flags & 0x01), bool(flags & 0x02)
         self.about = body.text(), body.text(), body.text()
         self.position = body.position()
 
     def message(self, kind: int, body: Reader) -> Message:
         position, self.position = self.position, self.position.plus(1)
         if kind == Frame.TOO_LARGE:
-            return Message(*self.about, position, too_large=body.number(4))
-        return Message(*self.about, position, body.rest)
+            return Message(*self.about, position, too_large=body.number(4), vouched=self.vouched)
+        return Message(*self.about, position, body.rest, vouched=self.vouched)
 
 
 class DatagramClient(Closing):
@@ -75,17 +77,18 @@ class DatagramClient(Closing):
     """
 
     def __init__(self, udp: socket.socket, name: str = "", datagram_size: int = 0,
-                 parity_group: int = 0) -> None:
+                 parity_group: int = 0, token: str = "") -> None:
         self.events: deque[Message | Presence] = deque()
         self._answers: deque[Any] = deque()
         self._details: list[Any] = []  # what comes before a DONE
         self._sources: dict[bool, _Source] = {}  # for loose packets, and for the link
         self._latest: dict[str, Position] = {}  # the last position in each room with that delivery
-        self.session = DatagramSession(udp, self._take_frames, name, datagram_size, parity_group)
+        self.session = DatagramSession(udp, self._take_frames, name, datagram_size, parity_group,
+                                       token)
 
     @classmethod
     def connect(cls, lab: Lab, name: str = "", room: str = "", host: str = "",
-                **terms: int) -> Self:
+                **terms: Any) -> Self:
         udp = lab.client.connect((host or lab.ipv4, CHAT_PORT), socket.SOCK_DGRAM)
         client = cls(udp, name, **terms)
         if room:
@@ -127,9 +130,17 @@ class DatagramClient(Closing):
         return bool(self.ask(wire.request(Frame.CLEAR_LAST, room))[0])
 
     def who(self, room: str) -> list[str]:
-        total, names = self.ask(wire.request(Frame.WHO, room))
-        assert len(names) == min(total, 1000)
-        return list(names)
+        return [name for name, _ in self.members(room)]
+
+    def members(self, room: str) -> list[tuple[str, bool]]:
+        """Each name, and whether a token vouched for it."""
+        total, members = self.ask(wire.request(Frame.WHO, room))
+        assert len(members) == min(total, 1000)
+        return list(members)
+
+    def authenticate(self, token: str) -> int:
+        """Returns the seconds that the token has left, or 0 if it never ends."""
+        return int(self.ask(wire.frame(Frame.AUTH, token))[0])
 
     def ask(self, request: bytes) -> Any:
         self.session.send([request])
@@ -188,7 +199,7 @@ class DatagramClient(Closing):
                 joined = bool(body.number(1) & 0x02)
                 self.events.append(Presence(body.text(), body.text(), joined))
             elif kind == Frame.MEMBER:
-                self._details.append(body.text())
+                self._details.append((body.text(), bool(body.number(1) & 0x01)))
             else:
                 self._answers.extend(self._read_answers(kind, body))
 

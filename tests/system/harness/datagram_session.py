@@ -48,7 +48,7 @@ class DatagramSession:
     """
 
     def __init__(self, udp: socket.socket, deliver: Callable[[Reader, bool], None], name: str = "",
-                 datagram_size: int = 0, parity_group: int = 0) -> None:
+                 datagram_size: int = 0, parity_group: int = 0, token: str = "") -> None:
         self.socket = udp
         self.changed = threading.Condition()
         self.ending: Exception | None = None
@@ -61,15 +61,15 @@ class DatagramSession:
         self._next_out = self._acked = self._next_in = self._loose_out = self._loose_in = 0
         self._stopping = False
         udp.settimeout(_TICK_S)
-        self._shake_hands(name, datagram_size, parity_group)
+        self._shake_hands(name, datagram_size, parity_group, token)
         self._ping_due = time.monotonic() + self.timeout_s / 4
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def _shake_hands(self, name: str, datagram_size: int, parity_group: int) -> None:
+    def _shake_hands(self, name: str, datagram_size: int, parity_group: int, token: str) -> None:
         nonce = os.urandom(16)
         self.id = self._insist(wire.hello(nonce), nonce, Type.COOKIE).take(16)
-        terms = self._insist(wire.connect(self.id, nonce, name, datagram_size, parity_group),
+        terms = self._insist(wire.connect(self.id, nonce, name, datagram_size, parity_group, token),
                              self.id, Type.WELCOME)
         self.datagram_size, self.parity_group = terms.number(2), terms.number(1)
         self.message_max, self.timeout_s = terms.number(4), terms.number(4) / 1000

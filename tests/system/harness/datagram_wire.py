@@ -17,7 +17,7 @@ class Type(IntEnum):
 
 
 class Frame(IntEnum):
-    TO, PUBLISH, JOIN, LEAVE, WHO, GET_LAST, CLEAR_LAST = range(0x01, 0x08)
+    TO, PUBLISH, JOIN, LEAVE, WHO, GET_LAST, CLEAR_LAST, AUTH = range(0x01, 0x09)
     REFUSED, PUBLISHED, JOINED, LEFT, DONE = range(0x40, 0x45)
     FROM, MESSAGE, TOO_LARGE, PRESENCE, MEMBER = range(0x80, 0x85)
 
@@ -90,7 +90,7 @@ def hello(nonce: bytes) -> bytes:
 
 
 def connect(session: bytes, nonce: bytes, name: str = "", datagram_size: int = 0,
-            parity_group: int = 0) -> bytes:
+            parity_group: int = 0, token: str = "") -> bytes:
     body = nonce
     if name:
         body += frame(1, name)
@@ -98,6 +98,8 @@ def connect(session: bytes, nonce: bytes, name: str = "", datagram_size: int = 0
         body += frame(2, datagram_size.to_bytes(2))
     if parity_group:
         body += frame(3, parity_group.to_bytes(1))
+    if token:
+        body += frame(4, token)
     return Packet(Type.CONNECT, session, body).encode().ljust(CONNECT_BYTES, b"\0")
 
 
