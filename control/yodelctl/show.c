@@ -86,10 +86,10 @@ static void show_dpdk_device(const json_t *device)
 	else
 		row("link", "%s", is_up ? "up" : "down");
 	if (has_text(device, "interface"))
-		row("exception path", "%s, as %s", text_at(device, "exception"),
+		row("exception", "%s, as %s", text_at(device, "exception"),
 		    text_at(device, "interface"));
 	else
-		row("exception path", "none");
+		row("exception", "none");
 }
 
 static void show_bypass(const json_t *bypass)
