@@ -28,8 +28,11 @@ def nic(request: pytest.FixtureRequest, guest: Guest) -> Iterator[Nic]:
               f"route add 2001:db8:b::/48 via {lab.client_ipv6} {dev} table 9")
 
     def set_link(mac: str, mtu: int) -> None:
-        guest.ip(f"link set {dev} address {mac} mtu {mtu}")
+        """While it is down, so that the link-local address follows the MAC address."""
+        guest.ip(f"link set {dev} down", f"link set {dev} address {mac} mtu {mtu}",
+                 f"link set {dev} up", f"address replace {lab.ipv6}/64 {dev} nodad")
         lab.client.ip(f"link set {dev} mtu {mtu}")
+        wait_until(lambda: "local fe80::" in guest.ip(f"route show table all {dev}"), "the link")
         ping(lab.client, lab.ipv4, lab.ipv6)
 
     # QEMU's vmxnet3 forgets any other MAC address at each reset.
@@ -84,11 +87,11 @@ def test_a_crash_in_dpdk_mode_gives_the_nic_back(guest: Guest, nic: Nic) -> None
         assert_path_serves(daemon)
 
         daemon.kill()
-        wait_until(lambda: guest.driver_of(nic) == driver, "the kernel's driver to be bound")
-        wait_until(lambda: nic.name in guest.list_folder("/sys/class/net") and
-                   identity(guest, nic) == before, "the NIC to be as it was")
-        assert "xdp" not in link(guest, nic)
+        wait_until(lambda: "back to the kernel" in daemon.log(), "the helper", guest.patience_s)
         assert_kernel_is_reachable(guest, nic)
+        assert guest.driver_of(nic) == driver
+        assert identity(guest, nic) == before
+        assert "xdp" not in link(guest, nic)
 
         daemon.start()
         assert_kernel_is_reachable(guest, nic)
