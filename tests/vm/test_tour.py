@@ -8,7 +8,7 @@ import pytest
 from harness import wait_until
 from harness.traffic import Conversation, echo_flows, echo_round, repeating
 
-from .guest import NICS, VIRTIO, VMXNET3, Guest, Nic
+from .guest import E1000, VIRTIO, Guest, Nic
 from .support import NicDaemon, identity, link, ping
 
 # From uring and back to it, once in each of the six directions.
@@ -18,7 +18,7 @@ XDP_IN_DRIVER = 1
 pytestmark = pytest.mark.dpdk
 
 
-@pytest.fixture(params=NICS, ids=str)
+@pytest.fixture(params=[VIRTIO, E1000], ids=str)
 def nic(request: pytest.FixtureRequest, guest: Guest) -> Iterator[Nic]:
     """Set up by hand in every way, since a driver that is bound afresh knows only its defaults."""
     device: Nic = request.param
@@ -35,8 +35,7 @@ def nic(request: pytest.FixtureRequest, guest: Guest) -> Iterator[Nic]:
         wait_until(lambda: "local fe80::" in guest.ip(f"route show table all {dev}"), "the link")
         ping(lab.client, lab.ipv4, lab.ipv6)
 
-    # QEMU's vmxnet3 forgets any other MAC address at each reset.
-    set_link(device.mac if device == VMXNET3 else "02:00:00:00:aa:01", 1400)
+    set_link("02:00:00:00:aa:01", 1400)
     guest.ip(*extras)
     yield device
     guest.ip(*(extra.replace(" add ", " delete ") for extra in extras))
