@@ -15,6 +15,7 @@ build  libbpf-dev              library libbpf
 build  libxdp-dev              library libxdp
 build  libssl-dev              library libcrypto
 build  libjansson-dev          library jansson
+build  libjwt-dev              library libjwt
 build  libinih-dev             library inih
 build  libxxhash-dev           library libxxhash
 build  libmnl-dev              library libmnl
@@ -27,6 +28,8 @@ test   libcmocka-dev           library cmocka
 test   python3-pytest          module  pytest
 test   python3-pytest-timeout  module  pytest_timeout
 test   python3-pytest-xdist    module  xdist
+test   python3-jwt             module  jwt
+test   python3-cryptography    module  cryptography
 test   python3-seccomp         module  seccomp
 test   python3-websockets      module  websockets
 test   iproute2                command ip

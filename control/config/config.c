@@ -7,6 +7,7 @@
 #include "control/config/file.h"
 #include "control/config/listeners.h"
 #include "control/filter_text.h"
+#include "control/key_file.h"
 #include "uring/open_file.h"
 
 static const struct key *known_key(const char *section, const char *name)
@@ -137,10 +138,17 @@ static int load_credentials(struct config *config, struct error *error)
 	return blame(config, "tls", *tls->cert ? "cert" : "key", error);
 }
 
+static int load_keys(struct config *config, struct error *error)
+{
+	if (*config->key_file && key_file_load(config->key_file, &config->keyring, error))
+		return blame(config, "auth", "key_file", error);
+	return 0;
+}
+
 static int resolve_listeners(struct config *config, struct error *error)
 {
 	if (config->anonymous == (enum anonymous)ANONYMOUS_AUTO)
-		config->anonymous = ANONYMOUS_LOCAL;
+		config->anonymous = config->keyring ? ANONYMOUS_NONE : ANONYMOUS_LOCAL;
 	for (enum service_id service = 0; service < SERVICE_COUNT; service++)
 		if (listeners_add(config, service, error))
 			return blame(config, LISTEN_SECTION, services[service].name, error);
@@ -181,8 +189,9 @@ static int resolve_mode(struct config *config, struct error *error)
 
 /* Each may rely on those before it. */
 static int (*const steps[])(struct config *config, struct error *error) = {
-	apply_defaults,	  apply_values,	     apply_rooms, resolve_limits, resolve_workers,
-	load_credentials, resolve_listeners, check_root,  resolve_filter, resolve_mode,
+	apply_defaults,	 apply_values,	   apply_rooms,	 resolve_limits,
+	resolve_workers, load_credentials, load_keys,	 resolve_listeners,
+	check_root,	 resolve_filter,   resolve_mode,
 };
 
 int config_load(const struct config_source *source, struct config **loaded, struct error *error)
@@ -208,6 +217,7 @@ void config_free(struct config *config)
 {
 	listeners_release(config);
 	free(config->filter_rules);
+	keyring_free(config->keyring);
 	tls_credentials_release(config->credentials);
 	draft_free(config->draft);
 	free(config);

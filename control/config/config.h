@@ -38,6 +38,7 @@ struct config {
 	int control_group; /* -1 for none */
 	enum log_level log_level;
 	enum anonymous anonymous;
+	const char *key_file;
 	const char *listen_urls[SERVICE_COUNT];
 	struct engine_options engine;
 	struct bypass_options bypass;
@@ -52,6 +53,7 @@ struct config {
 	unsigned listener_count;
 	struct room_rule room_rules[ROOM_RULES_MAX];
 	struct rules *filter_rules;
+	struct keyring *keyring; /* NULL with no auth.key_file */
 	struct tls_credentials *credentials; /* NULL without tls.cert */
 	struct draft *draft; /* holds the texts */
 };

@@ -97,7 +97,11 @@ const struct key keys[] = {
 	  "Handshakes that a worker begins before it serves its established clients again" },
 
 	{ "auth", "anonymous", "auto", AT(anonymous), CHOICE(anonymous_names),
-	  "Who may use rooms; local is loopback and Unix sockets, and auto is local" },
+	  "Who may use rooms with no token; local is loopback and Unix sockets, and auto is "
+	  "none with auth.key_file, else local" },
+	{ "auth", "key_file", "", AT(key_file), TEXT("files, separated by spaces"),
+	  "The keys that tokens are verified with: secrets, one to a line, or public keys as "
+	  "PEM" },
 
 	{ "limits", "message", "1M", AT(settings.message_bytes), NUMBER(SIZE, 1, 64 * MIB),
 	  "The largest message; over UDP it must also fit one datagram" },

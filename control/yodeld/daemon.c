@@ -72,6 +72,7 @@ static int make_hub(struct daemon *daemon, struct error *error)
 		.listeners = config->listeners,
 		.listener_count = config->listener_count,
 		.shard_count = config->workers,
+		.keyring = config->keyring,
 		.now_ns = clock_now_ns(),
 	};
 

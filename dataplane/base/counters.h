@@ -14,12 +14,14 @@
 #include "base/counters/http.h"
 #include "base/counters/resp.h"
 #include "base/counters/sockets.h"
+#include "base/counters/tokens.h"
 #include "base/counters/websocket.h"
 #include "base/macros.h"
 
 /* clang-format off */
 #define COUNTER_LIST(X) \
 	CORE_COUNTERS(X) \
+	TOKEN_COUNTERS(X) \
 	SOCKET_COUNTERS(X) \
 	BYPASS_COUNTERS(X) \
 	FILTER_COUNTERS(X) \

@@ -6,6 +6,7 @@
 #include "core/batch.h"
 #include "core/refusal.h"
 #include "core/settings.h"
+#include "core/space.h"
 
 struct session;
 struct shard;
@@ -59,6 +60,9 @@ struct codec {
 	/* Every publish gets a receipt, in order, and before any later reply to the session. */
 	void (*published)(struct session *session, const struct receipt *receipt);
 	void (*joined)(struct session *session, const struct admission *admission);
+	/* A new token does not grant a room, and the session has left it. A codec that cannot say
+	 * so leaves this out, and its session is closed with CLOSE_RIGHTS_LOST. */
+	void (*evicted)(struct session *session, struct bytes room, enum space space);
 	/* The session is closing; this is the last chance to write. It can come in the middle of
 	 * any call on the core, so it must not release what the codec may be reading. */
 	void (*farewell)(struct session *session, enum close_reason reason);

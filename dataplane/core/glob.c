@@ -55,6 +55,7 @@ struct glob_token glob_take(struct bytes *glob)
 		return (struct glob_token){ .kind = GLOB_ANY_BYTE };
 	case '[':
 		take_class(glob, 0);
+		class.len -= glob->len;
 		return (struct glob_token){ .kind = GLOB_CLASS, .class = class };
 	default:
 		if (byte == '\\' && glob->len)
@@ -70,9 +71,30 @@ static bool token_matches(struct glob_token token, uint8_t byte)
 	return token.kind == GLOB_ANY_BYTE || token.literal == byte;
 }
 
-/* After a mismatch only the latest star need swallow one more byte: any match that an earlier one
+/* These take one step off the front of `rest`, and tell whether a token that is no star allows it.
+ */
+typedef bool stepper(struct glob_token token, struct bytes *rest);
+
+static bool step_over_byte(struct glob_token token, struct bytes *text)
+{
+	return token_matches(token, take_byte(text));
+}
+
+static bool step_over_token(struct glob_token token, struct bytes *pattern)
+{
+	struct glob_token other = glob_take(pattern);
+
+	if (other.kind == GLOB_STAR)
+		return false;
+	if (other.kind == GLOB_LITERAL)
+		return token_matches(token, other.literal);
+	return token.kind == GLOB_ANY_BYTE ||
+	       (token.kind == other.kind && bytes_equal(token.class, other.class));
+}
+
+/* After a mismatch only the latest star need swallow one more step: any match that an earlier one
  * could make, this one can. */
-bool glob_matches(struct bytes glob, struct bytes text)
+static inline bool walk(struct bytes glob, struct bytes text, stepper *step)
 {
 	struct bytes after_star = { 0 }, unswallowed = { 0 };
 
@@ -85,14 +107,24 @@ bool glob_matches(struct bytes glob, struct bytes text)
 				unswallowed = text;
 				continue;
 			}
-			if (text.len && token_matches(token, take_byte(&text)))
+			if (text.len && step(token, &text))
 				continue;
 		}
 		if (unswallowed.len == 0)
 			return false;
-		take_byte(&unswallowed);
+		step((struct glob_token){ .kind = GLOB_ANY_BYTE }, &unswallowed);
 		glob = after_star;
 		text = unswallowed;
 	}
 	return true;
+}
+
+bool glob_matches(struct bytes glob, struct bytes text)
+{
+	return walk(glob, text, step_over_byte);
+}
+
+bool glob_covers(struct bytes glob, struct bytes pattern)
+{
+	return walk(glob, pattern, step_over_token);
 }

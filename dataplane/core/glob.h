@@ -13,7 +13,7 @@ enum glob_kind {
 struct glob_token {
 	enum glob_kind kind;
 	uint8_t literal;
-	struct bytes class; /* what follows the opening bracket */
+	struct bytes class; /* what follows the opening bracket, with any closing one */
 };
 
 /* Takes one token, or a whole run of stars, off the front of a glob that is not empty. */
@@ -21,3 +21,6 @@ struct glob_token glob_take(struct bytes *glob);
 
 /* Takes time in proportion to the product of the lengths at worst. */
 bool glob_matches(struct bytes glob, struct bytes text);
+/* Whether `glob` matches every text that `pattern` does. It compares them token by token, so it
+ * can say no of an odd pair such as *? and ?*, but it never says yes wrongly. */
+bool glob_covers(struct bytes glob, struct bytes pattern);

@@ -8,16 +8,17 @@
 
 _Static_assert(sizeof(((struct hub_secrets *)0)->hash_key) >= XXH3_SECRET_SIZE_MIN, "long enough");
 
-static bool make_parts(struct hub *hub, uint64_t now_ns)
+static bool make_parts(struct hub *hub, const struct hub_setup *setup)
 {
 	hub->directory = directory_new(hub->secrets.first_epoch);
 	hub->interests = interests_new();
 	if (!hub->directory || !hub->interests)
 		return false;
 	for (unsigned i = 0; i < hub->shard_count; i++) {
-		hub->shards[i] = shard_new(hub, i, now_ns);
+		hub->shards[i] = shard_new(hub, i, setup->now_ns);
 		if (!hub->shards[i])
 			return false;
+		verifier_adopt(hub->shards[i], setup->keyring);
 	}
 	return true;
 }
@@ -35,7 +36,7 @@ struct hub *hub_new(const struct hub_setup *setup)
 		.shard_count = setup->shard_count,
 		.secrets = setup->secrets,
 	};
-	if (make_parts(hub, setup->now_ns))
+	if (make_parts(hub, setup))
 		return hub;
 	hub_free(hub);
 	return NULL;

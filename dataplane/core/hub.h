@@ -21,6 +21,7 @@ struct hub_setup {
 	const struct listener *listeners;
 	unsigned listener_count;
 	unsigned shard_count;
+	const struct keyring *keyring; /* NULL to take no tokens; needed until others are adopted */
 	struct hub_secrets secrets;
 	uint64_t now_ns;
 };

@@ -1,5 +1,6 @@
 #include "core/member.h"
 
+#include "core/access.h"
 #include "core/audience.h"
 #include "core/latest.h"
 #include "core/replay.h"
@@ -192,7 +193,9 @@ static enum refusal join(struct session *session, const struct join_request *req
 
 enum refusal member_join(struct session *session, const struct join_request *request)
 {
-	enum refusal refusal = session_check_room(session, request->room);
+	enum refusal refusal = request->is_pattern
+				       ? access_check_pattern(session, request->room)
+				       : access_check_right(session, RIGHT_JOIN, request->room);
 
 	publish_commit(session->shard);
 	return refusal ? refusal : refuse(session->shard, join(session, request));

@@ -1,5 +1,6 @@
 #include "core/publish.h"
 
+#include "core/access.h"
 #include "core/history.h"
 #include "core/last_value.h"
 #include "core/parcel.h"
@@ -22,6 +23,7 @@ static struct batch *new_batch(struct session *session, struct bytes room, uint3
 	batch->count = count;
 	batch->time_ns = session->shard->now_ns;
 	batch->sender_id = session->id;
+	batch->vouched = name_is_vouched(session->name);
 	return batch;
 }
 
@@ -133,11 +135,12 @@ static bool continues_draft(const struct batch_draft *draft, const struct sessio
 	       bytes_equal(bytes_of(draft->room, draft->room_len), publication->room);
 }
 
-static void add_to_draft(struct session *session, const struct publication *publication)
+static void add_to_draft(struct session *session, const struct publication *publication,
+			 bool continues)
 {
 	struct batch_draft *draft = &session->shard->draft;
 
-	if (!continues_draft(draft, session, publication)) {
+	if (!continues) {
 		publish_commit(session->shard);
 		draft->session = session;
 		draft->space = publication->space;
@@ -152,9 +155,13 @@ static void add_to_draft(struct session *session, const struct publication *publ
 	draft->count++;
 }
 
-static enum refusal check(struct session *session, const struct publication *publication)
+/* A change of rights ends the draft, so they are checked once for each batch. */
+static enum refusal check(struct session *session, const struct publication *publication,
+			  bool continues)
 {
-	enum refusal refusal = session_check_room(session, publication->room);
+	enum refusal refusal =
+		continues ? REFUSAL_NONE
+			  : access_check_right(session, RIGHT_PUBLISH, publication->room);
 
 	if (!refusal && publication->message.len > session->shard->settings->message_bytes)
 		return refuse(session->shard, REFUSAL_TOO_LARGE);
@@ -163,7 +170,8 @@ static enum refusal check(struct session *session, const struct publication *pub
 
 void publish(struct session *session, const struct publication *publication)
 {
-	enum refusal refusal = check(session, publication);
+	bool continues = continues_draft(&session->shard->draft, session, publication);
+	enum refusal refusal = check(session, publication, continues);
 
 	if (refusal) {
 		publish_settle(session);
@@ -174,15 +182,27 @@ void publish(struct session *session, const struct publication *publication)
 		publish_commit(session->shard);
 		publish_alone(session, publication);
 	} else {
-		add_to_draft(session, publication);
+		add_to_draft(session, publication, continues);
 	}
+}
+
+/* What a client that has neither a token nor a room sends next is likely to be a token. */
+static bool waits_for_verifier(struct session *session)
+{
+	if (session->shard->verifier.turn_cost < VERIFIER_TURN_COST || session->member_count ||
+	    name_is_vouched(session->name))
+		return false;
+	session_resume_later(session);
+	session_mark_dirty(session);
+	shard_count(session->shard, token_pauses, 1);
+	return true;
 }
 
 bool publish_has_credit(struct session *session)
 {
 	struct shard *shard = session->shard;
 
-	if (list_is_linked(&session->in_waiting))
+	if (list_is_linked(&session->in_waiting) || waits_for_verifier(session))
 		return false;
 	if (parcel_credit_covers(session,
 				 shard->draft.session == session ? shard->draft.body_len : 0))

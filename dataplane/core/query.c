@@ -1,13 +1,15 @@
 #include "core/query.h"
 
+#include "core/access.h"
 #include "core/history.h"
 #include "core/last_value.h"
 #include "core/replay.h"
 
 /* Unless it refuses, the lock is held, and nothing in the room has expired. */
-static enum refusal look_at(struct session *session, struct bytes room, struct room_lock *lock)
+static enum refusal take_in_hand(struct session *session, enum right right, struct bytes room,
+				 struct room_lock *lock)
 {
-	enum refusal refusal = session_check_room(session, room);
+	enum refusal refusal = access_check_right(session, right, room);
 
 	publish_commit(session->shard);
 	if (refusal)
@@ -18,6 +20,11 @@ static enum refusal look_at(struct session *session, struct bytes room, struct r
 		last_value_expire(lock);
 	}
 	return REFUSAL_NONE;
+}
+
+static enum refusal look_at(struct session *session, struct bytes room, struct room_lock *lock)
+{
+	return take_in_hand(session, RIGHT_JOIN, room, lock);
 }
 
 static void visit_members(const struct room *room, uint32_t max, roster_visitor *visit,
@@ -69,8 +76,8 @@ enum refusal query_members(struct session *session, struct bytes room, uint32_t 
 }
 
 /* Counts `left` down for each room that it visits, and returns how many it looked at. */
-static uint32_t visit_rooms(const struct stripe *stripe, enum space space, uint32_t *left,
-			    query_visitor *visit, void *context)
+static uint32_t visit_rooms(const struct stripe *stripe, enum space space, const struct pass *pass,
+			    uint32_t *left, query_visitor *visit, void *context)
 {
 	uint32_t seen = 0;
 
@@ -80,7 +87,8 @@ static uint32_t visit_rooms(const struct stripe *stripe, enum space space, uint3
 		if (!*left || !room->member_count)
 			break;
 		seen++;
-		if (room->space == space) {
+		if (room->space == space &&
+		    (!pass || pass_grants(pass, RIGHT_JOIN, room_name(room)))) {
 			visit(context, room_name(room), room->member_count);
 			--*left;
 		}
@@ -94,12 +102,13 @@ static enum refusal visit_stripes(struct session *session, enum space space, uin
 	uint64_t steps = STRIPES;
 
 	publish_commit(session->shard);
-	if (!session->may_use_rooms)
+	if (!access_is_admitted(session))
 		return refuse(session->shard, REFUSAL_DENIED);
 	for (unsigned stripe = 0; stripe < STRIPES && max; stripe++) {
 		struct room_lock lock = room_lock_stripe(session->shard, stripe);
 
-		steps += visit_rooms(lock.stripe, space, &max, visit, context);
+		steps +=
+			visit_rooms(lock.stripe, space, access_pass(session), &max, visit, context);
 		room_unlock(&lock);
 	}
 	shard_spend(session, steps);
@@ -196,7 +205,7 @@ enum refusal query_last_value(struct session *session, struct bytes room, struct
 enum refusal query_clear_last_value(struct session *session, struct bytes room, bool *had_one)
 {
 	struct room_lock lock;
-	enum refusal refusal = look_at(session, room, &lock);
+	enum refusal refusal = take_in_hand(session, RIGHT_PUBLISH, room, &lock);
 
 	if (refusal)
 		return refusal;

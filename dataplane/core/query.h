@@ -17,7 +17,7 @@ typedef void roster_visitor(void *context, struct bytes name, uint64_t session_i
 enum refusal query_roster(struct session *session, struct bytes room, uint32_t max,
 			  roster_visitor *visit, void *context, uint32_t *total);
 
-/* Visits at most `max` rooms that have members, in no order. */
+/* Visits at most `max` rooms that have members and that the session may join, in no order. */
 enum refusal query_rooms(struct session *session, uint32_t max, query_visitor *visit,
 			 void *context);
 

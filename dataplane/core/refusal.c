@@ -26,6 +26,31 @@ static const struct {
 	[REFUSAL_LAST_VALUES_FULL] = { COUNTER_refused_limit,
 				       "no memory is left for last values (history.last_memory)" },
 	[REFUSAL_NO_MEMORY] = { COUNTER_refused_limit, "the server is out of memory" },
+	[REFUSAL_MAY_NOT_JOIN] = { COUNTER_refused_forbidden,
+				   "the token's join list does not cover that" },
+	[REFUSAL_MAY_NOT_PUBLISH] = { COUNTER_refused_forbidden,
+				      "the token's publish list does not cover that" },
+	[REFUSAL_NAME_FIXED] = { COUNTER_refused_forbidden,
+				 "the token's sub is this session's name" },
+	[REFUSAL_BANNED] = { COUNTER_refused_banned, "that name is banned" },
+	[REFUSAL_BUSY] = { COUNTER_refused_busy, "too many tokens came at once; try again" },
+	[REFUSAL_NO_KEYS] = { COUNTER_refused_token, "this server takes no tokens (auth.key_file); "
+						     "auth.anonymous decides who may use rooms" },
+	[REFUSAL_TOKEN_MALFORMED] = { COUNTER_refused_token,
+				      "a token is a signed JWT of at most 8192 bytes" },
+	[REFUSAL_TOKEN_SIGNATURE] = { COUNTER_refused_token,
+				      "the token is not signed with a key of this server, by that "
+				      "key's algorithm (auth.key_file)" },
+	[REFUSAL_TOKEN_SUBJECT] = { COUNTER_refused_token,
+				    "a token's sub is 1 to 64 bytes of printable text with no "
+				    "space, and is not ~NAME or guest-NUMBER" },
+	[REFUSAL_TOKEN_CLAIMS] = { COUNTER_refused_token,
+				   "a token's exp and nbf are numbers, and its join and publish "
+				   "are lists of globs of 1 to 256 bytes" },
+	[REFUSAL_TOKEN_EARLY] = { COUNTER_refused_token, "the token is not valid yet (nbf)" },
+	[REFUSAL_TOKEN_EXPIRED] = { COUNTER_refused_token, "the token has expired" },
+	[REFUSAL_TOKEN_OTHER_NAME] = { COUNTER_refused_token,
+				       "a new token must have the same sub as the session's" },
 };
 
 static const char *const close_reasons[] = {
@@ -36,6 +61,11 @@ static const char *const close_reasons[] = {
 	[CLOSE_PROTOCOL] = "the client broke the protocol",
 	[CLOSE_SHUTDOWN] = "the server is stopping",
 	[CLOSE_STALLED] = "a request took too long to arrive (limits.request_time)",
+	[CLOSE_TOKEN_EXPIRED] = "the token has expired; try again with a new one",
+	[CLOSE_KEY_WITHDRAWN] = "the token's key was withdrawn; try again with a new token",
+	[CLOSE_RIGHTS_LOST] =
+		"the new token does not grant a room that was joined; do not try again",
+	[CLOSE_BANNED] = "this name is banned; do not try again",
 };
 
 enum refusal refuse(struct shard *shard, enum refusal refusal)
@@ -43,6 +73,16 @@ enum refusal refuse(struct shard *shard, enum refusal refusal)
 	if (refusal)
 		counter_add(&shard->counters, refusals[refusal].counter, 1);
 	return refusal;
+}
+
+bool refusal_is_of_token(enum refusal refusal)
+{
+	return refusal && refusals[refusal].counter == COUNTER_refused_token;
+}
+
+bool refusal_is_of_rights(enum refusal refusal)
+{
+	return refusal && refusals[refusal].counter == COUNTER_refused_forbidden;
 }
 
 const char *refusal_text(enum refusal refusal)

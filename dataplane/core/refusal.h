@@ -20,6 +20,20 @@ enum refusal {
 	REFUSAL_WORKER_FULL,
 	REFUSAL_LAST_VALUES_FULL,
 	REFUSAL_NO_MEMORY,
+	REFUSAL_MAY_NOT_JOIN,
+	REFUSAL_MAY_NOT_PUBLISH,
+	REFUSAL_NAME_FIXED,
+	REFUSAL_BANNED,
+	REFUSAL_BUSY,
+	/* Of a token itself: see refusal_is_of_token(). */
+	REFUSAL_NO_KEYS,
+	REFUSAL_TOKEN_MALFORMED,
+	REFUSAL_TOKEN_SIGNATURE,
+	REFUSAL_TOKEN_SUBJECT,
+	REFUSAL_TOKEN_CLAIMS,
+	REFUSAL_TOKEN_EARLY,
+	REFUSAL_TOKEN_EXPIRED,
+	REFUSAL_TOKEN_OTHER_NAME,
 };
 
 enum close_reason {
@@ -30,10 +44,19 @@ enum close_reason {
 	CLOSE_PROTOCOL,
 	CLOSE_SHUTDOWN,
 	CLOSE_STALLED, /* in the middle of a request */
+	CLOSE_TOKEN_EXPIRED, /* after these two, try again with a new token */
+	CLOSE_KEY_WITHDRAWN,
+	CLOSE_RIGHTS_LOST, /* after these two, do not try again */
+	CLOSE_BANNED,
 };
 
 /* Counts a refusal and returns it. The core counts its own; REFUSAL_NONE counts nothing. */
 enum refusal refuse(struct shard *shard, enum refusal refusal);
+
+/* Whether the token was no good, so that only another could help. */
+bool refusal_is_of_token(enum refusal refusal);
+/* Whether the session's token does not grant the request. */
+bool refusal_is_of_rights(enum refusal refusal);
 
 /* A sentence for the client, which names the setting that decides, if one does. */
 const char *refusal_text(enum refusal refusal);

@@ -47,6 +47,7 @@ static void announce(const struct room_lock *lock, const struct member *member,
 	if (notice) {
 		notice->kind = (uint8_t)kind;
 		notice->sender_id = session->id;
+		notice->vouched = name_is_vouched(name);
 	}
 	if (!notice || !post_notice(lock, session, notice))
 		shard_count(lock->shard, drop_presence, 1);

@@ -1,6 +1,6 @@
 #include "core/screen.h"
 
-#include "core/session.h"
+#include "core/access.h"
 #include "core/shard.h"
 #include "filter/guards.h"
 #include "filter/meter.h"
@@ -165,7 +165,8 @@ static void review_sessions(struct timer *timer)
 			container_of(shard->sessions.next, struct session, in_shard);
 
 		list_move_to_end(&shard->sessions, &session->in_shard);
-		if (session->state != SESSION_ABORTED)
+		access_review(session);
+		if (shard_screens(shard) && session->state != SESSION_ABORTED)
 			session->transport->review(session);
 	}
 	if (shard->screen.unreviewed)
@@ -177,14 +178,16 @@ void screen_init(struct screen *screen)
 	timer_init(&screen->review_timer, review_sessions);
 }
 
+void screen_review_sessions(struct shard *shard)
+{
+	shard->screen.unreviewed = counter_read(&shard->counters, COUNTER_sessions_opened) -
+				   counter_read(&shard->counters, COUNTER_sessions_closed);
+	wheel_arm(&shard->wheel, &shard->screen.review_timer, shard->now_ns);
+}
+
 void screen_adopt(struct shard *shard, const struct screen_policy *policy)
 {
-	struct screen *screen = &shard->screen;
-	uint64_t sessions = counter_read(&shard->counters, COUNTER_sessions_opened) -
-			    counter_read(&shard->counters, COUNTER_sessions_closed);
-
-	screen->policy = *policy;
-	screen->unreviewed = policy->is_on && policy->rules->count ? sessions : 0;
-	if (screen->unreviewed)
-		wheel_arm(&shard->wheel, &screen->review_timer, shard->now_ns);
+	shard->screen.policy = *policy;
+	if (policy->is_on && policy->rules->count)
+		screen_review_sessions(shard);
 }

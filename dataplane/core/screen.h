@@ -37,6 +37,8 @@ enum verdict {
 void screen_init(struct screen *screen);
 /* Between two turns. In the next turns, the sessions of sources that are now denied are ended. */
 void screen_adopt(struct shard *shard, const struct screen_policy *policy);
+/* Starts that review anew. It also puts each session to access_review(). */
+void screen_review_sessions(struct shard *shard);
 
 /* The rest is only for a policy that is on. These four count what they refuse. */
 

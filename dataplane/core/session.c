@@ -1,5 +1,7 @@
 #include "core/session.h"
 
+#include "core/access.h"
+#include "core/bans.h"
 #include "core/member.h"
 #include "core/shard.h"
 
@@ -35,6 +37,9 @@ static void count_close(struct shard *shard, enum close_reason reason)
 	shard_count(shard, closed_slow, reason == CLOSE_SLOW);
 	shard_count(shard, closed_memory, reason == CLOSE_MEMORY);
 	shard_count(shard, closed_protocol, reason == CLOSE_PROTOCOL);
+	shard_count(shard, closed_expired, reason == CLOSE_TOKEN_EXPIRED);
+	shard_count(shard, closed_key_withdrawn, reason == CLOSE_KEY_WITHDRAWN);
+	shard_count(shard, closed_banned, reason == CLOSE_BANNED);
 }
 
 void session_close(struct session *session, enum close_reason reason)
@@ -66,7 +71,7 @@ void session_destroy(struct session *session)
 	publish_settle(session);
 	member_leave_all(session);
 	output_clear(session);
-	heap_free(&shard->heap, session->name);
+	access_free_name(session, session->name);
 	list_remove(&session->in_dirty);
 	list_remove(&session->in_waiting);
 	list_remove(&session->in_shard);
@@ -180,41 +185,59 @@ struct bytes session_name(const struct session *session, uint8_t spare[MEMBER_NA
 	return name_text(session->name, session->id, spare);
 }
 
-/* Takes the name. */
-static void adopt_name(struct session *session, struct name *name)
+void session_adopt_name(struct session *session, struct name *name)
 {
 	struct name *old = session->name;
 
 	session->name = name;
 	member_rename_all(session, old);
-	heap_free(&session->shard->heap, old);
+	access_free_name(session, old);
 }
 
 void session_forget_name(struct session *session)
 {
 	publish_settle(session);
-	if (session->name)
-		adopt_name(session, NULL);
+	if (session->name && !session->name->is_vouched)
+		session_adopt_name(session, NULL);
+}
+
+/* Not every protocol can show whether a token vouched for a name, so the name itself does. */
+static struct bytes mark_as_guests(struct bytes name, uint8_t spare[MEMBER_NAME_MAX + 1])
+{
+	if (name_is_marked(name) || !name_is_valid(name))
+		return name;
+	spare[0] = GUEST_MARK;
+	bytes_copy(spare + 1, name);
+	return bytes_of(spare, name.len + 1);
 }
 
 enum refusal session_rename(struct session *session, struct bytes name)
 {
 	struct shard *shard = session->shard;
+	uint8_t spare[MEMBER_NAME_MAX + 1];
 	struct name *renamed;
 
 	publish_settle(session);
+	if (name_is_vouched(session->name))
+		return bytes_equal(name, session_name(session, spare))
+			       ? REFUSAL_NONE
+			       : refuse(shard, REFUSAL_NAME_FIXED);
+	if (shard_takes_tokens(shard))
+		name = mark_as_guests(name, spare);
 	if (!name_is_valid(name))
 		return refuse(shard, REFUSAL_BAD_NAME);
+	if (bans_cover(shard->bans, name, shard->now_ns))
+		return refuse(shard, REFUSAL_BANNED);
 	renamed = name_new(&shard->heap, name);
 	if (!renamed)
 		return refuse(shard, REFUSAL_NO_MEMORY);
-	adopt_name(session, renamed);
+	session_adopt_name(session, renamed);
 	return REFUSAL_NONE;
 }
 
 enum refusal session_check_room(struct session *session, struct bytes room)
 {
-	if (!session->may_use_rooms)
+	if (!access_is_admitted(session))
 		return refuse(session->shard, REFUSAL_DENIED);
 	if (room.len == 0 || room.len > ROOM_NAME_MAX)
 		return refuse(session->shard, REFUSAL_BAD_ROOM);

@@ -50,7 +50,7 @@ struct session {
 	uint64_t pinned : 44; /* the memory that it keeps in use, in bytes */
 	unsigned state : 2; /* enum session_state */
 	unsigned listener : 7; /* the index of the one that it came by */
-	bool may_use_rooms : 1;
+	bool may_use_rooms : 1; /* with no token; see core/access.h */
 	bool wound_down : 1; /* it has left its rooms and dropped its input */
 	bool is_local : 1; /* the client is on loopback or a Unix socket */
 	uint8_t times_reached; /* a fan-out's own, and 0 outside one */
@@ -103,10 +103,14 @@ void session_free(struct session *session, void *memory);
 
 /* The name that it picked, or else one made from its id in `spare`. */
 struct bytes session_name(const struct session *session, uint8_t spare[MEMBER_NAME_MAX]);
-/* A name is 1 to MEMBER_NAME_MAX bytes of printable UTF-8 with no space. */
+/* A name is 1 to MEMBER_NAME_MAX bytes of printable UTF-8 with no space. Where the server takes
+ * tokens it gets GUEST_MARK in front, so tell the client its session_name() afterwards. */
 enum refusal session_rename(struct session *session, struct bytes name);
-/* Makes it a guest again. */
+/* Makes it nameless again, unless a token gave the name. */
 void session_forget_name(struct session *session);
+/* For the core: takes the name, which may be NULL, and announces it. */
+void session_adopt_name(struct session *session, struct name *name);
 
-/* Whether the session may use a room, or a pattern, of this name. Counts a refusal. */
+/* Whether the session may use rooms at all, and this can name one. Counts a refusal. For its rights
+ * in that room, see access_check_right(). */
 enum refusal session_check_room(struct session *session, struct bytes room);

@@ -174,6 +174,7 @@ void shard_begin_turn(struct shard *shard, uint64_t now_ns, int64_t wall_s)
 	shard->now_ns = now_ns;
 	shard->wall_s = wall_s;
 	shard->request_steps = 0;
+	shard->verifier.turn_cost = 0;
 	heap_collect(&shard->heap);
 }
 

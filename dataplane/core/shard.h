@@ -17,6 +17,7 @@
 #include "core/publish.h"
 #include "core/screen.h"
 #include "core/timer.h"
+#include "core/verifier.h"
 
 struct shard {
 	struct hub *hub;
@@ -26,6 +27,7 @@ struct shard {
 	int64_t wall_s; /* and its seconds since 1970, which can jump: never time a wait by them */
 	struct outlet *outlet; /* set by the worker before the first turn */
 	struct screen screen;
+	const struct bans *bans; /* borrowed; may be NULL */
 	struct tls_credentials *credentials; /* for new handshakes, or NULL; the core never looks */
 	void *service_state[SERVICES_MAX];
 
@@ -52,6 +54,7 @@ struct shard {
 	struct heap heap;
 	struct counters counters; /* any thread may read them */
 	struct wheel wheel;
+	struct verifier verifier;
 
 	/* Any worker may write these. */
 	_Alignas(CACHE_LINE) struct inbox inbox;
@@ -92,6 +95,12 @@ void shard_close_sessions(struct shard *shard);
 static inline bool shard_screens(const struct shard *shard)
 {
 	return shard->screen.policy.is_on;
+}
+
+/* Whether there is an auth.key_file. That never changes while the server runs. */
+static inline bool shard_takes_tokens(const struct shard *shard)
+{
+	return shard->verifier.keyring != NULL;
 }
 
 /* This worker, in a set of workers. */

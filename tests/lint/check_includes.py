@@ -38,7 +38,7 @@ FREE_OF_IO = ("core", "proto")
 COMPUTING_HEADERS = [
     "assert.h", "ctype.h", "endian.h", "errno.h", "inttypes.h", "limits.h", "stdalign.h",
     "stdarg.h", "stdatomic.h", "stdbool.h", "stddef.h", "stdint.h", "stdlib.h", "string.h",
-    "strings.h", "openssl/*", "jansson.h", "llhttp.h", "xxhash.h",
+    "strings.h", "openssl/*", "jansson.h", "jwt.h", "llhttp.h", "xxhash.h",
     "pthread.h",  # the rooms' locks
     "stdio.h",  # snprintf
     "sys/uio.h",  # struct iovec

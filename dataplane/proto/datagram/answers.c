@@ -12,6 +12,9 @@ static enum wire_refusal code_of(enum refusal refusal)
 {
 	switch (refusal) {
 	case REFUSAL_DENIED:
+	case REFUSAL_MAY_NOT_JOIN:
+	case REFUSAL_MAY_NOT_PUBLISH:
+	case REFUSAL_NAME_FIXED:
 		return WIRE_REFUSED_DENIED;
 	case REFUSAL_BAD_ROOM:
 		return WIRE_REFUSED_BAD_ROOM;
@@ -33,6 +36,20 @@ static enum wire_refusal code_of(enum refusal refusal)
 		return WIRE_REFUSED_WORKER_FULL;
 	case REFUSAL_LAST_VALUES_FULL:
 		return WIRE_REFUSED_LAST_VALUES_FULL;
+	case REFUSAL_TOKEN_EXPIRED:
+		return WIRE_REFUSED_EXPIRED;
+	case REFUSAL_BANNED:
+		return WIRE_REFUSED_BANNED;
+	case REFUSAL_BUSY:
+		return WIRE_REFUSED_BUSY;
+	case REFUSAL_NO_KEYS:
+	case REFUSAL_TOKEN_MALFORMED:
+	case REFUSAL_TOKEN_SIGNATURE:
+	case REFUSAL_TOKEN_SUBJECT:
+	case REFUSAL_TOKEN_CLAIMS:
+	case REFUSAL_TOKEN_EARLY:
+	case REFUSAL_TOKEN_OTHER_NAME:
+		return WIRE_REFUSED_BAD_TOKEN;
 	case REFUSAL_NO_MEMORY:
 	case REFUSAL_NONE:
 		break;
@@ -54,6 +71,13 @@ static enum wire_close_reason reason_of(enum close_reason reason)
 		return WIRE_CLOSE_PROTOCOL;
 	case CLOSE_SHUTDOWN:
 		return WIRE_CLOSE_SHUTDOWN;
+	case CLOSE_TOKEN_EXPIRED:
+	case CLOSE_KEY_WITHDRAWN:
+		return WIRE_CLOSE_EXPIRED;
+	case CLOSE_RIGHTS_LOST:
+		return WIRE_CLOSE_DENIED;
+	case CLOSE_BANNED:
+		return WIRE_CLOSE_BANNED;
 	case CLOSE_REQUESTED:
 		break;
 	}
@@ -64,7 +88,8 @@ struct wire_close answers_close(enum close_reason reason)
 {
 	return (struct wire_close){
 		.reason = reason_of(reason),
-		.try_again = reason != CLOSE_REQUESTED && reason != CLOSE_PROTOCOL,
+		.try_again = reason != CLOSE_REQUESTED && reason != CLOSE_PROTOCOL &&
+			     reason != CLOSE_RIGHTS_LOST && reason != CLOSE_BANNED,
 		.text = bytes_of_text(close_reason_text(reason)),
 	};
 }

@@ -78,6 +78,7 @@ enum wire_refusal {
 	WIRE_REFUSED_BAD_TOKEN = 15,
 	WIRE_REFUSED_EXPIRED = 16,
 	WIRE_REFUSED_BANNED = 17,
+	WIRE_REFUSED_BUSY = 18,
 };
 
 /* The body of LEAVE, WHO, GET_LAST and CLEAR_LAST, and how every other request starts. */

@@ -209,8 +209,13 @@ void http_fail(const struct http_request *request, enum llhttp_status status, co
 
 static enum llhttp_status status_of(enum refusal refusal)
 {
+	if (refusal_is_of_token(refusal))
+		return HTTP_STATUS_UNAUTHORIZED;
+	if (refusal_is_of_rights(refusal))
+		return HTTP_STATUS_FORBIDDEN;
 	switch (refusal) {
 	case REFUSAL_DENIED:
+	case REFUSAL_BANNED:
 		return HTTP_STATUS_FORBIDDEN;
 	case REFUSAL_BAD_ROOM:
 	case REFUSAL_BAD_NAME:

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/escape.h"
+#include "core/access.h"
 #include "core/member.h"
 #include "core/query.h"
 #include "core/shard.h"
@@ -44,21 +45,26 @@ static bool pick_room(struct session *session, struct bytes *room)
 		return true;
 	if (last)
 		*room = member_room(last);
-	else if (session->may_use_rooms)
+	else if (access_is_admitted(session))
 		complain(session, "you are in no room; /join ROOM first");
 	else
 		say_refusal(session, refuse(session->shard, REFUSAL_DENIED));
 	return last != NULL;
 }
 
-static void run_nick(struct session *session, struct bytes name)
+static void confirm_name(struct session *session, enum refusal refusal, const char *text)
 {
-	enum refusal refusal = session_rename(session, name);
+	uint8_t spare[MEMBER_NAME_MAX];
 
 	if (refusal)
 		say_refusal(session, refusal);
 	else
-		confirm(session, "you are now ", name);
+		confirm(session, text, session_name(session, spare));
+}
+
+static void run_nick(struct session *session, struct bytes name)
+{
+	confirm_name(session, session_rename(session, name), "you are now ");
 }
 
 static void run_join(struct session *session, struct bytes room)
@@ -205,9 +211,9 @@ static void run_history(struct session *session, struct bytes argument)
 	say_end(session, &reply);
 }
 
-static void run_auth(struct session *session, struct bytes token UNUSED)
+static void run_auth(struct session *session, struct bytes token)
 {
-	complain(session, "this server takes no tokens; auth.anonymous decides who may use rooms");
+	confirm_name(session, access_authenticate(session, token), "authenticated as ");
 }
 
 static void run_quit(struct session *session, struct bytes argument UNUSED)

@@ -12,10 +12,14 @@
 
 /* However small limits.message is, a command must fit. */
 #define COMMAND_MAX 1024
+#define AUTH_COMMAND_MAX (TOKEN_BYTES_MAX + sizeof("/auth \r"))
 
 static size_t line_max(const struct stream *stream)
 {
-	return MAX(stream->session.shard->settings->message_bytes + strlen("/\r"), COMMAND_MAX);
+	const struct shard *shard = stream->session.shard;
+
+	return MAX(shard->settings->message_bytes + strlen("/\r"),
+		   shard_takes_tokens(shard) ? AUTH_COMMAND_MAX : COMMAND_MAX);
 }
 
 static void refuse_long_line(struct stream *stream)
@@ -89,5 +93,6 @@ const struct codec line_codec = {
 	.input = line_input,
 	.published = say_receipt,
 	.joined = say_joined,
+	.evicted = say_evicted,
 	.farewell = say_farewell,
 };

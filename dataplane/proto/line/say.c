@@ -1,6 +1,8 @@
 #include "proto/line/say.h"
 
 #include "base/escape.h"
+#include "core/access.h"
+#include "core/shard.h"
 #include "core/stream.h"
 
 #define PREFIX_MAX (ROOM_NAME_MAX * ESCAPE_GROWTH + MEMBER_NAME_MAX + sizeof("[] : "))
@@ -60,7 +62,10 @@ void say_greeting(struct stream *stream)
 	struct writer *out = say_notice(&reply, "welcome to Yodel, ");
 
 	writer_put(out, session_name(&stream->session, spare));
-	writer_text(out, "; try /nick NAME, /join ROOM or /help");
+	if (shard_takes_tokens(stream->session.shard) && !access_is_admitted(&stream->session))
+		writer_text(out, "; try /auth TOKEN or /help");
+	else
+		writer_text(out, "; try /nick NAME, /join ROOM or /help");
 	say_end(&stream->session, &reply);
 }
 
@@ -79,6 +84,14 @@ void say_joined(struct session *session, const struct admission *admission)
 	writer_text(out, " (");
 	say_count(out, admission->members, "member");
 	writer_u8(out, ')');
+	say_end(session, &reply);
+}
+
+void say_evicted(struct session *session, struct bytes room, enum space space UNUSED)
+{
+	struct reply reply;
+
+	escape_text(say_error(&reply, "the new token does not grant it, so you left "), room);
 	say_end(session, &reply);
 }
 

@@ -24,6 +24,7 @@ void say_count(struct writer *out, uint64_t count, const char *noun);
 void say_greeting(struct stream *stream);
 void say_receipt(struct session *session, const struct receipt *receipt);
 void say_joined(struct session *session, const struct admission *admission);
+void say_evicted(struct session *session, struct bytes room, enum space space);
 void say_farewell(struct session *session, enum close_reason reason);
 
 extern const struct format line_format;

@@ -1,3 +1,5 @@
+#include "core/access.h"
+#include "core/shard.h"
 #include "proto/resp/handlers.h"
 #include "proto/resp/reply.h"
 #include "proto/resp/resp.h"
@@ -24,9 +26,8 @@ void resp_echo(struct call *call)
 	reply_bulk(call->session, words_take(&call->arguments));
 }
 
-/* `credentials` is a password, or a user and a password. They are judged as by a Redis that has
- * no password, and grant nothing. On false, the client has been told why. */
-static bool authenticate(struct session *session, struct words credentials)
+/* As by a Redis that has no password. It grants nothing. */
+static bool judge_without_keys(struct session *session, struct words credentials)
 {
 	if (credentials.count == 1)
 		reply_error(session,
@@ -40,6 +41,17 @@ static bool authenticate(struct session *session, struct words credentials)
 	return false;
 }
 
+/* `credentials` is a token, or a user and a token. Many clients always send a user, so any will do:
+ * the token says who this is. On false, the client has been told why. */
+static bool authenticate(struct session *session, struct words credentials)
+{
+	if (!shard_takes_tokens(session->shard))
+		return judge_without_keys(session, credentials);
+	if (credentials.count == 2)
+		words_take(&credentials);
+	return !reply_refusal(session, access_authenticate(session, words_take(&credentials)));
+}
+
 void resp_auth(struct call *call)
 {
 	if (call->arguments.count > 2)
@@ -48,7 +60,8 @@ void resp_auth(struct call *call)
 		reply_ok(call->session);
 }
 
-/* On false, the client has been told why. */
+/* On false, the client has been told why. A token's name stays, and with no error, which a library
+ * that names its connections would take for a failure to connect. */
 static bool set_name(struct session *session, struct bytes name)
 {
 	for (size_t i = 0; i < name.len; i++) {
@@ -58,7 +71,7 @@ static bool set_name(struct session *session, struct bytes name)
 			return false;
 		}
 	}
-	if (name.len)
+	if (name.len && !access_pass(session))
 		return !reply_refusal(session, session_rename(session, name));
 	session_forget_name(session);
 	return true;
@@ -156,6 +169,7 @@ void resp_hello(struct call *call)
 void resp_reset(struct call *call)
 {
 	resp_leave_all(call->session);
+	access_drop(call->session);
 	session_forget_name(call->session);
 	resp_set_version(call->session, RESP2);
 	reply_status(call->session, "RESET");

@@ -2,6 +2,7 @@
 
 #include "core/shard.h"
 #include "proto/resp/commands.h"
+#include "proto/resp/handlers.h"
 #include "proto/resp/reply.h"
 #include "proto/resp/resp.h"
 
@@ -109,6 +110,13 @@ static bool arity_allows(int arity, uint32_t words)
 	return arity < 0 ? words >= (uint32_t)-arity : words == (uint32_t)arity;
 }
 
+/* Redis has no AUTH for a subscriber, whose token would then be bound to run out. */
+static bool suits_subscribers(const struct call *call)
+{
+	return call->command->suits_subscribers ||
+	       (call->command->run == resp_auth && shard_takes_tokens(call->session->shard));
+}
+
 void command_run(struct session *session, struct words words)
 {
 	struct call call = { .session = session, .arguments = words };
@@ -121,7 +129,7 @@ void command_run(struct session *session, struct words words)
 		shard_count(session->shard, resp_unknown_commands, 1);
 	else if (!arity_allows(call.command->arity, words.count))
 		refuse_arity(&call);
-	else if (resp_is_in_subscribed_mode(session) && !call.command->suits_subscribers)
+	else if (resp_is_in_subscribed_mode(session) && !suits_subscribers(&call))
 		refuse_by_name(&call, "ERR Can't execute '",
 			       "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "
 			       "are allowed in this context");

@@ -1,6 +1,7 @@
 /* What the rows of commands.c run. Each writes its command's whole answer. */
 #pragma once
 
+#include "core/pass.h"
 #include "proto/resp/commands.h"
 
 /* pubsub.c, in the space that the command's row names. */
@@ -12,13 +13,15 @@ void resp_pubsub_numsub(struct call *call);
 void resp_pubsub_numpat(struct call *call);
 /* Leaves everything, with no confirmations. */
 void resp_leave_all(struct session *session);
+/* For the codec. */
+void resp_evicted(struct session *session, struct bytes name, enum space space);
 
 /* values.c */
 void resp_get(struct call *call);
 void resp_set(struct call *call);
 void resp_del(struct call *call);
-/* Whether the session may use all these rooms. If not, it has been told why. */
-bool resp_check_rooms(struct session *session, struct words rooms);
+/* Whether the session has a right to all the names in the call. If not, it has been told why. */
+bool resp_check_rooms(const struct call *call, enum right right);
 
 /* connection.c */
 void resp_ping(struct call *call);

@@ -1,3 +1,4 @@
+#include "core/access.h"
 #include "core/glob.h"
 #include "core/member.h"
 #include "core/query.h"
@@ -69,7 +70,7 @@ static enum refusal join(struct session *session, struct bytes name, enum space 
 /* A client takes an error as the end of the command's answer, so nothing may follow one. */
 void resp_subscribe(struct call *call)
 {
-	if (!resp_check_rooms(call->session, call->arguments))
+	if (!resp_check_rooms(call, RIGHT_JOIN))
 		return;
 	while (call->arguments.count) {
 		struct bytes name = words_take(&call->arguments);
@@ -90,6 +91,17 @@ void resp_leave_all(struct session *session)
 {
 	list_for_each (node, &session->members)
 		leave(container_of(node, struct member, in_session));
+}
+
+/* Reads as if the client had asked, which is how a Redis cluster ends a subscription. */
+void resp_evicted(struct session *session, struct bytes name, enum space space)
+{
+	const struct command *command = resp_commands;
+
+	while (command->run != resp_unsubscribe || command->space != space)
+		command++;
+	*shard_channel_count(session) -= space == SPACE_CHANNELS;
+	confirm(&(struct call){ .session = session, .command = command }, name);
 }
 
 static void unsubscribe_from_all(const struct call *call)
@@ -138,9 +150,9 @@ void resp_publish(struct call *call)
 
 static bool may_look(struct session *session)
 {
-	if (!session->may_use_rooms)
+	if (!access_is_admitted(session))
 		reply_refusal(session, refuse(session->shard, REFUSAL_DENIED));
-	return session->may_use_rooms;
+	return access_is_admitted(session);
 }
 
 struct channel_search {
@@ -199,12 +211,13 @@ static uint32_t list_counts(struct session *session, const void *context, struct
 
 void resp_pubsub_numsub(struct call *call)
 {
-	if (may_look(call->session))
+	if (access_pass(call->session) ? resp_check_rooms(call, RIGHT_JOIN)
+				       : may_look(call->session))
 		reply_list(call->session, list_counts, call);
 }
 
 void resp_pubsub_numpat(struct call *call)
 {
-	if (may_look(call->session))
+	if (!reply_refusal(call->session, access_check_pattern(call->session, bytes_of_text("*"))))
 		reply_integer(call->session, (int64_t)call->session->shard->hub->usage.patterns);
 }

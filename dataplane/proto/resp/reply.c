@@ -98,6 +98,12 @@ static const char *code_of(enum refusal refusal)
 {
 	if (refusal == REFUSAL_DENIED)
 		return "-NOAUTH ";
+	if (refusal_is_of_token(refusal) || refusal == REFUSAL_BANNED)
+		return "-WRONGPASS ";
+	if (refusal_is_of_rights(refusal))
+		return "-NOPERM ";
+	if (refusal == REFUSAL_BUSY)
+		return "-TRYAGAIN ";
 	if (refusal == REFUSAL_NO_MEMORY || refusal == REFUSAL_LAST_VALUES_FULL)
 		return "-OOM ";
 	return "-ERR ";

@@ -3,12 +3,13 @@
 #include "core/shard.h"
 #include "core/stream.h"
 #include "proto/resp/commands.h"
+#include "proto/resp/handlers.h"
 #include "proto/resp/inline.h"
 #include "proto/resp/messages.h"
 #include "proto/resp/reply.h"
 #include "proto/resp/request.h"
 
-/* However small limits.message is, a name or an option must fit. */
+/* However small limits.message is, a name, an option or a token must fit. */
 #define WORD_MAX_AT_LEAST KIB
 
 static void close_as_broken(struct session *session, const char *fault, const uint8_t *culprit)
@@ -65,7 +66,9 @@ static size_t run_next(struct stream *stream, struct bytes input)
 {
 	struct session *session = &stream->session;
 	struct request request = {
-		.word_max = MAX(session->shard->settings->message_bytes, WORD_MAX_AT_LEAST),
+		.word_max = MAX(session->shard->settings->message_bytes,
+				shard_takes_tokens(session->shard) ? TOKEN_BYTES_MAX
+								   : WORD_MAX_AT_LEAST),
 		.progress = take_progress(stream),
 	};
 
@@ -132,7 +135,8 @@ static void resp_farewell(struct session *session, enum close_reason reason)
 #define RESP_CODEC(its_format) \
 	{ \
 		.format = (its_format), .input = resp_input, .times_requests = true, \
-		.published = messages_answer_receipt, .farewell = resp_farewell, \
+		.published = messages_answer_receipt, .evicted = resp_evicted, \
+		.farewell = resp_farewell, \
 	}
 
 const struct codec resp2_codec = RESP_CODEC(&resp2_format);

@@ -1,3 +1,4 @@
+#include "core/access.h"
 #include "core/glob.h"
 #include "core/shard.h"
 #include "proto/resp/handlers.h"
@@ -81,6 +82,7 @@ static void reply_verbatim(struct session *session, struct bytes text)
 void resp_info(struct call *call)
 {
 	const struct hub *hub = call->session->shard->hub;
+	bool may_count = access_sees_all(call->session);
 	const struct fact facts[] = {
 		/* Libraries decide by this which commands they may send. */
 		{ "server", "redis_version", .text = "7.0.0" },
@@ -91,8 +93,8 @@ void resp_info(struct call *call)
 		{ "clients", "connected_clients", .number = hub->usage.sessions },
 		{ NULL, "maxclients", .number = call->session->shard->settings->connections },
 		{ "persistence", "loading", .number = 0 },
-		{ "stats", "pubsub_patterns", .number = hub->usage.patterns },
-		{ NULL, "yodel_rooms", .number = hub->usage.rooms },
+		{ "stats", "pubsub_patterns", .number = may_count ? hub->usage.patterns : 0 },
+		{ NULL, "yodel_rooms", .number = may_count ? hub->usage.rooms : 0 },
 		{ "replication", "role", .text = "master" },
 		{ NULL, "connected_slaves", .number = 0 },
 		{ "cluster", "cluster_enabled", .number = 0 },

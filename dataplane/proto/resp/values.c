@@ -1,3 +1,4 @@
+#include "core/access.h"
 #include "core/query.h"
 #include "core/shard.h"
 #include "proto/resp/handlers.h"
@@ -8,11 +9,18 @@
 /* Redis refuses a lifetime that overflows when added to the date, which is about this. */
 #define LIFETIME_MAX_MS (INT64_MAX - (INT64_C(1) << 41))
 
-bool resp_check_rooms(struct session *session, struct words rooms)
+bool resp_check_rooms(const struct call *call, enum right right)
 {
-	while (rooms.count)
-		if (reply_refusal(session, session_check_room(session, words_take(&rooms))))
+	struct session *session = call->session;
+
+	for (struct words names = call->arguments; names.count;) {
+		struct bytes name = words_take(&names);
+
+		if (reply_refusal(session, call->command->space == SPACE_PATTERNS
+						   ? access_check_pattern(session, name)
+						   : access_check_right(session, right, name)))
 			return false;
+	}
 	return true;
 }
 
@@ -94,7 +102,7 @@ void resp_del(struct call *call)
 {
 	int64_t forgotten = 0;
 
-	if (!resp_check_rooms(call->session, call->arguments))
+	if (!resp_check_rooms(call, RIGHT_PUBLISH))
 		return;
 	while (call->arguments.count) {
 		bool had_one = false;

@@ -24,6 +24,8 @@ static const struct {
 	[WS_END_BAD_UTF8] = { "bad_utf8", CLOSE_PROTOCOL, 1007, false },
 	[WS_END_TOO_LARGE] = { "too_large", CLOSE_PROTOCOL, 1009, false },
 	[WS_END_SLOW] = { "slow", CLOSE_SLOW, 1013, true },
+	[WS_END_EXPIRED] = { "expired", CLOSE_TOKEN_EXPIRED, 4001, true },
+	[WS_END_BANNED] = { "banned", CLOSE_BANNED, 1008, false },
 	/* The core has counted these as a refusal or a gap. */
 	[WS_END_DENIED] = { "denied", CLOSE_REQUESTED, 1008, false },
 	[WS_END_LIMIT] = { "limit", CLOSE_REQUESTED, 1013, true },
@@ -96,6 +98,13 @@ static enum ws_ending ending_for(enum close_reason reason)
 		return WS_END_LIMIT;
 	case CLOSE_PROTOCOL:
 		return WS_END_PROTOCOL;
+	case CLOSE_TOKEN_EXPIRED:
+	case CLOSE_KEY_WITHDRAWN:
+		return WS_END_EXPIRED;
+	case CLOSE_RIGHTS_LOST:
+		return WS_END_DENIED;
+	case CLOSE_BANNED:
+		return WS_END_BANNED;
 	default:
 		return WS_END_SHUTDOWN;
 	}

@@ -21,6 +21,8 @@ enum ws_ending {
 	WS_END_SLOW,
 	WS_END_LIMIT,
 	WS_END_GAP,
+	WS_END_EXPIRED,
+	WS_END_BANNED,
 };
 
 struct ws_farewell {

@@ -184,8 +184,13 @@ static const char *code_of(enum refusal refusal)
 		[REFUSAL_DENIED] = "denied",	     [REFUSAL_BAD_ROOM] = "bad_room",
 		[REFUSAL_BAD_NAME] = "bad_name",     [REFUSAL_ALREADY_MEMBER] = "already_member",
 		[REFUSAL_NOT_MEMBER] = "not_member", [REFUSAL_TOO_LARGE] = "too_large",
+		[REFUSAL_BANNED] = "banned",	     [REFUSAL_BUSY] = "busy",
 	};
 
+	if (refusal_is_of_token(refusal))
+		return "bad_token";
+	if (refusal_is_of_rights(refusal))
+		return "forbidden";
 	return refusal < ARRAY_SIZE(codes) && codes[refusal] ? codes[refusal] : "limit";
 }
 

@@ -27,7 +27,10 @@ static void frame_as_binary(const struct shard *shard UNUSED, struct excerpt exc
 /* A close is the only way to tell a raw member anything. */
 static void take_receipt(struct session *session, const struct receipt *receipt)
 {
-	enum ws_ending ending = receipt->refusal == REFUSAL_DENIED ? WS_END_DENIED : WS_END_LIMIT;
+	enum ws_ending ending =
+		receipt->refusal == REFUSAL_DENIED || refusal_is_of_rights(receipt->refusal)
+			? WS_END_DENIED
+			: WS_END_LIMIT;
 
 	if (receipt->refusal)
 		ws_close(stream_of(session), ending, refusal_text(receipt->refusal));

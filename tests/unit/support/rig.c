@@ -84,6 +84,7 @@ void rig_start(struct rig *rig, unsigned workers)
 		.listener_count = RIG_LISTENERS,
 		.shard_count = workers,
 		.secrets = rig->secrets,
+		.keyring = rig->keyring,
 		.now_ns = rig->now_ns,
 	});
 	assert_non_null(rig->hub);

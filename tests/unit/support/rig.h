@@ -37,6 +37,7 @@ struct rig {
 	struct settings settings;
 	struct listener listeners[RIG_LISTENERS];
 	struct hub_secrets secrets;
+	const struct keyring *keyring;
 	/* Gets each datagram that the server sends, borrowed. With NULL they are dropped. */
 	void (*on_datagram)(struct rig *rig, const struct datagram *datagram);
 
