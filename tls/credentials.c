@@ -60,17 +60,35 @@ static int load_client_authorities(struct tls_credentials *credentials,
 	return status ? error_set(error, status, "tls.client_ca: %s", error->text) : 0;
 }
 
+/* A link keeps its service's names as its application data. Refusing a client that wants some other
+ * protocol keeps a browser from being steered to echo, under the same certificate. */
+static int choose_protocol(SSL *ssl, const uint8_t **chosen, uint8_t *chosen_len,
+			   const uint8_t *offered, unsigned offered_len, UNUSED void *argument)
+{
+	const char *names = SSL_get_app_data(ssl);
+
+	if (!names)
+		return SSL_TLSEXT_ERR_NOACK;
+	if (SSL_select_next_proto((uint8_t **)chosen, chosen_len, (const uint8_t *)names,
+				  (unsigned)strlen(names), offered,
+				  offered_len) != OPENSSL_NPN_NEGOTIATED)
+		return SSL_TLSEXT_ERR_ALERT_FATAL;
+	return SSL_TLSEXT_ERR_OK;
+}
+
 static int make_stream_context(struct tls_credentials *credentials,
 			       const struct tls_options *options, struct error *error)
 {
 	int status = tls_context_new(credentials, TLS_server_method(), &credentials->stream_context,
 				     error);
 
-	if (status == 0)
-		SSL_CTX_set_min_proto_version(
-			credentials->stream_context,
-			options->min_version == TLS_VERSION_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
-	return status;
+	if (status)
+		return status;
+	SSL_CTX_set_min_proto_version(credentials->stream_context,
+				      options->min_version == TLS_VERSION_1_3 ? TLS1_3_VERSION
+									      : TLS1_2_VERSION);
+	SSL_CTX_set_alpn_select_cb(credentials->stream_context, choose_protocol, NULL);
+	return 0;
 }
 
 /* Each may rely on those before it. */

@@ -6,6 +6,7 @@
 
 #include "core/file.h"
 #include "core/shard.h"
+#include "uring/sockets.h"
 
 void connection_fail(struct connection *connection)
 {
@@ -16,6 +17,32 @@ void connection_fail(struct connection *connection)
 	session_abort(session);
 }
 
+static void take_input(struct connection *connection, struct bytes wire)
+{
+	struct bytes bytes = stream_strip_preamble(&connection->stream, wire);
+
+	if (connection->is_secure)
+		tls_link_received(connection_link(connection), bytes);
+	else
+		stream_received(&connection->stream, bytes);
+}
+
+static void take_end(struct connection *connection, bool is_clean)
+{
+	struct tls_link *link = connection->is_secure ? connection_link(connection) : NULL;
+
+	if (link && tls_link_postpones_end(link))
+		connection->was_reset = !is_clean;
+	else if (link && is_clean)
+		tls_link_ended(link);
+	else if (is_clean)
+		stream_ended(&connection->stream);
+	else if (stream_wants_input(&connection->stream))
+		connection_fail(connection);
+	else /* Input that is paused gets its turn first, and the next receive ends it. */
+		connection->was_reset = true;
+}
+
 void connection_received(struct connection *connection, const void *data, ssize_t result)
 {
 	struct stream *stream = &connection->stream;
@@ -23,14 +50,9 @@ void connection_received(struct connection *connection, const void *data, ssize_
 	if (result == -EAGAIN)
 		return;
 	if (result > 0)
-		stream_received(stream,
-				stream_strip_preamble(stream, bytes_of(data, (size_t)result)));
-	else if (result == 0 && !connection->was_reset)
-		stream_ended(stream);
-	else if (stream_wants_input(stream))
-		connection_fail(connection);
-	else /* Input that is paused gets its turn first, and the next receive ends it. */
-		connection->was_reset = true;
+		take_input(connection, bytes_of(data, (size_t)result));
+	else
+		take_end(connection, result == 0 && !connection->was_reset);
 	if (!stream_wants_input(stream))
 		connection_mark_dirty(connection);
 }
@@ -52,10 +74,27 @@ unsigned connection_gather(struct connection *connection, struct iovec *vectors)
 
 	if (!can_send(connection))
 		return 0;
-	count = stream_gather(&connection->stream, vectors, SEND_VECTORS_MAX);
+	count = connection->is_secure
+			? tls_link_gather(connection_link(connection), vectors)
+			: stream_gather(&connection->stream, vectors, SEND_VECTORS_MAX);
 	for (unsigned i = 0; i < count; i++)
 		connection->offered += (uint32_t)vectors[i].iov_len;
 	return count;
+}
+
+static void report_sent(struct connection *connection, size_t count, bool has_left)
+{
+	struct stream *stream = &connection->stream;
+
+	if (connection->is_secure) {
+		tls_link_sent(connection_link(connection), count);
+		if (has_left && stream_file(stream))
+			stream_discard(stream, stream_file(stream)->unsent);
+	} else if (has_left) {
+		stream_discard(stream, count);
+	} else {
+		stream_sent(stream, count);
+	}
 }
 
 void connection_sent(struct connection *connection, ssize_t result)
@@ -69,10 +108,7 @@ void connection_sent(struct connection *connection, ssize_t result)
 	connection->was_reset |= result == -ECONNRESET;
 	connection->blocked = taken < connection->offered;
 	connection->offered = 0;
-	if (has_left)
-		stream_discard(stream, taken);
-	else
-		stream_sent(stream, taken);
+	report_sent(connection, taken, has_left);
 	if (result < 0 && result != -EAGAIN && !has_left)
 		connection_fail(connection);
 	else if (connection->blocked)
@@ -82,9 +118,10 @@ void connection_sent(struct connection *connection, ssize_t result)
 struct file *connection_offer_file(struct connection *connection)
 {
 	struct file *file = can_send(connection) ? stream_file(&connection->stream) : NULL;
+	size_t chunk_bytes = connection->is_secure ? TLS_FILE_CHUNK_BYTES : FILE_CHUNK_BYTES;
 
 	if (file)
-		connection->offered = (uint32_t)MIN(file->unsent, FILE_CHUNK_BYTES);
+		connection->offered = (uint32_t)MIN(file->unsent, chunk_bytes);
 	return file;
 }
 
@@ -104,6 +141,17 @@ void connection_sent_file(struct connection *connection, ssize_t result)
 		file->unsent = connection->offered; /* the rest need not be read to be discarded */
 	shard_count(session->shard, file_bytes_out, (uint64_t)MAX(result, 0));
 	connection_sent(connection, result);
+}
+
+void connection_read_file(struct connection *connection, const void *data, ssize_t result)
+{
+	if (result <= 0) {
+		connection_sent_file(connection, -EIO);
+		return;
+	}
+	shard_count(connection->stream.session.shard, file_bytes_out, (uint64_t)result);
+	connection->offered = 0;
+	tls_link_seal(connection_link(connection), bytes_of(data, (size_t)result));
 }
 
 void connection_unblock(struct connection *connection)
@@ -128,6 +176,8 @@ bool connection_follow_close(struct connection *connection)
 
 	if (stream->session.state == SESSION_OPEN || connection->offered || connection->starved)
 		return false;
+	if (connection->is_secure)
+		tls_link_follow_close(connection_link(connection));
 	if (stream_is_finished(stream))
 		return true;
 	if (connection->closing != CLOSING_SHUT && !stream_has_output(stream)) {

@@ -30,6 +30,7 @@ struct connection {
 	int fd;
 	uint32_t offered; /* the bytes of the send in flight; 0 if there is none */
 	unsigned closing : 2; /* enum closing_step */
+	bool is_secure : 1; /* it has a TLS link, which its engine keeps apart */
 	bool blocked : 1; /* the last send was short: wait until the socket is writable */
 	bool was_reset : 1; /* the kernel says so only once, and then feigns a clean end */
 	bool awaits_readable : 1; /* the engine has asked the kernel for input */
@@ -71,6 +72,8 @@ void connection_sent(struct connection *connection, ssize_t result);
 struct file *connection_offer_file(struct connection *connection);
 /* Ends that send, with a count of bytes, 0 if the file has ended early, or -errno. */
 void connection_sent_file(struct connection *connection, ssize_t result);
+/* The same for a secure connection, whose engine reads the file into `data` instead. */
+void connection_read_file(struct connection *connection, const void *data, ssize_t result);
 void connection_unblock(struct connection *connection);
 
 /* Takes the next step of a close, if one is due. Returns whether it is time to release it. */

@@ -147,17 +147,33 @@ static void close_file(struct file *closed)
 	pool_give(&poller_of_transport(closed->transport)->sockets.files, file);
 }
 
+static void read_file(struct connection *connection, struct file *file)
+{
+	uint8_t *buffer = owner_of(connection)->input;
+
+	_Static_assert(TLS_FILE_CHUNK_BYTES <= RECEIVE_BUDGET_BYTES, "a chunk fits the buffer");
+	connection_read_file(
+		connection, buffer,
+		pread(open_file_of(file)->fd, buffer, connection->offered, (off_t)file->offset));
+}
+
+static void splice_file(struct connection *connection, struct file *file)
+{
+	off_t offset = (off_t)file->offset;
+	ssize_t sent =
+		sendfile(connection->fd, open_file_of(file)->fd, &offset, connection->offered);
+
+	connection_sent_file(connection, sent < 0 ? -errno : sent);
+}
+
 static void send_file(struct connection *connection)
 {
 	struct file *file = connection_offer_file(connection);
-	off_t offset;
-	ssize_t sent;
 
-	if (!file)
-		return;
-	offset = (off_t)file->offset;
-	sent = sendfile(connection->fd, open_file_of(file)->fd, &offset, connection->offered);
-	connection_sent_file(connection, sent < 0 ? -errno : sent);
+	if (file && connection->is_secure)
+		read_file(connection, file);
+	else if (file)
+		splice_file(connection, file);
 }
 
 static void flush(struct session *session)
@@ -257,6 +273,7 @@ static void poller_submit(struct engine *engine)
 	udp_flush(&poller->sockets.sender);
 	watch_listeners(poller);
 	open_files(poller);
+	sockets_shake_hands(&poller->sockets);
 }
 
 /* epoll_wait() counts in milliseconds, and the sandboxes that need this engine often forbid

@@ -21,6 +21,7 @@ enum operation {
 	OPERATION_OPEN, /* a step in opening a file */
 	OPERATION_FILL, /* a splice from a file to a pipe */
 	OPERATION_DRAIN, /* and from the pipe to a socket */
+	OPERATION_READ, /* from a file, for TLS to seal */
 };
 
 /* A request's user_data. */

@@ -37,11 +37,26 @@ static void begin_rest(struct sockets *sockets, unsigned listener)
 	shard_count(shard, accept_pauses, 1);
 }
 
+static bool prepare_tls(struct sockets *sockets)
+{
+	listeners_for_each (index, sockets->wanted) {
+		const struct listener *listener = sockets_listener(sockets, index);
+
+		if (!listener->is_secure || listener->kind != LISTENER_TCP)
+			continue;
+		sockets->tls = tls_worker_new(sockets->shard);
+		return sockets->tls && !pool_init(&sockets->links, sizeof(struct tls_link),
+						  sockets->connections.capacity);
+	}
+	return true;
+}
+
 static int make_pools(struct sockets *sockets, const struct settings *settings, struct error *error)
 {
 	if (!pool_init(&sockets->connections, sizeof(struct connection),
 		       (uint32_t)settings->connections) &&
-	    !pool_init(&sockets->files, sizeof(struct open_file), (uint32_t)settings->files))
+	    !pool_init(&sockets->files, sizeof(struct open_file), (uint32_t)settings->files) &&
+	    prepare_tls(sockets))
 		return 0;
 	sockets_destroy(sockets);
 	return error_set(error, -ENOMEM,
@@ -105,6 +120,8 @@ void sockets_destroy(struct sockets *sockets)
 	timer_cancel(&sockets->rest);
 	pool_destroy(&sockets->connections);
 	pool_destroy(&sockets->files);
+	pool_destroy(&sockets->links);
+	tls_worker_free(sockets->tls);
 }
 
 /* The kernel gives out the lowest free descriptor, so a high one means that few are left. The
@@ -132,6 +149,9 @@ static bool open_connection(struct sockets *sockets, const struct listener *list
 		pool_give(&sockets->connections, connection);
 		return false;
 	}
+	connection->is_secure = listener->is_secure;
+	if (connection->is_secure)
+		tls_link_init(connection_link(connection), sockets->tls, &connection->stream);
 	connection_mark_dirty(connection);
 	return true;
 }
@@ -164,6 +184,8 @@ void sockets_accept(struct sockets *sockets, unsigned listener)
 void sockets_release(struct sockets *sockets, struct connection *connection)
 {
 	connection->generation++;
+	if (connection->is_secure)
+		tls_link_destroy(connection_link(connection));
 	stream_destroy(&connection->stream);
 	pool_give(&sockets->connections, connection);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "tls/link.h"
 #include "uring/connection.h"
 #include "uring/udp_receive.h"
 #include "uring/udp_send.h"
@@ -18,6 +19,10 @@ struct sockets {
 	struct shard *shard;
 	int wake_fd;
 	struct pool connections;
+	/* With a tls:// listener. A link has its connection's index, and its slot is never taken.
+	 */
+	struct tls_worker *tls;
+	struct pool links;
 	struct pool files; /* of struct open_file */
 
 	/* These have a bit for each listener. The engine makes `watched` follow `wanted`. */
@@ -50,6 +55,21 @@ void sockets_accept(struct sockets *sockets, unsigned listener);
 void sockets_release(struct sockets *sockets, struct connection *connection);
 /* Calls `release` on each connection that remains. No send may be in the kernel's hands. */
 void sockets_release_all(struct sockets *sockets, void (*release)(struct connection *connection));
+
+/* The end of a turn, once its sends are with the kernel. */
+static inline void sockets_shake_hands(struct sockets *sockets)
+{
+	if (sockets->tls)
+		tls_worker_shake_hands(sockets->tls);
+}
+
+static inline struct tls_link *connection_link(const struct connection *connection)
+{
+	const struct sockets *sockets =
+		container_of(connection->stream.session.transport, struct sockets, transport);
+
+	return pool_at(&sockets->links, pool_index(&sockets->connections, connection));
+}
 
 /* For struct engine_ops. */
 void sockets_send(struct engine *engine, const struct flow *flow, struct bytes head,

@@ -36,6 +36,7 @@ static bool complete(struct uring *uring, const struct completion *completion)
 	case OPERATION_OPEN:
 	case OPERATION_FILL:
 	case OPERATION_DRAIN:
+	case OPERATION_READ:
 		uring_file_complete(uring, completion);
 		return true;
 	default:
@@ -87,6 +88,7 @@ static void uring_submit(struct engine *engine)
 	uring_streams_feed(uring);
 	uring_files_feed(uring);
 	ring_submit(&uring->ring);
+	sockets_shake_hands(&uring->sockets);
 }
 
 static void uring_wait(struct engine *engine, uint64_t timeout_ns)

@@ -147,6 +147,35 @@ static void complete_drain(struct uring *uring, struct conduit *conduit, int res
 		end_chunk(conduit, result);
 }
 
+static void complete_read(struct conduit *conduit, int result)
+{
+	struct connection *connection = receiver_of(conduit->file);
+
+	conduit->file = NULL;
+	connection_read_file(connection, conduit->buffer, result);
+	session_free(&connection->stream.session, conduit->buffer);
+	uring_stream_follow_send(connection);
+}
+
+/* On the kernel's thread from the start: on ours, O_NONBLOCK could turn a cold page into EAGAIN. */
+static void start_read(struct uring *uring, struct conduit *conduit)
+{
+	const struct open_file *file = conduit->file;
+	struct connection *connection = receiver_of(file);
+	struct io_uring_sqe *entry;
+
+	conduit->buffer = session_alloc(&connection->stream.session, connection->offered);
+	if (!conduit->buffer) {
+		complete_read(conduit, -ENOMEM);
+		return;
+	}
+	entry = ring_entry(&uring->ring);
+	io_uring_prep_read(entry, file->fd, conduit->buffer, connection->offered,
+			   file->file.offset);
+	entry->flags |= IOSQE_ASYNC;
+	queue_request(uring, entry, OPERATION_READ, (uint32_t)(conduit - uring->files.conduits));
+}
+
 void uring_file_complete(struct uring *uring, const struct completion *completion)
 {
 	uint32_t index = completion->tag.index;
@@ -154,6 +183,8 @@ void uring_file_complete(struct uring *uring, const struct completion *completio
 	uring->files.pending--;
 	if (completion->tag.operation == OPERATION_OPEN)
 		complete_call(uring, pool_at(&uring->sockets.files, index), completion->result);
+	else if (completion->tag.operation == OPERATION_READ)
+		complete_read(&uring->files.conduits[index], completion->result);
 	else if (completion->tag.operation == OPERATION_FILL)
 		complete_fill(uring, &uring->files.conduits[index], completion->result);
 	else
@@ -183,7 +214,9 @@ static void begin_chunk(struct uring *uring, struct conduit *conduit)
 	conduit->file = container_of(uring->files.queue.next, struct open_file, in_queue);
 	list_remove(&conduit->file->in_queue);
 	conduit->filled = conduit->drained = 0;
-	if (conduit->has_pipe)
+	if (receiver_of(conduit->file)->is_secure)
+		start_read(uring, conduit);
+	else if (conduit->has_pipe)
 		fill(uring, conduit);
 	else
 		end_chunk(conduit, -EIO);

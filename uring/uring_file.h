@@ -1,5 +1,5 @@
 /* Files on io_uring. The kernel's own threads wait for the disk, and the bytes go from the page
- * cache through a pipe to the socket, by reference.
+ * cache through a pipe to the socket, by reference. For TLS in user space they are read instead.
  *
  * A connection has a pipe only while the kernel works on one chunk, so a client that stalls holds
  * none, and a few serve any number of downloads.
@@ -19,6 +19,7 @@ struct uring;
 /* A pipe, and the chunk that is on its way through. */
 struct conduit {
 	struct open_file *file; /* NULL while it is free */
+	uint8_t *buffer; /* in place of the pipe, while a chunk is read for TLS to seal */
 	bool has_pipe;
 	bool saw_room; /* the socket was reported writable since the last drain began */
 	int read_fd, write_fd;

@@ -12,6 +12,7 @@
 static const struct reload_part *const parts[] = {
 	&reload_log,
 	&reload_settings,
+	&reload_tls,
 };
 
 static int apply(struct reload *reload, struct error *error)

@@ -15,6 +15,7 @@
 #include "base/counters/resp.h"
 #include "base/counters/sockets.h"
 #include "base/counters/tokens.h"
+#include "base/counters/tls.h"
 #include "base/counters/websocket.h"
 #include "base/macros.h"
 
@@ -23,6 +24,7 @@
 	CORE_COUNTERS(X) \
 	TOKEN_COUNTERS(X) \
 	SOCKET_COUNTERS(X) \
+	TLS_COUNTERS(X) \
 	BYPASS_COUNTERS(X) \
 	FILTER_COUNTERS(X) \
 	DATAGRAM_CHAT_COUNTERS(X) \

@@ -14,6 +14,7 @@ struct shard;
 struct service {
 	const char *name; /* its key in [listen] */
 	unsigned id; /* below SERVICES_MAX */
+	const char *alpn; /* its names in a TLS handshake, each after a byte for its length */
 	const struct codec *stream_codec; /* NULL if it is not offered on streams */
 	/* NULL if it is not offered on datagrams. The datagram is borrowed for the call. */
 	void (*receive)(struct shard *shard, const struct datagram *datagram);

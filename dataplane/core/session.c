@@ -159,24 +159,30 @@ void session_resume_later(struct session *session)
 	list_move_to_end(&session->shard->resumable, &session->in_waiting);
 }
 
+void session_charge(struct session *session, size_t size)
+{
+	session->pinned += size;
+	session->shard->memory.held += size;
+}
+
+void session_discharge(struct session *session, size_t size)
+{
+	session->pinned -= size;
+	session->shard->memory.held -= size;
+}
+
 void *session_alloc(struct session *session, size_t size)
 {
 	void *memory = heap_alloc(&session->shard->heap, size);
 
-	if (!memory)
-		return NULL;
-	size = heap_size_of(memory);
-	session->pinned += size;
-	session->shard->memory.held += size;
+	if (memory)
+		session_charge(session, heap_size_of(memory));
 	return memory;
 }
 
 void session_free(struct session *session, void *memory)
 {
-	size_t size = memory ? heap_size_of(memory) : 0;
-
-	session->pinned -= size;
-	session->shard->memory.held -= size;
+	session_discharge(session, memory ? heap_size_of(memory) : 0);
 	heap_free(&session->shard->heap, memory);
 }
 

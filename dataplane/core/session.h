@@ -100,6 +100,9 @@ void session_resume_later(struct session *session);
 /* Memory that counts against limits.memory, with this session as its holder. NULL when out. */
 void *session_alloc(struct session *session, size_t size);
 void session_free(struct session *session, void *memory);
+/* The same accounting, for memory that a library holds on the session's behalf. */
+void session_charge(struct session *session, size_t size);
+void session_discharge(struct session *session, size_t size);
 
 /* The name that it picked, or else one made from its id in `spare`. */
 struct bytes session_name(const struct session *session, uint8_t spare[MEMBER_NAME_MAX]);

@@ -15,7 +15,7 @@ static bool is_open(const struct stream *stream)
 static bool is_paused(const struct stream *stream)
 {
 	return stream->resume_at_unsent || stream->has_file || stream->is_over_rate ||
-	       list_is_linked(&stream->session.in_waiting);
+	       stream->layer_is_full || list_is_linked(&stream->session.in_waiting);
 }
 
 static void arm(struct stream *stream, uint64_t due_ns)
@@ -139,7 +139,7 @@ static const struct listener *listener_of(const struct stream *stream)
 	return &stream->session.shard->hub->listeners[stream->session.listener];
 }
 
-static void begin_service(struct stream *stream)
+void stream_begin_service(struct stream *stream)
 {
 	const struct codec *codec = listener_of(stream)->service->stream_codec;
 
@@ -148,6 +148,16 @@ static void begin_service(struct stream *stream)
 	stream_switch_codec(stream, codec);
 	if (codec->greet)
 		codec->greet(stream);
+}
+
+static void follow_preamble(struct stream *stream)
+{
+	static const struct codec awaits_layer;
+
+	if (listener_of(stream)->is_secure)
+		stream_switch_codec(stream, &awaits_layer);
+	else
+		stream_begin_service(stream);
 }
 
 bool stream_open(struct stream *stream, struct shard *shard, const struct transport *transport,
@@ -166,7 +176,7 @@ bool stream_open(struct stream *stream, struct shard *shard, const struct transp
 	if (preamble)
 		watch(stream);
 	else
-		begin_service(stream);
+		follow_preamble(stream);
 	return true;
 }
 
@@ -260,12 +270,13 @@ static void time_request(struct stream *stream, bool has_advanced, bool has_rest
 /* Returns how much was consumed, by the codec and by any that it handed the stream to. */
 static size_t offer(struct stream *stream, struct bytes input)
 {
+	bool at_end = stream->input_ended && !stream->input_is_cut_short;
 	const struct codec *codec;
 	size_t used = 0;
 
 	do {
 		codec = stream->session.codec;
-		used += codec->input(stream, bytes_after(input, used), stream->input_ended);
+		used += codec->input(stream, bytes_after(input, used), at_end);
 	} while (codec != stream->session.codec && used < input.len && is_open(stream) &&
 		 !is_paused(stream));
 	time_request(stream, used > 0, used < input.len);
@@ -300,7 +311,7 @@ struct bytes stream_strip_preamble(struct stream *stream, struct bytes bytes)
 	if (len == 0 || !is_open(stream))
 		return bytes_of(NULL, 0);
 	drop_input(stream);
-	begin_service(stream);
+	follow_preamble(stream);
 	return bytes_after(bytes, len - earlier);
 }
 
@@ -401,11 +412,15 @@ void stream_sent(struct stream *stream, size_t count)
 
 void stream_discard(struct stream *stream, size_t count)
 {
+	output_consume(&stream->session, count);
+	if (count)
+		stream_note_progress(stream);
+}
+
+void stream_note_progress(struct stream *stream)
+{
 	struct session *session = &stream->session;
 
-	output_consume(session, count);
-	if (count == 0)
-		return;
 	note_traffic(stream);
 	if (!session->output.unsent && !list_is_empty(&session->latest))
 		session_mark_dirty(session);
@@ -419,7 +434,8 @@ void stream_discard(struct stream *stream, size_t count)
 
 bool stream_has_output(const struct stream *stream)
 {
-	return stream->session.output.first && stream->session.state != SESSION_ABORTED;
+	return (stream->session.output.first || stream->layer_has_output) &&
+	       stream->session.state != SESSION_ABORTED;
 }
 
 bool stream_wants_input(const struct stream *stream)

@@ -28,6 +28,11 @@ struct stream {
 	bool has_file : 1; /* one is being opened or sent, and input is paused */
 	bool is_over_rate : 1; /* input is paused until its last read is paid for */
 	bool is_relayed : 1; /* `client` is not the peer */
+
+	/* A layer sets these. */
+	bool layer_has_output : 1; /* it holds bytes that are still to be sent */
+	bool layer_is_full : 1; /* input is paused until it has dealt with what it holds */
+	bool input_is_cut_short : 1; /* the end may be forged, so the codec is not told of it */
 };
 
 /* `peer` is zero if it has no IP address. Returns false at limits.connections, or if the filter
@@ -51,7 +56,7 @@ void stream_ended(struct stream *stream);
 unsigned stream_gather(struct stream *stream, struct iovec *vectors, unsigned max);
 void stream_sent(struct stream *stream, size_t count);
 /* The file that stream_gather() has come to, or NULL. The engine sends from its `offset`, and
- * reports with stream_sent(). A layer that must see the bytes would read them instead. */
+ * reports with stream_sent(). For a layer, it reads the bytes instead. */
 struct file *stream_file(const struct stream *stream);
 /* In place of stream_sent(), for bytes that a peer who has left can no longer take. */
 void stream_discard(struct stream *stream, size_t count);
@@ -66,6 +71,11 @@ void stream_resume(struct session *session);
  */
 void stream_review(struct session *session);
 
+/* For a layer: on a secure listener the codec sees the stream, and greets, only after this. Until
+ * then, limits.request_time runs from the connection's start. */
+void stream_begin_service(struct stream *stream);
+/* For a layer: the peer has taken some of the bytes that it holds. */
+void stream_note_progress(struct stream *stream);
 /* For core/file.c. */
 void stream_set_has_file(struct stream *stream, bool has_file);
 /* For a preamble: names the real client, whom the filter may refuse. It can lose the standing of a

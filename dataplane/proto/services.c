@@ -6,18 +6,22 @@
 #include "proto/line/line.h"
 #include "proto/resp/resp.h"
 
+#define HTTP_ALPN "\010http/1.1\010http/1.0"
+
 _Static_assert(SERVICE_COUNT <= SERVICES_MAX, "a shard has a slot for each service");
 
 const struct service services[SERVICE_COUNT] = {
 	[SERVICE_ECHO] = {
 		.name = "echo",
 		.id = SERVICE_ECHO,
+		.alpn = "\012yodel-echo",
 		.stream_codec = &echo_codec,
 		.receive = echo_receive,
 	},
 	[SERVICE_CHAT] = {
 		.name = "chat",
 		.id = SERVICE_CHAT,
+		.alpn = "\012yodel-chat",
 		.stream_codec = &line_codec,
 		.receive = datagram_chat_receive,
 		.start = datagram_chat_start,
@@ -26,11 +30,13 @@ const struct service services[SERVICE_COUNT] = {
 	[SERVICE_RESP] = {
 		.name = "resp",
 		.id = SERVICE_RESP,
+		.alpn = "\004resp",
 		.stream_codec = &resp2_codec,
 	},
 	[SERVICE_HTTP] = {
 		.name = "http",
 		.id = SERVICE_HTTP,
+		.alpn = HTTP_ALPN,
 		.stream_codec = &http_codec,
 	},
 };
