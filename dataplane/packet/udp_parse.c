@@ -12,7 +12,6 @@ static enum frame_verdict parse_ipv4(struct cursor *cursor, const struct frame_n
 				     struct flow *flow)
 {
 	const struct ipv4_header *ip = take_header(cursor, struct ipv4_header);
-	uint8_t network;
 
 	if (!ip || ip->version_and_length >> 4 != 4 || ntohs(ip->total_len) < sizeof(*ip))
 		return FRAME_MALFORMED;
@@ -22,21 +21,9 @@ static enum frame_verdict parse_ipv4(struct cursor *cursor, const struct frame_n
 	if (!notes->ip_checksum_is_good &&
 	    checksum_finish(checksum_add_bytes(0, bytes_of(ip, sizeof(*ip)))))
 		return FRAME_BAD_CHECKSUM;
-	network = ip->source[0];
-	if (network == 0 || network == IN_LOOPBACKNET || network >> 4 == 0xe ||
-	    memcmp(ip->source, "\xff\xff\xff\xff", sizeof(ip->source)) == 0)
-		return FRAME_MARTIAN;
 	flow->remote.ip = ip_from_v4(ip->source);
 	flow->local = ip_from_v4(ip->destination);
 	return enter_payload(cursor, ntohs(ip->total_len) - sizeof(*ip));
-}
-
-/* Multicast, or in ::/64: unspecified, loopback, or an IPv4 address in disguise. */
-static bool is_ipv6_martian(const struct ip *ip)
-{
-	static const uint8_t reserved[8];
-
-	return ip->bytes[0] == 0xff || memcmp(ip->bytes, reserved, sizeof(reserved)) == 0;
 }
 
 static enum frame_verdict parse_ipv6(struct cursor *cursor, struct flow *flow)
@@ -49,11 +36,34 @@ static enum frame_verdict parse_ipv6(struct cursor *cursor, struct flow *flow)
 		return FRAME_UNSUPPORTED;
 	flow->remote.ip = ip->source;
 	flow->local = ip->destination;
-	if (is_ipv6_martian(&flow->remote.ip))
-		return FRAME_MARTIAN;
 	if (ip_is_v4(&flow->local))
 		return FRAME_NOT_OURS;
 	return enter_payload(cursor, ntohs(ip->payload_len));
+}
+
+static bool is_ipv4_martian(const uint8_t ip[4])
+{
+	return ip[0] == 0 || ip[0] == IN_LOOPBACKNET || ip[0] >> 4 == 0xe ||
+	       memcmp(ip, "\xff\xff\xff\xff", 4) == 0;
+}
+
+/* Multicast, or in ::/64: unspecified, loopback, or an IPv4 address in disguise. */
+static bool is_ipv6_martian(const struct ip *ip)
+{
+	static const uint8_t reserved[8];
+
+	return ip->bytes[0] == 0xff || memcmp(ip->bytes, reserved, sizeof(reserved)) == 0;
+}
+
+/* Only for our own ports: others have their uses for such sources, as DHCP has for 0.0.0.0. */
+static bool is_martian(const struct station *station, const struct flow *flow)
+{
+	const struct ip *source = &flow->remote.ip;
+
+	if (mac_is_group(flow->hop.mac) || station_find(station, source, 0)->used)
+		return true;
+	return ip_is_v4(&flow->local) ? is_ipv4_martian(source->bytes + IP_V4_OFFSET)
+				      : is_ipv6_martian(source);
 }
 
 static bool has_good_checksum(const struct station *station, const struct frame_notes *notes,
@@ -90,7 +100,7 @@ static enum frame_verdict parse_udp(const struct station *station, struct cursor
 	flow->listener = entry->listener;
 	flow->scope = ip_is_link_local(&flow->remote.ip) ? entry->ifindex : 0;
 	flow->remote.port = ntohs(udp->source);
-	if (station_find(station, &flow->remote.ip, 0)->used || mac_is_group(flow->hop.mac))
+	if (is_martian(station, flow))
 		return FRAME_MARTIAN;
 	return has_good_checksum(station, notes, udp, flow) ? FRAME_DATAGRAM : FRAME_BAD_CHECKSUM;
 }

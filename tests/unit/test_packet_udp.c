@@ -131,6 +131,7 @@ static void test_sources_that_cannot_be_genuine_are_martian(UNUSED void **state)
 		if (judge(frame_make(.from = martians[i], .to = to)) != FRAME_MARTIAN)
 			fail_msg("%s was not taken for a martian", martians[i]);
 	}
+	assert_int_equal(judge(frame_make(.from = "0.0.0.0", .to_port = 67)), FRAME_NOT_OURS);
 	assert_int_equal(judge(frame_make(.from_mac = group_mac)), FRAME_MARTIAN);
 	assert_int_equal(judge(frame_make(.from = "203.0.113.255")), FRAME_DATAGRAM);
 }
