@@ -64,10 +64,12 @@ static bool has_unknown_selector(const struct nlmsghdr *message)
 			       1 << FRA_SUPPRESS_PREFIXLEN | 1 << FRA_PAD | 1 << FRA_PROTOCOL;
 	const struct nlattr *attribute;
 
-	mnl_attr_for_each(attribute, message,
-			  sizeof(struct fib_rule_hdr)) if (mnl_attr_get_type(attribute) >= 64 ||
-							   !(known >> mnl_attr_get_type(attribute) &
-							     1)) return true;
+	mnl_attr_for_each (attribute, message, sizeof(struct fib_rule_hdr)) {
+		uint16_t type = mnl_attr_get_type(attribute);
+
+		if (type >= 64 || !(known >> type & 1))
+			return true;
+	}
 	return false;
 }
 
