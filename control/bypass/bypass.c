@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -22,6 +24,8 @@ struct bypass {
 	struct lane lane;
 	struct bypass_nic *nic;
 	struct hub *hub;
+	int timer_fd; /* ticks if there is a dpdk.device, since not every driver announces its link
+		       */
 };
 
 /* Close any lane that it steers to first. */
@@ -66,10 +70,23 @@ static void try_attaching(struct bypass *bypass)
 		log_debug("no XDP program for now: %s", reason.text);
 }
 
+static int open_timer(struct bypass *bypass, struct error *error)
+{
+	const struct itimerspec each_second = { .it_interval.tv_sec = 1, .it_value.tv_sec = 1 };
+
+	bypass->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+	if (bypass->timer_fd < 0)
+		return error_set(error, -errno, "cannot make a timer: %m");
+	if (*bypass->setup.options->dpdk_device)
+		timerfd_settime(bypass->timer_fd, 0, &each_second, NULL);
+	return 0;
+}
+
 int bypass_open(struct bypass_nic *nic, const struct xdp_filter *filter, struct hub *hub,
 		struct workers *workers, struct bypass **bypass, struct error *error)
 {
 	struct bypass *self = calloc(1, sizeof(*self));
+	int result;
 
 	if (!self)
 		return error_set(error, -ENOMEM, "out of memory for the bypass");
@@ -78,6 +95,11 @@ int bypass_open(struct bypass_nic *nic, const struct xdp_filter *filter, struct 
 	self->filter = filter;
 	self->nic = nic;
 	self->hub = hub;
+	result = open_timer(self, error);
+	if (result) {
+		free(self);
+		return result;
+	}
 	try_attaching(self);
 	*bypass = self;
 	return 0;
@@ -101,6 +123,7 @@ void bypass_close(struct bypass *bypass)
 		abandon_nic(bypass);
 	bypass_device_close(bypass->setup.device);
 	drop_program(bypass);
+	close(bypass->timer_fd);
 	free(bypass);
 }
 
@@ -277,6 +300,19 @@ int bypass_switch(struct bypass *bypass, enum bypass_path path, bool is_forced,
 	if (takes_nic(bypass, path) || bypass->nic->is_away)
 		return change_driver(bypass, path, is_forced, outcome, error);
 	return change_lane(bypass, path, is_forced, outcome, error);
+}
+
+int bypass_fd(const struct bypass *bypass)
+{
+	return bypass->timer_fd;
+}
+
+void bypass_attend(struct bypass *bypass)
+{
+	uint64_t ticks;
+
+	if (read(bypass->timer_fd, &ticks, sizeof(ticks)) > 0 && bypass->setup.device)
+		bypass_device_follow_link(bypass->setup.device, bypass->setup.options->dpdk_device);
 }
 
 enum bypass_path bypass_current_path(const struct bypass *bypass)

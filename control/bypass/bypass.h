@@ -92,5 +92,9 @@ void bypass_close(struct bypass *bypass);
 int bypass_switch(struct bypass *bypass, enum bypass_path path, bool is_forced,
 		  struct bypass_outcome *outcome, struct error *error);
 
+/* Whenever the descriptor is readable, call bypass_attend(), which follows dpdk.device's link. */
+int bypass_fd(const struct bypass *bypass);
+void bypass_attend(struct bypass *bypass);
+
 enum bypass_path bypass_current_path(const struct bypass *bypass);
 struct bypass_status bypass_status(const struct bypass *bypass);

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "control/bypass/exception.h"
 #include "control/bypass/options.h"
 #include "control/nic/device.h"
@@ -110,6 +111,22 @@ int bypass_device_open(const struct bypass_options *options, unsigned worker_cou
 	else
 		*device = opened;
 	return result;
+}
+
+void bypass_device_follow_link(struct dpdk_device *device, const char *name)
+{
+	bool is_down = !dpdk_device_status(device).link_is_up;
+	struct error error;
+
+	if (is_down == device->link_was_down)
+		return;
+	device->link_was_down = is_down;
+	if (device->ifindex && exception_set_carrier(device, !is_down, &error))
+		log_warning("%s: %s", name, error.text);
+	if (is_down)
+		log_warning("%s: its link is down; check its cable and its peer", name);
+	else
+		log_info("%s: its link is up", name);
 }
 
 void bypass_device_close(struct dpdk_device *device)

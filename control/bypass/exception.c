@@ -61,3 +61,22 @@ int exception_configure(const struct dpdk_device *device, const struct station_a
 	netlink_close(&netlink);
 	return result;
 }
+
+int exception_set_carrier(const struct dpdk_device *device, bool has_link, struct error *error)
+{
+	const struct ifinfomsg link = { .ifi_index = (int)device->ifindex };
+	union netlink_request buffer;
+	struct nlmsghdr *request = netlink_begin(&buffer, RTM_SETLINK, 0, &link, sizeof(link));
+	struct netlink netlink;
+	int result = netlink_open(&netlink, error);
+
+	if (result)
+		return result;
+	mnl_attr_put_u8(request, IFLA_CARRIER, has_link);
+	result = netlink_ask(&netlink, request, NULL, NULL);
+	if (result)
+		error_format(error, "cannot set the exception interface's carrier: %s",
+			     netlink.reason);
+	netlink_close(&netlink);
+	return result;
+}

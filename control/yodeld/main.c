@@ -120,6 +120,7 @@ static bool attend(struct daemon *daemon, int signal_fd)
 	}
 	if (trial_has_run_out(&daemon->trial))
 		daemon_revert(daemon);
+	bypass_attend(daemon->bypass);
 	return true;
 }
 
@@ -128,7 +129,8 @@ static int run_until_stopped(struct daemon *daemon, int signal_fd, struct error 
 	const struct rpc_service service = { daemon_handlers, daemon };
 	int events = epoll_create1(EPOLL_CLOEXEC), status = 0;
 
-	if (events < 0 || watch(events, signal_fd) || watch(events, daemon->trial.fd)) {
+	if (events < 0 || watch(events, signal_fd) || watch(events, daemon->trial.fd) ||
+	    watch(events, bypass_fd(daemon->bypass))) {
 		status = error_set(error, -errno, "cannot wait for signals and timers: %m");
 	} else {
 		announce(daemon);

@@ -27,7 +27,7 @@ struct dpdk_device_setup {
 	const char *interface; /* a free name for the exception interface */
 };
 
-/* Nothing here changes while it is open. */
+/* The module changes nothing here while it is open. */
 struct dpdk_device {
 	char driver[32];
 	uint8_t mac[ETH_ALEN];
@@ -37,6 +37,7 @@ struct dpdk_device {
 	enum dpdk_exception exception; /* never DPDK_EXCEPTION_AUTO */
 	unsigned ifindex; /* of the exception interface; 0 if there is none */
 	bool is_on_loan; /* from the kernel; for its owner to set */
+	bool link_was_down; /* when its owner last looked */
 	/* Each worker has a queue, which the device owns. The first `queue_count` receive; the
 	 * others only send, through the transmit rings of those. */
 	unsigned queue_count;

@@ -143,3 +143,16 @@ def test_an_idle_worker_does_not_spin(veth: Lab, memif: Memif) -> None:
         before_s = daemon.cpu_seconds()
         time.sleep(1)
         assert daemon.cpu_seconds() - before_s < 0.2
+
+
+def test_the_link_is_logged_and_is_the_exception_interfaces_carrier(veth: Lab,
+                                                                    tmp_path: Path) -> None:
+    def await_link(state: str, carrier: str) -> None:
+        wait_until(lambda: f"its link is {state}" in daemon.log(), f"the link to be {state}")
+        assert veth.server.read_text("/sys/class/net/yodel0/carrier").strip() == carrier
+
+    memif = Memif(veth, tmp_path)
+    with Daemon(veth, "dpdk", options={**memif.options, "dpdk.exception": "tap"}) as daemon:
+        await_link("down", "0")
+        with memif.peer():
+            await_link("up", "1")
