@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BYPASS_MODES, ECHO_UDP_PORT, Daemon, DatagramClient, Lab, routed_lab,
-                     veth_lab, wait_until)
-from harness.traffic import Conversation, echo_flows, echo_round
+from harness import (BYPASS_MODES, ECHO_UDP_PORT, Daemon, DatagramClient, Lab, Namespace,
+                     routed_lab, veth_lab, wait_until)
+from harness.traffic import Conversation, echo_flows, echo_round, repeating
 from marks import in_modes
 
 pytestmark = in_modes(*BYPASS_MODES)
@@ -49,6 +49,24 @@ def test_more_queues_than_workers_are_all_served(mode: str) -> None:
         assert all(int(counters[f"rx_queue_{queue}_xdp_redirect"]) for queue in range(5))
 
 
+def test_queues_that_appear_are_missed_until_a_switch_binds_them(mode: str) -> None:
+    def set_queues(*ends: tuple[Namespace, str], count: int) -> None:
+        for side, way in ends:
+            side.run("ethtool", "--set-channels", lab.interface, way, count)
+
+    with veth_lab(queues=4) as lab:
+        set_queues((lab.client, "tx"), (lab.server, "rx"), count=1)
+        with Daemon(lab, mode) as daemon:
+            set_queues((lab.server, "rx"), (lab.client, "tx"), count=4)
+            flows = echo_flows(lab, 64)
+            echo_round(flows)
+            assert daemon.status()["bypass"]["missed"] == lab.server.udp_arrivals() > 0
+            daemon.switch("uring")  # through which the program stays attached
+            daemon.switch(mode)
+            with daemon.proving_mode():
+                echo_round(flows)
+
+
 @pytest.mark.threads
 def test_more_workers_than_queues(mode: str) -> None:
     with veth_lab(queues=1) as lab, Daemon(lab, mode, workers=2) as daemon, daemon.proving_mode():
@@ -63,15 +81,19 @@ def test_tcp_and_datagram_members_hear_each_other(veth: Lab, mode: str) -> None:
         assert daemon.stats()["bypass_frames_out"] > 0
 
 
-def test_a_fan_out_leaves_by_the_bypass(veth: Lab, mode: str) -> None:
-    messages = [b"%04d" % number * 250 for number in range(100)]
-    with Daemon(veth, mode), ExitStack() as clients:
+def test_a_fan_out_of_more_frames_than_a_queue_has_never_stops_it_receiving(veth: Lab,
+                                                                            mode: str) -> None:
+    messages = [b"%04d" % number * 250 for number in range(200)]
+    flows = echo_flows(veth, 2)
+    with Daemon(veth, mode) as daemon, ExitStack() as clients:
         publisher, *members = (
             clients.enter_context(DatagramClient.connect(veth, room="news" if number else ""))
             for number in range(51))
-        publisher.publish("news", *messages)
-        for member in members:
-            assert member.read_data(len(messages)) == messages
+        with repeating(lambda: echo_round(flows, window=20), pause_s=0.001) as echoes:
+            publisher.publish("news", *messages)
+            for member in members:
+                assert member.read_data(len(messages)) == messages
+        assert echoes and daemon.status()["bypass"]["device_drops"] == 0
         assert sum(veth.server.udp_counters().values()) == 0
 
 
@@ -121,6 +143,22 @@ def test_a_wrong_checksum_is_dropped_and_counted(veth: Lab, mode: str) -> None:
         raw.sendto(struct.pack("!4H", 40000, ECHO_UDP_PORT, 10, 0xbad) + b"hi", (veth.ipv4, 0))
         wait_until(lambda: daemon.stats()["drop_frame_checksum"] == 1, "the drop")
         assert daemon.stats()["echo_datagrams"] == 0
+
+
+def test_an_unknown_vlan_and_a_priority_tag_are_left_to_the_kernel(veth: Lab, mode: str) -> None:
+    flow, = echo_flows(veth, 1)
+    veth.client.run("ethtool", "--offload", veth.interface, "tx", "off")
+    wire = veth.client.socket(socket.AF_PACKET, socket.SOCK_RAW)
+    wire_type = 3  # ETH_P_ALL, which alone shows what leaves
+    veth.client.call(wire.bind, (veth.interface, wire_type))
+    with Daemon(veth, mode) as daemon:
+        flow.send(b"tagged")
+        assert flow.recv(8) == b"tagged"
+        frame = next(frame for frame in iter(lambda: wire.recv(2048), b"") if b"tagged" in frame)
+        for tag in (7, 5 << 13):
+            wire.send(frame[:12] + struct.pack("!HH", 0x8100, tag) + frame[12:])
+        assert flow.recv(8) == b"tagged"
+        assert (daemon.status()["bypass"]["steered"], veth.server.udp_arrivals()) == (1, 1)
 
 
 def test_a_link_that_goes_down_and_up_is_served_again(veth: Lab, mode: str) -> None:

@@ -11,7 +11,7 @@ import pytest
 from harness import Daemon, DatagramClient, Lab, wait_until
 from harness.daemon import Options
 from harness.hidden_device import EXCEPTION_INTERFACE, daemon_on_hidden_device, hide_from_kernel
-from harness.traffic import Conversation, echo_flows, echo_round, echo_stream
+from harness.traffic import Conversation, await_kernel_share, echo_flows, echo_round, echo_stream
 
 pytestmark = [pytest.mark.root, pytest.mark.dpdk]
 
@@ -21,6 +21,7 @@ OTHER_PORT = 7777
 @pytest.mark.threads
 def test_datagrams_take_dpdk_and_all_else_the_kernel(veth: Lab) -> None:
     with daemon_on_hidden_device(veth, workers=2, queues=2) as daemon:
+        await_kernel_share(veth, echo_flows(veth, 2), 0, 0)  # once it knows its neighbours
         with daemon.proving_mode(), closing(Conversation(veth)) as conversation:
             echoes = echo_round(echo_flows(veth, 32), window=4)
             conversation.exchange(200)
@@ -33,6 +34,26 @@ def test_datagrams_take_dpdk_and_all_else_the_kernel(veth: Lab) -> None:
         assert stats["device_frames_in"] >= stats["exception_frames_in"] + echoes
         assert stats["device_frames_out"] >= stats["exception_frames_out"] + echoes
         assert min(stats["exception_frames_in"], stats["exception_frames_out"]) > 4_000_000 / 1500
+
+
+@pytest.mark.threads
+def test_an_arp_reply_on_one_queue_serves_every_worker(veth: Lab) -> None:
+    with daemon_on_hidden_device(veth, workers=2, queues=2) as daemon:
+        flows = echo_flows(veth, 64)[::2]
+        await_kernel_share(veth, flows, 0, 0)
+        assert all(worker["bypass_frames_out"] for worker in daemon.worker_stats())
+
+
+def test_a_broadcast_from_no_address_reaches_a_dhcp_server(veth: Lab) -> None:
+    with daemon_on_hidden_device(veth):
+        server = veth.server.socket(kind=socket.SOCK_DGRAM)
+        server.bind(("", OTHER_PORT))
+        veth.client.ip(f"address flush dev {veth.interface}", "address flush dev lo")
+        client = veth.client.socket(kind=socket.SOCK_DGRAM)
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, veth.interface.encode())
+        client.sendto(b"discover", ("255.255.255.255", OTHER_PORT))
+        assert server.recvfrom(64) == (b"discover", ("0.0.0.0", client.getsockname()[1]))
 
 
 def test_other_programs_and_fragments_are_served(veth: Lab) -> None:

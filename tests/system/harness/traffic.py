@@ -12,6 +12,7 @@ from .daemon import ECHO_TCP_PORT, ECHO_UDP_PORT
 from .datagram_client import DatagramClient
 from .lab import Lab
 from .line_client import LineClient
+from .waiting import wait_until
 
 # Traffic ends by itself after this long, should nobody stop it.
 _LIFETIME_S = 100
@@ -33,6 +34,18 @@ def echo_round(flows: Sequence[socket.socket], window: int = 1, size: int = 64) 
     for flow, batch in zip(flows, batches):
         assert sorted(flow.recv(size + 1) for _ in batch) == sorted(batch)
     return window * len(flows)
+
+
+def await_kernel_share(lab: Lab, flows: Sequence[socket.socket], received: int, sent: int,
+                       size: int = 64) -> None:
+    """Waits for a round of echoes in which the kernel handles just so many datagrams."""
+    def has_that_share() -> bool:
+        before = lab.server.udp_counters()
+        echo_round(flows, size=size)
+        rise = lab.server.udp_counters() - before
+        return (rise["InDatagrams"], rise["OutDatagrams"]) == (received, sent)
+
+    wait_until(has_that_share, f"the kernel to receive {received} and send {sent}")
 
 
 def echo_stream(lab: Lab, host: str, size: int) -> None:
