@@ -19,11 +19,23 @@ endif
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
 	-Wvla -Wwrite-strings $(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+
+# A packager's flags come after these, and so win. Fortifying needs the optimiser, and would hide
+# calls from a sanitizer.
+OPTIMISED = $(filter-out -O0,$(lastword $(filter -O%,$(CFLAGS))))
+FORTIFY = $(if $(SANITIZE)$(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),, \
+	$(if $(OPTIMISED),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3))
+ARCHITECTURE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+CONTROL_FLOW_x86_64 := -fcf-protection
+CONTROL_FLOW_aarch64 := -mbranch-protection=standard
+HARDENING = $(FORTIFY) -fstack-protector-strong -fstack-clash-protection $(CONTROL_FLOW_$(ARCHITECTURE))
+LINK_HARDENING := -Wl,-z,relro,-z,now,-z,noexecstack
+
 ALL_CPPFLAGS = -D_GNU_SOURCE -DYODEL_VERSION='"$(VERSION)"' -iquote . -iquote dataplane \
 	-isystem $(BUILD)/generated $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu17 -pthread -fPIC -fvisibility=hidden -fno-omit-frame-pointer $(WARNINGS) \
-	$(SANITIZER_FLAGS) $(CFLAGS)
-ALL_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZER_FLAGS) $(LDFLAGS)
+	$(HARDENING) $(SANITIZER_FLAGS) $(CFLAGS)
+ALL_LDFLAGS = -pthread -Wl,--as-needed $(LINK_HARDENING) $(SANITIZER_FLAGS) $(LDFLAGS)
 
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $@)
@@ -34,7 +46,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard $(1:=/
 define link
 	$(call say,LINK)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(1)
+	$(Q)$(CC) $(if $(filter -shared,$(1)),,-pie) $(ALL_LDFLAGS) -o $@ \
+		$(filter %.o,$^) $(filter %.a,$^) $(1)
 endef
 
 $(BUILD)/obj/%.o: %.c Makefile
