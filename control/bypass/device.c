@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/vfio.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -40,6 +41,19 @@ int bypass_device_prepare(const struct bypass_options *options, struct error *er
 	return result ? result : dpdk_start(is_pci, options->dpdk_eal, error);
 }
 
+/* The root helper hands over the group of a NIC that it takes; any other is the operator's to give.
+ */
+static int check_group(const struct nic_device *nic, struct error *error)
+{
+	char path[sizeof("/dev/vfio/-2147483648")];
+
+	snprintf(path, sizeof(path), "/dev/vfio/%d", nic->iommu_group);
+	if (eaccess(path, R_OK | W_OK) == 0 || errno != EACCES)
+		return 0;
+	return error_set(error, -EACCES, "%s: cannot open %s: %m; as root, run 'chown %u %s'",
+			 nic->address.text, path, geteuid(), path);
+}
+
 static int open_pci_port(struct dpdk_device_setup setup, struct dpdk_device **device,
 			 struct error *error)
 {
@@ -59,7 +73,8 @@ static int open_pci_port(struct dpdk_device_setup setup, struct dpdk_device **de
 				 address.text, *nic.driver ? nic.driver : "no driver",
 				 address.text);
 	setup.name = address.text;
-	return dpdk_device_open(&setup, device, error);
+	result = check_group(&nic, error);
+	return result ? result : dpdk_device_open(&setup, device, error);
 }
 
 static int open_port(const struct bypass_options *options, const struct dpdk_device_setup *setup,

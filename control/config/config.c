@@ -155,6 +155,13 @@ static int resolve_listeners(struct config *config, struct error *error)
 	return 0;
 }
 
+static int resolve_user(struct config *config, struct error *error)
+{
+	if (*config->account.name && account_find(&config->account, error))
+		return blame(config, "server", "user", error);
+	return 0;
+}
+
 static int check_root(struct config *config, struct error *error)
 {
 	const char *root = config->settings.http_root;
@@ -191,7 +198,7 @@ static int resolve_mode(struct config *config, struct error *error)
 static int (*const steps[])(struct config *config, struct error *error) = {
 	apply_defaults,	 apply_values,	   apply_rooms,	 resolve_limits,
 	resolve_workers, load_credentials, load_keys,	 resolve_listeners,
-	check_root,	 resolve_filter,   resolve_mode,
+	check_root,	 resolve_filter,   resolve_mode, resolve_user,
 };
 
 int config_load(const struct config_source *source, struct config **loaded, struct error *error)

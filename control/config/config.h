@@ -8,6 +8,7 @@
 #include "control/config/cpus.h"
 #include "control/mode.h"
 #include "control/placement.h"
+#include "control/privilege.h"
 #include "proto/services.h"
 #include "tls/credentials.h"
 
@@ -36,6 +37,7 @@ struct config {
 	uint64_t spin_ns;
 	const char *control_path; /* empty for the default place */
 	int control_group; /* -1 for none */
+	struct account account;
 	enum log_level log_level;
 	enum anonymous anonymous;
 	const char *key_file;

@@ -73,6 +73,8 @@ const struct key keys[] = {
 	  "The control socket; empty is /run/yodel/control.sock for root, else a per-user place" },
 	{ "server", "control_group", "", AT(control_group), FORM(GROUP),
 	  "Who may use the control socket, besides root and the daemon's user" },
+	{ "server", "user", "", AT(account.name), TEXT("the name or number of a user on this host"),
+	  "Whom to become once the listeners are open; empty is whoever started yodeld" },
 
 	{ LISTEN_SECTION, "echo", "tcp://127.0.0.1:9000 udp://127.0.0.1:9001",
 	  AT(listen_urls[SERVICE_ECHO]), URLS, "Where echo is served; empty is off" },

@@ -1,7 +1,6 @@
 #include "control/doctor/obstacle.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "control/doctor/check.h"
 #include "control/doctor/gather.h"
@@ -19,9 +18,10 @@ int doctor_first_obstacle(const struct facts *facts, struct error *error)
 	return 0;
 }
 
+/* The daemon itself need not be root: its root helper moves a NIC, and is checked by the caller. */
 int doctor_check_pci(const struct pci_address *address, unsigned workers, struct error *error)
 {
-	struct facts facts = { .host = { .is_root = geteuid() == 0, .workers = workers } };
+	struct facts facts = { .host = { .is_root = true, .workers = workers } };
 	int result = nic_device_inspect(address, &facts.pci.device, error);
 
 	if (result)

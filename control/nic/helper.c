@@ -52,7 +52,9 @@ static bool receive_order(int fd, struct order *order)
 				  .msg_controllen = sizeof(control) };
 	struct ucred sender;
 
-	if (TEMP_FAILURE_RETRY(recvmsg(fd, &message, 0)) <= 0 || !CMSG_FIRSTHDR(&message))
+	/* The credentials come first and fill the room, so the kernel discards any descriptors. */
+	if (TEMP_FAILURE_RETRY(recvmsg(fd, &message, 0)) <= 0 || !CMSG_FIRSTHDR(&message) ||
+	    CMSG_FIRSTHDR(&message)->cmsg_type != SCM_CREDENTIALS)
 		return false;
 	memcpy(&sender, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(sender));
 	order->user = sender.uid;
@@ -175,6 +177,14 @@ static int stand_in_for(struct helper *helper, enum helper_verb verb, struct cus
 		return geteuid() == 0 ? custody_update(custody, report) : 0;
 	if (verb != HELPER_GIVE_BACK)
 		return report_death(helper, &report->error);
+	if (geteuid() != 0) {
+		custody_unlock(custody);
+		return error_set(
+			&report->error, -EPERM,
+			"the root helper (pid %d) has been killed, and server.user cannot "
+			"give %s back; stop yodeld, and run 'yodelctl nic release' as root",
+			helper->pid, custody->interface);
+	}
 	result = custody_lock(custody, &report->error);
 	if (!result)
 		result = custody_give_back(custody, report);

@@ -44,6 +44,7 @@ static int prepare_folder(struct error *error)
 	return 0;
 }
 
+/* For reading only, since the daemon keeps the descriptor when it gives up root. */
 int record_open_lock(const struct pci_address *device, struct error *error)
 {
 	struct path path = path_of(device, ".lock");
@@ -51,7 +52,7 @@ int record_open_lock(const struct pci_address *device, struct error *error)
 
 	if (result)
 		return result;
-	fd = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	fd = open(path.text, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
 	return fd >= 0 ? fd : error_set(error, -errno, "cannot open %s: %m", path.text);
 }
 

@@ -77,6 +77,11 @@ const char *rpc_server_path(const struct rpc_server *server)
 	return server->listener.path;
 }
 
+const struct unix_listener *rpc_server_listener(const struct rpc_server *server)
+{
+	return &server->listener;
+}
+
 static void drop_quietest(struct rpc_server *server)
 {
 	unsigned quietest = 0;

@@ -10,12 +10,14 @@
 #define RPC_CLIENTS_MAX 64
 
 struct rpc_server;
+struct unix_listener;
 
 /* An empty path is the default place; any other must outlive the server. `group` may be -1. */
 int rpc_server_open(const char *path, int group, struct rpc_server **opened, struct error *error);
 void rpc_server_close(struct rpc_server *server);
 
 const char *rpc_server_path(const struct rpc_server *server);
+const struct unix_listener *rpc_server_listener(const struct rpc_server *server);
 
 /* Serves until `interrupt_fd` is readable. */
 void rpc_server_run(struct rpc_server *server, const struct rpc_service *service, int interrupt_fd);

@@ -145,12 +145,28 @@ static void show_placement(const json_t *status)
 	putchar('\n');
 }
 
+/* Root's capabilities would fill the screen. */
+static void show_user(const json_t *status)
+{
+	const json_t *capabilities = json_object_get(status, "capabilities");
+	size_t count = json_array_size(capabilities);
+
+	printf("%-*s%s", LABEL_WIDTH, "user", text_at(status, "user"));
+	if (number_at(status, "uid")) {
+		printf(", with%s", count ? "" : " no capabilities");
+		for (size_t i = 0; i < count; i++)
+			printf(" %s", safe(json_string_value(json_array_get(capabilities, i))));
+	}
+	putchar('\n');
+}
+
 static void show_status(json_t *status)
 {
 	const json_t *memory = json_object_get(status, "memory");
 
 	row("yodeld", "%s, pid %" PRIu64, text_at(status, "version"), number_at(status, "pid"));
 	show_uptime(number_at(status, "uptime_seconds"));
+	show_user(status);
 	row("mode", "%s", text_at(status, "mode"));
 	if (number_at(status, "revert_seconds"))
 		row("ON TRIAL", "undone in %" PRIu64 " s, unless you run 'yodelctl mode confirm'",

@@ -5,6 +5,7 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
+#include "control/yodeld/user.h"
 #include "uring/engines.h"
 
 static int start_root_helper(struct daemon *daemon, UNUSED struct error *error)
@@ -118,6 +119,12 @@ static int fall_back(struct daemon *daemon, enum mode failed, enum mode next, in
 	return 0;
 }
 
+/* The control thread opens all that needs any. */
+static int give_up_capabilities(struct error *error)
+{
+	return privilege_limit_thread(0, error);
+}
+
 static int start_engine(struct daemon *daemon, enum mode engine, struct error *error)
 {
 	const struct config *config = daemon->config;
@@ -127,6 +134,7 @@ static int start_engine(struct daemon *daemon, enum mode engine, struct error *e
 		.engine_options = &config->engine,
 		.poll = config->poll,
 		.spin_ns = config->spin_ns,
+		.on_start = *config->account.name ? give_up_capabilities : NULL,
 	};
 
 	for (unsigned worker = 0; worker < config->workers; worker++) {
@@ -197,10 +205,12 @@ static int enter_first_mode(struct daemon *daemon, struct error *error)
 }
 
 /* The root helper must inherit no socket, and a NIC that it recovers may have a listener's address.
- * The listeners come next: for a second daemon, the port in use is the more telling error. */
+ * The listeners come next: for a second daemon, the port in use is the more telling error.
+ * Nothing before user_become may start a thread or read from the network. */
 static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {
-	start_root_helper, open_listeners, open_control,  open_trial,  place_workers,
-	make_hub,	   open_filter,	   start_workers, open_bypass, enter_first_mode,
+	user_check,  start_root_helper, open_listeners, open_control,
+	user_become, open_trial,	place_workers,	make_hub,
+	open_filter, start_workers,	open_bypass,	enter_first_mode,
 };
 
 int daemon_start(struct daemon *daemon, const struct config *config, struct error *error)
@@ -234,6 +244,7 @@ void daemon_stop(struct daemon *daemon)
 	reloads_release(&daemon->reloads);
 	for (unsigned i = 0; i < daemon->config->listener_count; i++)
 		listen_close(&daemon->sockets[i]);
+	sweeper_stop(&daemon->sweeper);
 	/* Last, so that once it is gone a new daemon can have every port. */
 	if (daemon->control)
 		rpc_server_close(daemon->control);

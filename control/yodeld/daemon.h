@@ -8,6 +8,7 @@
 #include "control/config/config.h"
 #include "control/filter.h"
 #include "control/rpc/server.h"
+#include "control/sweeper.h"
 #include "control/yodeld/reload.h"
 #include "control/yodeld/trial.h"
 #include "uring/listen.h"
@@ -27,6 +28,7 @@ struct daemon {
 	struct listen_sockets sockets[LISTENERS_MAX];
 	int listener_fds[WORKERS_MAX][LISTENERS_MAX];
 	struct rpc_server *control;
+	struct sweeper sweeper;
 	struct hub *hub;
 	struct filter *filter;
 	struct workers *workers;

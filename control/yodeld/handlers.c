@@ -7,6 +7,7 @@
 #include "control/yodeld/daemon.h"
 #include "control/yodeld/filter_handler.h"
 #include "control/yodeld/mode_handler.h"
+#include "control/yodeld/user.h"
 
 static json_t *text_or_null(const char *text)
 {
@@ -103,6 +104,7 @@ static int handle_status(void *context, struct rpc_call *call)
 
 	json_object_set_new(status, "version", json_string(YODEL_VERSION));
 	json_object_set_new(status, "pid", json_integer(getpid()));
+	add_user(status);
 	json_object_set_new(status, "uptime_seconds",
 			    number((clock_now_ns() - daemon->started_ns) / NS_PER_S));
 	json_object_set_new(status, "mode", json_string(mode_names[daemon_mode(daemon)]));

@@ -13,6 +13,7 @@
 #include "control/reference.h"
 #include "control/yodeld/announce.h"
 #include "control/yodeld/handlers.h"
+#include "control/yodeld/user.h"
 
 static const char help[] =
 	"Usage: yodeld [-c FILE] [-o SECTION.KEY=VALUE]... [--check]\n"
@@ -172,10 +173,12 @@ static int check_or_serve(const struct arguments *arguments)
 
 	if (config_load(&arguments->source, &config, &error))
 		return cli_fail(EXIT_USAGE, &error);
-	if (arguments->action == ACTION_CHECK)
+	if (arguments->action == ACTION_CHECK) {
+		user_rehearse(&arguments->source, config);
 		puts("the configuration is valid");
-	else
+	} else {
 		status = serve(&arguments->source, config, &error);
+	}
 	config_free(config);
 	return status ? cli_fail(EXIT_FAILURE, &error) : cli_finish();
 }

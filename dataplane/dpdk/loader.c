@@ -27,6 +27,10 @@ static int find_module(char path[PATH_MAX], struct error *error)
 		snprintf(path, PATH_MAX, "%s%s/%s", folder, module_folders[i], DPDK_MODULE_FILE);
 		if (access(path, F_OK) == 0)
 			return 0;
+		if (errno == EACCES)
+			return error_set(error, -EACCES,
+					 "cannot reach %s: %m; let server.user enter its folders",
+					 path);
 	}
 	return error_set(error, -ENOENT,
 			 "dpdk mode needs %s, which is neither in %s nor in %s%s; install DPDK "

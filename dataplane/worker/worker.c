@@ -60,8 +60,10 @@ static int open_parts(struct worker *worker)
 		.listener_fds = worker->setup->listener_fds[loop->shard->index],
 		.wake_fd = loop->wake_fd,
 	};
-	int result;
+	int result = worker->setup->on_start ? worker->setup->on_start(&worker->error) : 0;
 
+	if (result < 0)
+		return result;
 	shard_begin_turn(loop->shard, clock_now_ns(), clock_wall_s());
 	result = services_start(loop->shard, &worker->error);
 	if (result < 0)

@@ -23,6 +23,7 @@ struct workers_setup {
 	int cpus[WORKERS_MAX];
 	enum poll_mode poll;
 	uint64_t spin_ns;
+	int (*on_start)(struct error *error); /* each thread calls it before all else; or NULL */
 };
 
 struct workers;

@@ -31,7 +31,7 @@ class NicDaemon(Daemon):
         return self._call(str(words[0]), _QUESTIONS[words])
 
     def switch(self, mode: str) -> None:
-        """Outwaits yodelctl, whose patience is meant for real processors."""
+        """Straight to the socket too."""
         self._call("mode", {"mode": mode})
         self.mode = mode
         assert self.status()["mode"] == mode

@@ -43,12 +43,9 @@ class BoundDaemon(NicDaemon):
             **{f"dpdk.{key}": value for key, value in keys.items()}})
 
     def try_dpdk(self) -> str:
-        """Returns the complaint, if any. Under emulation, loading DPDK can outlast yodelctl."""
-        for _ in range(5):
-            done = self.guest.run(program("yodelctl"), "-s", self.control, "mode", "dpdk",
-                                  check=False, timeout_s=10 * PATIENCE_S)
-            if "no answer in" not in done.stderr:
-                break
+        """Returns the complaint, if any. Under emulation, DPDK is slow to load."""
+        done = self.guest.run(program("yodelctl"), "-s", self.control, "mode", "dpdk",
+                              check=False, timeout_s=10 * PATIENCE_S)
         self.mode = self.status()["mode"]
         return done.stderr if done.returncode else ""
 

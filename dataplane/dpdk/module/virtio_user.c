@@ -90,7 +90,8 @@ int virtio_user_open(const char *interface, struct kernel_gate *gates, unsigned 
 				 QUEUES_MAX, count);
 	if (access(VHOST_NET, R_OK | W_OK))
 		return error_set(error, -errno,
-				 "virtio-user needs " VHOST_NET ": %s; run 'modprobe vhost-net'",
+				 "virtio-user needs " VHOST_NET
+				 ": %s; run 'modprobe vhost-net', and let yodeld's user open it",
 				 strerror(errno));
 	result = start(interface, gates, count, port);
 	if (!result)
