@@ -145,6 +145,21 @@ static bool take_presence(struct client *client, struct bytes body)
 	return true;
 }
 
+/* One that has yet to be joined is a later membership, which will get its own answer. */
+static bool take_evicted(struct client *client, struct bytes body)
+{
+	struct cause cause = cause_of(YODEL_REASON_DENIED, "the new token does not grant it");
+	struct subscription *subscription;
+	struct wire_target target;
+
+	if (!wire_parse_request(body, &target))
+		return false;
+	subscription = subscription_find(client, target.room, target.flags & WIRE_FLAG_PATTERN);
+	if (is_live(subscription))
+		subscription_refused(client, subscription, &cause);
+	return true;
+}
+
 static bool take_from(struct client *client, struct origin *origin, struct bytes body)
 {
 	struct wire_from from;
@@ -249,6 +264,8 @@ static bool take_frame(struct client *client, const struct wire_frame *frame)
 		return take_done(client, frame->body);
 	case WIRE_MEMBER:
 		return take_member(client, frame->body);
+	case WIRE_EVICTED:
+		return take_evicted(client, frame->body);
 	case WIRE_PRESENCE:
 		return take_presence(client, frame->body);
 	default:

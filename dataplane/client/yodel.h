@@ -78,7 +78,8 @@ enum yodel_event_type {
 	/* You are in `room`, with `count` members in all, and get what follows `position`. It comes
 	 * again after each reconnect, with YODEL_EVENT_RESUMED. */
 	YODEL_JOINED = 4,
-	/* You are not in `room`, and the library will not ask again. `reason`, `text`. */
+	/* You are not in `room`, and the library will not ask again. `reason`, `text`. It can
+	 * follow YODEL_JOINED, when a new token does not grant the room. */
 	YODEL_JOIN_REFUSED = 5,
 	/* Messages of `room` up to `position` may have been missed, and cannot be had. It follows
 	 * YODEL_JOINED. A pattern has no history, so for one, every reconnect is a gap. */
@@ -131,6 +132,7 @@ enum yodel_reason {
 	YODEL_REASON_BAD_TOKEN = 15,
 	YODEL_REASON_EXPIRED = 16,
 	YODEL_REASON_BANNED = 17,
+	YODEL_REASON_BUSY = 18, /* too many tokens came at once; send it again */
 
 	/* Why the server ended a session, or would not begin one. */
 	YODEL_REASON_CLOSE_REQUESTED = 0x10000,

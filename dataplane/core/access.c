@@ -30,6 +30,15 @@ const struct pass *access_pass(const struct session *session)
 	return bearer ? bearer->pass : NULL;
 }
 
+uint32_t access_seconds_left(const struct session *session)
+{
+	const struct pass *pass = access_pass(session);
+
+	if (!pass || pass->expires_s == INT64_MAX)
+		return 0;
+	return (uint32_t)MAX(MIN(pass->expires_s - session->shard->wall_s, UINT32_MAX), 1);
+}
+
 static void watch_expiry(struct timer *timer)
 {
 	struct bearer *bearer = container_of(timer, struct bearer, expiry);

@@ -23,6 +23,9 @@ void access_drop(struct session *session);
 /* NULL if it has no token. Valid until the next of the two calls above. */
 const struct pass *access_pass(const struct session *session);
 
+/* Until its token runs out, rounded up, and so at least 1. 0 if that will never happen. */
+uint32_t access_seconds_left(const struct session *session);
+
 /* Whether it may use rooms at all. */
 static inline bool access_is_admitted(const struct session *session)
 {

@@ -32,11 +32,13 @@ static void visit_members(const struct room *room, uint32_t max, roster_visitor 
 {
 	list_for_each (node, &room->members) {
 		const struct member *member = container_of(node, struct member, in_room);
+		const struct name *name = member->session->name;
+		uint64_t id = member->session->id;
 		uint8_t spare[MEMBER_NAME_MAX];
 
 		if (max-- == 0)
 			return;
-		visit(context, session_name(member->session, spare), member->session->id);
+		visit(context, name_text(name, id, spare), id, name_is_vouched(name));
 	}
 }
 
@@ -61,7 +63,8 @@ struct name_visit {
 	void *context;
 };
 
-static void visit_name(void *context, struct bytes name, uint64_t session_id UNUSED)
+static void visit_name(void *context, struct bytes name, uint64_t session_id UNUSED,
+		       bool is_vouched UNUSED)
 {
 	const struct name_visit *names = context;
 

@@ -13,7 +13,7 @@ enum refusal query_members(struct session *session, struct bytes room, uint32_t 
 			   query_visitor *visit, void *context, uint32_t *total);
 
 /* The same, with the id of each member's session, which its presence notices carry too. */
-typedef void roster_visitor(void *context, struct bytes name, uint64_t session_id);
+typedef void roster_visitor(void *context, struct bytes name, uint64_t session_id, bool is_vouched);
 enum refusal query_roster(struct session *session, struct bytes room, uint32_t max,
 			  roster_visitor *visit, void *context, uint32_t *total);
 

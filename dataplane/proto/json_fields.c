@@ -18,10 +18,12 @@ void json_put_sender(struct writer *out, const struct batch *batch)
 	json_put_bool(out, batch->vouched);
 }
 
-void json_put_member(struct writer *out, struct bytes name, uint64_t session_id)
+void json_put_member(struct writer *out, struct bytes name, uint64_t session_id, bool is_vouched)
 {
 	writer_text(out, "{\"name\":");
 	json_put_string(out, name);
 	json_put_session(out, session_id);
+	writer_text(out, ",\"vouched\":");
+	json_put_bool(out, is_vouched);
 	writer_u8(out, '}');
 }

@@ -12,6 +12,7 @@ import pytest
 
 from harness import CHAT_PORT, Daemon, program
 from harness.build import BUILD, ROOT
+from harness.tokens import key_file, token, token_for_all
 
 pytestmark = pytest.mark.unsanitized
 
@@ -83,3 +84,45 @@ def test_options_from_other_versions(size: int, last_word: int, failure: int) ->
     handle = library.yodel_open(b"udp://127.0.0.1:9002", options, None, ctypes.c_size_t(0))
     assert (0 if handle else ctypes.get_errno()) == failure
     library.yodel_close(ctypes.c_void_p(handle))
+
+
+RENEWER = r"""
+#include <poll.h>
+#include <stdio.h>
+#include <yodel.h>
+
+static struct yodel *yodel;
+static char **tokens;
+
+static void on_event(void *context, const struct yodel_event *event)
+{
+    printf("%u %s %#x\n", event->type, event->room, event->reason);
+    if (*tokens && (event->type == YODEL_JOINED || event->type == YODEL_DISCONNECTED))
+        yodel_set_token(yodel, *tokens++, 0);
+}
+
+int main(int argc, char **argv)
+{
+    struct yodel_options options = { sizeof(options), on_event, .token = argv[2] };
+
+    tokens = argv + 3;
+    yodel = yodel_open(argv[1], &options, NULL, 0);
+    yodel_join(yodel, "r", NULL);
+    while (yodel_process(yodel) == 0)
+        poll(&(struct pollfd){ yodel_fd(yodel), POLLIN }, 1, yodel_timeout_ms(yodel));
+}
+"""
+
+
+def test_a_new_token_serves_the_session_and_the_next(start_daemon: Callable[..., Daemon],
+                                                     tmp_path: Path) -> None:
+    (tmp_path / "renewer.c").write_text(RENEWER)
+    output_of("cc", "-o", tmp_path / "renewer", tmp_path / "renewer.c", f"-I{CLIENT}",
+              program("libyodel.a"))
+    lab = start_daemon(options={"auth.key_file": key_file(tmp_path)}).lab
+    events = lab.client.run(tmp_path / "renewer", f"udp://{lab.ipv4}:{CHAT_PORT}",
+                            token_for_all("ann"), token("ann", lasts_s=3),
+                            token("ann", lasts_s=-1)).stdout
+    connected, joined, evicted, done = "1  0", "4 r 0", "5 r 0x3", "14  0"
+    ran_out, unsent, refused = "2  0x1000a", "15  0x1000a", "3  0x1000a"
+    assert events.splitlines() == [connected, joined, evicted, done, ran_out, unsent, refused]

@@ -94,7 +94,7 @@ def test_a_stream_hears_of_a_stop_and_then_of_the_gap(start_daemon: Callable[...
     daemon = start_daemon()
     events = Events(daemon.lab, "/rooms/a")
     daemon.stop()
-    assert events.read() == ("close", b'{"reason":"the server is stopping"}')
+    assert events.read() == ("close", b'{"reason":"the server is stopping","retry":true}')
     daemon.start()
     assert Events(daemon.lab, "/rooms/a", events.last_id).read()[0] == "gap"
 

@@ -79,7 +79,9 @@ static void each_fault_has_its_name(void **state UNUSED)
 
 static void connect_is_padded_and_keeps_its_options(void **state UNUSED)
 {
-	struct wire_connect connect = { id, LITERAL("ann"), 700, 4 };
+	struct wire_connect connect = {
+		.nonce = id, .name = LITERAL("ann"), .datagram_bytes = 700, .parity_group = 4
+	};
 	struct writer out = fresh();
 
 	wire_put_connect(&out, &id, &connect);

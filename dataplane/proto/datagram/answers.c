@@ -166,6 +166,16 @@ static void joined(struct session *session, const struct admission *admission)
 	session_write(session, writer_bytes(&out));
 }
 
+static void evicted(struct session *session, struct bytes room, enum space space)
+{
+	struct wire_target target = { space == SPACE_PATTERNS ? WIRE_FLAG_PATTERN : 0, room };
+	uint8_t frame[FRAME_MAX];
+	struct writer out = writer_over(frame, sizeof(frame));
+
+	wire_put_request(&out, WIRE_EVICTED, &target);
+	session_write(session, writer_bytes(&out));
+}
+
 /* The CLOSE goes at the end of the turn, in a packet of its own that no backlog delays. */
 static void farewell(struct session *session, enum close_reason reason)
 {
@@ -178,6 +188,7 @@ const struct codec answers_codec = {
 	.format = &format,
 	.published = published,
 	.joined = joined,
+	.evicted = evicted,
 	.farewell = farewell,
 };
 

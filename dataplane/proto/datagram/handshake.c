@@ -1,5 +1,6 @@
 #include "proto/datagram/handshake.h"
 
+#include "core/access.h"
 #include "proto/datagram/answers.h"
 
 void handshake_hello(struct datagram_server *server, const struct asker *asker)
@@ -51,6 +52,29 @@ static struct link_setup settle_terms(const struct asker *asker, const struct wi
 	};
 }
 
+static enum refusal identify(struct session *session, const struct wire_connect *connect)
+{
+	if (connect->token.len)
+		return access_authenticate(session, connect->token);
+	return connect->name.len ? session_rename(session, connect->name) : REFUSAL_NONE;
+}
+
+static enum wire_close_reason reason_for(enum refusal refusal)
+{
+	switch (refusal) {
+	case REFUSAL_NO_MEMORY:
+		return WIRE_CLOSE_MEMORY;
+	case REFUSAL_BUSY:
+		return WIRE_CLOSE_FULL;
+	case REFUSAL_TOKEN_EXPIRED:
+		return WIRE_CLOSE_EXPIRED;
+	case REFUSAL_BANNED:
+		return WIRE_CLOSE_BANNED;
+	default:
+		return refusal_is_of_token(refusal) ? WIRE_CLOSE_BAD_TOKEN : WIRE_CLOSE_BAD_OPTION;
+	}
+}
+
 static void open_session(struct datagram_server *server, const struct asker *asker,
 			 const struct wire_connect *connect)
 {
@@ -61,12 +85,10 @@ static void open_session(struct datagram_server *server, const struct asker *ask
 		turn_away(asker, WIRE_CLOSE_FULL, "the server is full (limits.connections)");
 		return;
 	}
-	refusal = connect->name.len ? session_rename(&peer->session, connect->name) : REFUSAL_NONE;
+	refusal = identify(&peer->session, connect);
 	if (refusal) {
 		peer_forget(peer);
-		turn_away(asker,
-			  refusal == REFUSAL_NO_MEMORY ? WIRE_CLOSE_MEMORY : WIRE_CLOSE_BAD_OPTION,
-			  refusal_text(refusal));
+		turn_away(asker, reason_for(refusal), refusal_text(refusal));
 		return;
 	}
 	shard_count(server->shard, datagram_sessions, 1);
@@ -102,7 +124,7 @@ void handshake_connect(struct datagram_server *server, const struct asker *asker
 		return;
 	if (shard->is_stopping) {
 		reply_close(asker, answers_close(CLOSE_SHUTDOWN));
-	} else if (!may_use_rooms(asker->flow)) {
+	} else if (!connect.token.len && !may_use_rooms(asker->flow)) {
 		turn_away(asker, WIRE_CLOSE_DENIED, refusal_text(refuse(shard, REFUSAL_DENIED)));
 	} else if (connect.datagram_bytes && connect.datagram_bytes < WIRE_DATAGRAM_MIN) {
 		shard_count(shard, refused_bad_request, 1);
@@ -135,7 +157,7 @@ void handshake_move(struct peer *peer, const struct asker *asker, struct bytes p
 		return;
 	}
 	/* Told that its session is gone, the client connects afresh, and hears why it may not. */
-	if (!may_use_rooms(asker->flow)) {
+	if (!access_pass(&peer->session) && !may_use_rooms(asker->flow)) {
 		refuse(asker->shard, REFUSAL_DENIED);
 		reply(asker, WIRE_RESET, bytes_of(NULL, 0));
 		return;

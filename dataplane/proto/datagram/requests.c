@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/access.h"
 #include "core/member.h"
 #include "core/publish.h"
 #include "core/query.h"
@@ -160,9 +161,9 @@ static enum refusal leave(struct peer *peer, const struct wire_target *target)
 	return refusal;
 }
 
-static void put_member(void *out, struct bytes name, uint32_t members UNUSED)
+static void put_member(void *out, struct bytes name, uint64_t session_id UNUSED, bool is_vouched)
 {
-	wire_put_member(out, &(struct wire_member){ .name = name });
+	wire_put_member(out, &(struct wire_member){ name, is_vouched });
 }
 
 static enum refusal who(struct peer *peer, const struct wire_target *target)
@@ -171,7 +172,7 @@ static enum refusal who(struct peer *peer, const struct wire_target *target)
 		writer_over(peer->server->long_answer, sizeof(peer->server->long_answer));
 	uint32_t total;
 	enum refusal refusal =
-		query_members(&peer->session, target->room, WIRE_WHO_MAX, put_member, &out, &total);
+		query_roster(&peer->session, target->room, WIRE_WHO_MAX, put_member, &out, &total);
 
 	if (refusal)
 		return refusal;
@@ -229,6 +230,16 @@ static void take_plain(struct peer *peer, const struct plain_request *request, s
 		answers_pass_on(peer, refusal);
 }
 
+static void take_auth(struct peer *peer, struct bytes token)
+{
+	enum refusal refusal = access_authenticate(&peer->session, token);
+
+	if (refusal)
+		answers_pass_on(peer, refusal);
+	else
+		answers_done(peer, access_seconds_left(&peer->session));
+}
+
 static void take_request(struct peer *peer, const struct wire_frame *frame)
 {
 	if (frame->type == WIRE_PUBLISH)
@@ -237,17 +248,19 @@ static void take_request(struct peer *peer, const struct wire_frame *frame)
 		take_to(peer, frame->body);
 	else if (frame->type == WIRE_JOIN)
 		take_join(peer, frame->body);
+	else if (frame->type == WIRE_AUTH)
+		take_auth(peer, frame->body);
 	else if (frame->type < ARRAY_SIZE(plain_requests) && plain_requests[frame->type].run)
 		take_plain(peer, &plain_requests[frame->type], frame->body);
 	else
 		refuse_request(peer, WIRE_REFUSED_UNSUPPORTED);
 }
 
-/* A join or a leave posts a presence notice, and a WHO can be costly. */
+/* A join or a leave posts a presence notice, and a WHO or an AUTH can be costly. */
 static bool uses_credit(const struct wire_frame *frame)
 {
 	return frame->type == WIRE_PUBLISH || frame->type == WIRE_JOIN ||
-	       frame->type == WIRE_LEAVE || frame->type == WIRE_WHO;
+	       frame->type == WIRE_LEAVE || frame->type == WIRE_WHO || frame->type == WIRE_AUTH;
 }
 
 size_t requests_take(struct peer *peer, struct bytes frames)

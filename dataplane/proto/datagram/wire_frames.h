@@ -33,6 +33,7 @@ enum wire_frame_type {
 	WIRE_TOO_LARGE = 0x82, /* takes the position of a message that does not fit */
 	WIRE_PRESENCE = 0x83,
 	WIRE_MEMBER = 0x84,
+	WIRE_EVICTED = 0x85, /* a new token does not grant a room; its body is that of a LEAVE */
 };
 
 /* The flags of requests. The server refuses one that it does not know. */

@@ -14,7 +14,8 @@
 	X(dom_js,     "/dom.js",    "dom.js",     ASSET_JS)	\
 	X(log_js,     "/log.js",    "log.js",     ASSET_JS)	\
 	X(memory_js,  "/memory.js", "memory.js",  ASSET_JS)	\
-	X(room_js,    "/room.js",   "room.js",    ASSET_JS)
+	X(room_js,    "/room.js",   "room.js",    ASSET_JS)	\
+	X(token_js,   "/token.js",  "token.js",   ASSET_JS)
 
 #define CHAT_PAGE_ROUTE(name, path, file, type) \
 	{ HTTP_GET, path, .handle = chat_page_send_file, .is_offered = chat_page_is_offered },

@@ -117,13 +117,13 @@ void http_list_messages(struct http_request *request)
 	replay_release(&past.replay, session->shard);
 }
 
-static void put_member(void *context, struct bytes name, uint64_t session_id)
+static void put_member(void *context, struct bytes name, uint64_t session_id, bool is_vouched)
 {
 	struct writer *out = context;
 
 	if (out->data[out->len - 1] != '[')
 		writer_u8(out, ',');
-	json_put_member(out, name, session_id);
+	json_put_member(out, name, session_id, is_vouched);
 }
 
 void http_list_members(struct http_request *request)

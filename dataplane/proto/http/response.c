@@ -8,7 +8,7 @@ static const char *const phrases[] = {
 	[101] = "Switching Protocols",
 	[200] = "OK", [204] = "No Content", [206] = "Partial Content",
 	[301] = "Moved Permanently", [304] = "Not Modified",
-	[400] = "Bad Request", [403] = "Forbidden", [404] = "Not Found",
+	[400] = "Bad Request", [401] = "Unauthorized", [403] = "Forbidden", [404] = "Not Found",
 	[405] = "Method Not Allowed", [406] = "Not Acceptable", [408] = "Request Timeout",
 	[412] = "Precondition Failed", [413] = "Content Too Large", [414] = "URI Too Long",
 	[416] = "Range Not Satisfiable", [426] = "Upgrade Required",
@@ -65,7 +65,8 @@ static void put_cors(struct http_response *response)
 		return;
 	writer_text(&response->head, "Access-Control-Allow-Origin: ");
 	writer_put(&response->head, origins->items[response->manner.origin - 1]);
-	writer_text(&response->head, "\r\nAccess-Control-Expose-Headers: Yodel-Position\r\n");
+	writer_text(&response->head,
+		    "\r\nAccess-Control-Expose-Headers: Yodel-Position, WWW-Authenticate\r\n");
 }
 
 void http_response_start_for(struct http_response *response, struct session *session,
@@ -207,9 +208,20 @@ void http_fail(const struct http_request *request, enum llhttp_status status, co
 	http_response_send_cause(&response, cause);
 }
 
-static enum llhttp_status status_of(enum refusal refusal)
+/* As RFC 6750 has it. NULL if no token would help. */
+static const char *challenge_for(const struct session *session, enum refusal refusal)
 {
 	if (refusal_is_of_token(refusal))
+		return "Bearer error=\"invalid_token\"";
+	if (refusal_is_of_rights(refusal))
+		return "Bearer error=\"insufficient_scope\"";
+	return refusal == REFUSAL_DENIED && shard_takes_tokens(session->shard) ? "Bearer" : NULL;
+}
+
+static enum llhttp_status status_of(const struct session *session, enum refusal refusal)
+{
+	if (refusal_is_of_token(refusal) ||
+	    (refusal == REFUSAL_DENIED && shard_takes_tokens(session->shard)))
 		return HTTP_STATUS_UNAUTHORIZED;
 	if (refusal_is_of_rights(refusal))
 		return HTTP_STATUS_FORBIDDEN;
@@ -230,10 +242,14 @@ static enum llhttp_status status_of(enum refusal refusal)
 bool http_refuse(struct session *session, struct http_manner manner, enum refusal refusal)
 {
 	struct http_response response;
+	const char *challenge;
 
 	if (!refusal)
 		return false;
-	http_response_start_for(&response, session, manner, status_of(refusal));
+	challenge = challenge_for(session, refusal);
+	http_response_start_for(&response, session, manner, status_of(session, refusal));
+	if (challenge)
+		http_response_header(&response, "WWW-Authenticate", challenge);
 	http_response_send_cause(&response, refusal_text(refusal));
 	return true;
 }

@@ -1,7 +1,9 @@
 #include "proto/http/router.h"
 
 #include "base/ascii.h"
+#include "core/access.h"
 #include "core/shard.h"
+#include "proto/http/bearer.h"
 #include "proto/http/response.h"
 #include "proto/http/trust.h"
 
@@ -118,12 +120,9 @@ static bool is_public(const struct http_request *request, const struct match *ma
 	       !(match->route && match->route->is_websocket);
 }
 
-static void judge_access(const struct http_request *request)
+static enum right right_needed_by(const struct http_route *route)
 {
-	struct session *session = http_session(request);
-	const struct listener *listener = &session->shard->hub->listeners[session->listener];
-
-	session->may_use_rooms = listener_admits_anonymous(listener, http_is_local(request));
+	return route->method == HTTP_GET ? RIGHT_JOIN : RIGHT_PUBLISH;
 }
 
 static void handle_in_room(struct http_request *request, const struct match *match)
@@ -138,9 +137,26 @@ static void handle_in_room(struct http_request *request, const struct match *mat
 		return;
 	}
 	request->room = writer_bytes(&name);
-	if (!http_refuse(session, request->manner, session_check_room(session, request->room)))
+	if (!http_refuse(session, request->manner,
+			 access_check_right(session, right_needed_by(match->route), request->room)))
 		match->route->handle(request);
 	request->room = bytes_of(NULL, 0);
+}
+
+/* Unless the connection is handed over, the next request on it may be someone else's. */
+static void handle_with_rights(struct http_request *request, const struct match *match)
+{
+	struct session *session = http_session(request);
+	const struct codec *http = session->codec;
+
+	if (!http_admit(request))
+		return;
+	if (match->room.data)
+		handle_in_room(request, match);
+	else
+		match->route->handle(request);
+	if (session->codec == http)
+		access_drop(session);
 }
 
 static void route_request(const struct http_route *routes, struct http_request *request)
@@ -153,12 +169,9 @@ static void route_request(const struct http_route *routes, struct http_request *
 			  "the page's origin is neither this host nor in http.origins");
 	} else if (!match.route) {
 		answer_unrouted(request, match.methods);
-	} else if (match.room.data) {
-		judge_access(request);
-		handle_in_room(request, &match);
+	} else if (match.room.data || match.route->is_websocket) {
+		handle_with_rights(request, &match);
 	} else {
-		if (match.route->is_websocket)
-			judge_access(request);
 		match.route->handle(request);
 	}
 }

@@ -16,5 +16,5 @@ struct http_route {
 };
 
 /* Answers preflights, foreign origins and what no row fits, by itself. For a room or a WebSocket,
- * it first judges the session's `may_use_rooms` afresh. */
+ * it first judges afresh who the client is. */
 void http_dispatch(const struct http_route *routes, struct http_request *request);

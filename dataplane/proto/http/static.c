@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/ascii.h"
 #include "core/file.h"
 #include "core/shard.h"
 #include "proto/http/date.h"
@@ -143,6 +144,21 @@ static void put_header(struct writer *out, const struct http_request *request, c
 	}
 }
 
+static void put_query_without_token(struct writer *out, struct bytes query)
+{
+	const char *separator = "?";
+
+	while (query.len) {
+		struct bytes parameter = ascii_split(&query, '&'), value = parameter;
+
+		if (bytes_equal(ascii_split(&value, '='), bytes_of_text("token")))
+			continue;
+		writer_text(out, separator);
+		writer_put(out, parameter);
+		separator = "&";
+	}
+}
+
 /* Relative, so that it holds under a proxy's prefix and can never name another host. */
 static void put_location(struct writer *out, const struct http_request *request)
 {
@@ -153,8 +169,8 @@ static void put_location(struct writer *out, const struct http_request *request)
 		return;
 	writer_text(out, ".");
 	writer_put(out, last);
-	writer_text(out, request->query.len ? "/?" : "/");
-	writer_put(out, request->query);
+	writer_text(out, "/");
+	put_query_without_token(out, request->query);
 }
 
 static struct bytes written_since(const struct writer *out, size_t start)

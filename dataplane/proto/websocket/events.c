@@ -1,6 +1,7 @@
 #include "proto/websocket/events.h"
 
 #include "base/json.h"
+#include "core/access.h"
 #include "core/shard.h"
 #include "proto/json_fields.h"
 #include "proto/websocket/request.h"
@@ -115,6 +116,7 @@ static void put_presence(struct writer *out, const void *context)
 	put_text(out, "event", notice->kind == BATCH_JOINED ? "joined" : "left");
 	put_string(out, "name", batch_sender(notice));
 	json_put_session(out, notice->sender_id);
+	put_bool(out, "vouched", notice->vouched);
 }
 
 static void frame_presence(const struct batch *notice, struct writer *out)
@@ -124,17 +126,31 @@ static void frame_presence(const struct batch *notice, struct writer *out)
 
 const struct format ws_json_format = { .messages = frame_messages, .presence = frame_presence };
 
+/* A span and not a date, since the client's clock may be wrong. */
+static void put_identity(struct writer *out, const void *context)
+{
+	const struct session *session = context;
+	uint32_t left_s = access_seconds_left(session);
+	uint8_t spare[MEMBER_NAME_MAX];
+
+	put_string(out, "name", session_name(session, spare));
+	if (left_s) /* less the part of this second that may be over */
+		put_number(out, "expires_in_ms", (uint64_t)(left_s - 1) * (NS_PER_S / NS_PER_MS));
+}
+
 static void put_hello(struct writer *out, const void *context)
 {
 	const struct session *session = context;
 	const struct settings *settings = session->shard->settings;
-	uint8_t spare[MEMBER_NAME_MAX];
 
 	put_number(out, "version", 1);
 	json_put_session(out, session->id);
-	put_string(out, "name", session_name(session, spare));
+	put_identity(out, session);
 	put_number(out, "heartbeat_ms", settings->heartbeat_ns / NS_PER_MS);
 	put_number(out, "message_bytes", settings->message_bytes);
+	put_bool(out, "vouched", name_is_vouched(session->name));
+	put_bool(out, "needs_token",
+		 shard_takes_tokens(session->shard) && !access_is_admitted(session));
 }
 
 void ws_say_hello(struct session *session)
@@ -181,17 +197,22 @@ void ws_say_error(struct session *session, uint32_t id, const char *code, const 
 static const char *code_of(enum refusal refusal)
 {
 	static const char *const codes[] = {
-		[REFUSAL_DENIED] = "denied",	     [REFUSAL_BAD_ROOM] = "bad_room",
-		[REFUSAL_BAD_NAME] = "bad_name",     [REFUSAL_ALREADY_MEMBER] = "already_member",
-		[REFUSAL_NOT_MEMBER] = "not_member", [REFUSAL_TOO_LARGE] = "too_large",
-		[REFUSAL_BANNED] = "banned",	     [REFUSAL_BUSY] = "busy",
+		[REFUSAL_DENIED] = "denied",
+		[REFUSAL_BAD_ROOM] = "bad_room",
+		[REFUSAL_BAD_NAME] = "bad_name",
+		[REFUSAL_ALREADY_MEMBER] = "already_member",
+		[REFUSAL_NOT_MEMBER] = "not_member",
+		[REFUSAL_TOO_LARGE] = "too_large",
+		[REFUSAL_BANNED] = "banned",
+		[REFUSAL_TOKEN_EXPIRED] = "expired",
+		[REFUSAL_BUSY] = "busy",
 	};
 
+	if (refusal < ARRAY_SIZE(codes) && codes[refusal])
+		return codes[refusal];
 	if (refusal_is_of_token(refusal))
 		return "bad_token";
-	if (refusal_is_of_rights(refusal))
-		return "forbidden";
-	return refusal < ARRAY_SIZE(codes) && codes[refusal] ? codes[refusal] : "limit";
+	return refusal_is_of_rights(refusal) ? "forbidden" : "limit";
 }
 
 void ws_say_refusal(struct session *session, uint32_t id, enum refusal refusal)
@@ -209,6 +230,11 @@ static void say_ok_with(struct session *session, uint32_t id, field_writer *put_
 void ws_say_ok(struct session *session, uint32_t id)
 {
 	say_ok_with(session, id, NULL, NULL);
+}
+
+void ws_say_identity(struct session *session, uint32_t id)
+{
+	say_ok_with(session, id, put_identity, session);
 }
 
 void ws_say_published(struct session *session, uint32_t id, struct position position)
@@ -242,6 +268,23 @@ void ws_say_joined(struct session *session, const struct admission *admission)
 			 &(struct event){ "gap", WS_NO_ID, put_gap, admission });
 }
 
+static void put_lost_room(struct writer *out, const void *room)
+{
+	put_room(out, *(const struct bytes *)room);
+}
+
+static void put_lost_pattern(struct writer *out, const void *pattern)
+{
+	put_string(out, "pattern", *(const struct bytes *)pattern);
+}
+
+void ws_say_evicted(struct session *session, struct bytes room, enum space space)
+{
+	field_writer *put_name = space == SPACE_PATTERNS ? put_lost_pattern : put_lost_room;
+
+	ws_write(session, put_event, &(struct event){ "evicted", WS_NO_ID, put_name, &room });
+}
+
 static void put_value(struct writer *out, const void *context)
 {
 	const struct batch *value = context;
@@ -273,13 +316,13 @@ void ws_say_cleared(struct session *session, uint32_t id, bool had_one)
 	say_ok_with(session, id, put_cleared, &had_one);
 }
 
-void ws_list_member(void *list, struct bytes name, uint64_t session_id)
+void ws_list_member(void *list, struct bytes name, uint64_t session_id, bool is_vouched)
 {
 	struct writer *out = list;
 
 	if (out->len)
 		writer_u8(out, ',');
-	json_put_member(out, name, session_id);
+	json_put_member(out, name, session_id, is_vouched);
 }
 
 struct roll {

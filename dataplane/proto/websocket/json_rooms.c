@@ -1,4 +1,5 @@
 /* WebSocket at /ws: carries out the requests of the JSON protocol. */
+#include "core/access.h"
 #include "core/query.h"
 #include "core/shard.h"
 #include "proto/json_fields.h"
@@ -153,7 +154,14 @@ static void run_leave(struct session *session, struct ws_request *request)
 static void run_name(struct session *session, struct ws_request *request)
 {
 	if (is_granted(session, request, session_rename(session, text_of(request, FIELD_NAME))))
-		ws_say_ok(session, request->id);
+		ws_say_identity(session, request->id);
+}
+
+static void run_auth(struct session *session, struct ws_request *request)
+{
+	if (is_granted(session, request,
+		       access_authenticate(session, text_of(request, FIELD_TOKEN))))
+		ws_say_identity(session, request->id);
 }
 
 /* After an answer that may be far larger than its request: a client that asks for many at once is
@@ -221,6 +229,7 @@ static const struct form {
 	{ "leave", run_leave, WS_FIELD(PATTERN), 0 },
 	{ "leave", run_leave, WS_FIELD(ROOM), 0 },
 	{ "name", run_name, WS_FIELD(NAME), 0 },
+	{ "auth", run_auth, WS_FIELD(TOKEN), 0 },
 	{ "get", run_get, WS_FIELD(ROOM), 0 },
 	{ "clear", run_clear, WS_FIELD(ROOM), 0 },
 	{ "members", run_members, WS_FIELD(ROOM), 0 },
@@ -282,7 +291,7 @@ static size_t request_max(const struct settings *settings)
 
 static const struct ws_endpoint endpoint = {
 	.codec = { WS_CODEC, .format = &ws_json_format, .published = take_receipt,
-		   .joined = ws_say_joined },
+		   .joined = ws_say_joined, .evicted = ws_say_evicted },
 	.message = take_message,
 	.subprotocol = "yodel.v1",
 	.message_max = request_max,

@@ -46,6 +46,7 @@ static const struct key {
 	{ "own", FIELD_OWN, KIND_SWITCH },
 	{ "last", FIELD_LAST, KIND_SWITCH },
 	{ "lifetime_ms", FIELD_LIFETIME_MS, KIND_NUMBER },
+	{ "token", FIELD_TOKEN, KIND_TEXT },
 };
 
 bool ws_request_is_bad(struct ws_request *request, const char *format, ...)

@@ -20,6 +20,7 @@ enum ws_field {
 	FIELD_OWN,
 	FIELD_LAST,
 	FIELD_LIFETIME_MS,
+	FIELD_TOKEN,
 	FIELD_COUNT,
 };
 

@@ -46,6 +46,11 @@ class Presence(NamedTuple):
     joined: bool
 
 
+class Evicted(NamedTuple):
+    room: str
+    is_pattern: bool
+
+
 class Joined(NamedTuple):
     delivery: str
     members: int
@@ -78,7 +83,7 @@ class DatagramClient(Closing):
 
     def __init__(self, udp: socket.socket, name: str = "", datagram_size: int = 0,
                  parity_group: int = 0, token: str = "") -> None:
-        self.events: deque[Message | Presence] = deque()
+        self.events: deque[Message | Presence | Evicted] = deque()
         self._answers: deque[Any] = deque()
         self._details: list[Any] = []  # what comes before a DONE
         self._sources: dict[bool, _Source] = {}  # for loose packets, and for the link
@@ -146,7 +151,7 @@ class DatagramClient(Closing):
         self.session.send([request])
         return self._take_answers(1)[0]
 
-    def read(self) -> Message | Presence:
+    def read(self) -> Message | Presence | Evicted:
         self._wait(lambda: self.events, "a message or a notice")
         return self.events.popleft()
 
@@ -198,6 +203,9 @@ class DatagramClient(Closing):
             elif kind == Frame.PRESENCE:
                 joined = bool(body.number(1) & 0x02)
                 self.events.append(Presence(body.text(), body.text(), joined))
+            elif kind == Frame.EVICTED:
+                is_pattern = bool(body.number(1) & wire.PATTERN)
+                self.events.append(Evicted(body.text(), is_pattern))
             elif kind == Frame.MEMBER:
                 self._details.append((body.text(), bool(body.number(1) & 0x01)))
             else:

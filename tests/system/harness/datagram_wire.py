@@ -19,7 +19,7 @@ class Type(IntEnum):
 class Frame(IntEnum):
     TO, PUBLISH, JOIN, LEAVE, WHO, GET_LAST, CLEAR_LAST, AUTH = range(0x01, 0x09)
     REFUSED, PUBLISHED, JOINED, LEFT, DONE = range(0x40, 0x45)
-    FROM, MESSAGE, TOO_LARGE, PRESENCE, MEMBER = range(0x80, 0x85)
+    FROM, MESSAGE, TOO_LARGE, PRESENCE, MEMBER, EVICTED = range(0x80, 0x86)
 
 
 class Position(NamedTuple):

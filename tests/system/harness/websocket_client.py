@@ -75,6 +75,16 @@ class WebSocketClient(Closing):
             raise WebSocketClosed(payload)
         return payload.decode() if opcode == TEXT else payload
 
+    def read_close(self) -> WebSocketClosed:
+        """The next frame must be a close."""
+        opcode, payload = self.read_frame()
+        assert opcode == CLOSE, payload
+        return WebSocketClosed(payload)
+
+    def hang_up(self) -> WebSocketClosed:
+        self.socket.sendall(client_frame(CLOSE, (1000).to_bytes(2)))
+        return self.read_close()
+
 
 class JsonClient(WebSocketClient):
     """A client of /ws. Events that come while it waits for an answer are kept for read_event()."""

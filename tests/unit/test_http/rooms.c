@@ -60,8 +60,8 @@ static void a_name_is_one_decoded_segment_of_up_to_256_bytes(void **state)
 	fetch(rig, SEND("POST", "/rooms/a%2fb%20+%C3%A9", 2, "hi"));
 	assert_contains(rig_take(member), ": hi\n");
 	assert_string_equal(body_of(fetch(rig, GET("/rooms/a%2Fb%20%2B%c3%a9/members"))),
-			    "{\"members\":[{\"name\":\"\\\"b\\\\b\\\"\",\"session\":\"2\"}],"
-			    "\"count\":1}\n");
+			    "{\"members\":[{\"name\":\"\\\"b\\\\b\\\"\",\"session\":\"2\","
+			    "\"vouched\":false}],\"count\":1}\n");
 	assert_int_equal(status_of(fetch_formatted(rig, GET("/rooms/%0256d/members"), 0)), 200);
 	assert_int_equal(status_of(fetch_formatted(rig, GET("/rooms/%0257d/members"), 0)), 400);
 }

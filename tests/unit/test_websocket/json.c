@@ -44,23 +44,25 @@ static void a_conversation_reads_the_same_however_it_is_cut(void **state UNUSED)
 		assert_string_equal(
 			client_hear(ann),
 			"{'type':'hello','version':1,'session':'1','name':'guest-1',"
-			"'heartbeat_ms':25000,'message_bytes':1048576}\n"
-			"{'type':'ok','id':0}\n"
+			"'heartbeat_ms':25000,'message_bytes':1048576,'vouched':false,"
+			"'needs_token':false}\n"
+			"{'type':'ok','id':0,'name':'<\\'\u00e4\\'>'}\n"
 			"{'type':'ok','id':1,'position':" EPOCH "0','delivery':'all','count':2}\n"
 			"{'type':'ok','id':2,'position':" EPOCH "1'}\n"
-			"{'type':'ok','id':3,'count':2,'members':[{'name':'guest-2','session':'2'},"
-			"{'name':'<\\'\u00e4\\'>','session':'1'}]}\n"
+			"{'type':'ok','id':3,'count':2,'members':[{'name':'guest-2','session':'2',"
+			"'vouched':false},{'name':'<\\'\u00e4\\'>','session':'1','vouched':false}]}"
+			"\n"
 			"{'type':'ok','id':4}\n{'type':'ok','id':2147483647}\n");
 		assert_string_equal(
 			client_hear(bob),
 			"{'type':'presence','room':'a','event':'joined','name':'<\\'\u00e4\\'>',"
-			"'session':'1'}\n"
+			"'session':'1','vouched':false}\n"
 			"{'type':'message','room':'a','sender':'<\\'\u00e4\\'>','session':'1',"
 			"'vouched':false,'position':" EPOCH "1','text':'x\\n\\u0000'}\n"
 			"{'type':'message','room':'a','sender':'<\\'\u00e4\\'>','session':'1',"
 			"'vouched':false,'position':" EPOCH "2','base64':'/w=='}\n"
 			"{'type':'presence','room':'a','event':'left','name':'<\\'\u00e4\\'>',"
-			"'session':'1'}\n");
+			"'session':'1','vouched':false}\n");
 		rig_stop(&rig);
 	}
 }
@@ -191,7 +193,7 @@ static void the_longest_list_of_members_fits(void **state)
 			       bytes_of(name, sizeof(name)));
 	heard = client_ask(rig, json_client(rig, 0), "{'type':'members','id':1,'room':'a'}");
 	assert_contains(heard, "'count':1001,");
-	assert_contains(heard, "'session':'1000'}]}\n");
+	assert_contains(heard, "'session':'1000','vouched':false}]}\n");
 }
 
 static void a_script_sees_the_heartbeat_and_whether_to_try_again(void **state)

@@ -3,14 +3,16 @@
 import { byId, fromTemplate, showPerson } from "./dom.js";
 import { memory, remember } from "./memory.js";
 import { ChatRoom, linkTo } from "./room.js";
+import { askToken, forgetToken, isTokenInAddress, token } from "./token.js";
 import { connect } from "./yodel.js";
 
 const MAX_SELVES = 20;
 const MAX_PEOPLE_SHOWN = 200;
 const FLASH_MS = 4000;
 const STATES = { open: "Connected", reconnecting: "Reconnecting", closed: "Disconnected" };
+const TOKEN_FAULTS = new Set(["bad_token", "expired", "banned"]);
 
-const client = connect({ name: memory.name || undefined });
+const client = connect({ name: memory.name || undefined, token: token || undefined });
 const rooms = new Map();
 let inView = null;
 let hasStarted = false;
@@ -23,7 +25,7 @@ function drawPeople(people) {
 	byId("members").replaceChildren(...members.slice(0, MAX_PEOPLE_SHOWN).map((member) => {
 		const entry = fromTemplate("member-template");
 
-		showPerson(entry, member.name);
+		showPerson(entry, member.name, member.vouched);
 		entry.querySelector("small").textContent = member.session === client.session ? "you" : "";
 		return entry;
 	}));
@@ -52,9 +54,11 @@ function rememberRooms() {
 		});
 }
 
+const ownName = () => client.user ?? memory.name;
+
 /* So that the user's messages still look like theirs in the history, on a later visit. */
 function rememberSelf() {
-	remember({ selves: [...memory.selves, `${client.session} ${memory.name}`].slice(-MAX_SELVES) });
+	remember({ selves: [...memory.selves, `${client.session} ${ownName()}`].slice(-MAX_SELVES) });
 }
 
 function join(saved) {
@@ -134,6 +138,20 @@ function showState({ state, error }) {
 	draw();
 }
 
+function showStanding({ state, error }) {
+	if (client.user) {
+		showPerson(byId("me"), client.user, true);
+		byId("me").disabled = true;
+		byId("me").querySelector("small").textContent = "Named by your token";
+	} else if (client.needsToken) {
+		byId("name-dialog").close();
+		askToken();
+	} else if (state === "closed" && TOKEN_FAULTS.has(error.code)) {
+		forgetToken();
+		askToken(`Refused: ${error.message}.`);
+	}
+}
+
 function flash(text) {
 	byId("flash").textContent = text;
 	setTimeout(() => byId("flash").replaceChildren(), FLASH_MS);
@@ -165,7 +183,7 @@ onSubmit("composer", () => {
 	byId("text").focus();
 	if (text.trim()) {
 		byId("text").value = "";
-		log.send(memory.name, text, () => client.publish(name, text));
+		log.send(ownName(), text, () => client.publish(name, text));
 	}
 });
 
@@ -193,9 +211,14 @@ byId("copy-link").onclick = async () => {
 };
 
 byId("me").onclick = askName;
-byId("name-dialog").onclose = () => hasStarted || askName();
+byId("name-dialog").onclose = () => hasStarted || client.needsToken || askName();
 byId("rooms").addEventListener("click", () => byId("sidebar").togglePopover(false));
-onhashchange = () => hasStarted && linkedRoom() && show(linkedRoom());
+onhashchange = () => {
+	if (isTokenInAddress())
+		location.reload();
+	else if (hasStarted && linkedRoom())
+		show(linkedRoom());
+};
 onbeforeunload = (event) => {
 	if (document.querySelector("[data-outcome=pending]"))
 		event.preventDefault();
@@ -206,8 +229,11 @@ document.onvisibilitychange = () => {
 	rememberRooms();
 };
 
-client.on("state", showState).on("error", askName);
-if (memory.name) {
+client.on("state", showState).on("state", showStanding);
+client.on("error", () => client.needsToken || askName());
+if (token) {
+	start();
+} else if (memory.name) {
 	showPerson(byId("me"), memory.name);
 	start();
 } else {

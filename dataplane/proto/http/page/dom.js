@@ -11,11 +11,14 @@ export function element(tag, className, text = "") {
 }
 
 /* Fills in the .name and .avatar within `parent`. A name always gets the same colour. */
-export function showPerson(parent, name) {
+export function showPerson(parent, name, isVouched = false) {
 	const characters = [...name];
 	const hue = characters.reduce((hash, next) => (hash * 137 + next.codePointAt(0)) % 359, 0) * 137;
 
 	parent.style.setProperty("--hue", hue);
 	parent.querySelector(".name").textContent = name;
 	parent.querySelector(".avatar").textContent = characters[0]?.toUpperCase() ?? "";
+	parent.querySelector(".vouched")?.remove();
+	if (isVouched)
+		parent.querySelector(".name").before(fromTemplate("vouched-template"));
 }

@@ -17,10 +17,10 @@ function describe({ text, bytes }) {
 	return `Binary, ${bytes.length} B: ${hex}${bytes.length > first.length ? " …" : ""}`;
 }
 
-function bubble(sender, text, isOwn) {
+function bubble({ sender, vouched }, text, isOwn) {
 	const entry = fromTemplate("message-template");
 
-	showPerson(entry, sender);
+	showPerson(entry, sender, vouched);
 	entry.classList.toggle("own", isOwn);
 	entry.querySelector(".text").textContent = text.slice(0, MAX_CHARACTERS);
 	if (text.length > MAX_CHARACTERS)
@@ -59,9 +59,9 @@ export class Log {
 
 	/* Messages carry no time, so only a live one can be shown with any. */
 	addMessage(message, { isOwn, isLive }) {
-		const entry = bubble(message.sender, message.text || describe(message), isOwn);
+		const entry = bubble(message, message.text || describe(message), isOwn);
 		const time = isLive ? clock.format() : "";
-		const byline = `${message.session} ${message.sender} ${time}`;
+		const byline = `${message.session} ${message.sender} ${message.vouched} ${time}`;
 
 		entry.querySelector("time").textContent = time;
 		entry.classList.toggle("described", !message.text);
@@ -77,7 +77,7 @@ export class Log {
 
 	/* Shows `text` as unconfirmed until publish() has stored it. The room then delivers it. */
 	async send(sender, text, publish) {
-		const entry = bubble(sender, text, true);
+		const entry = bubble({ sender }, text, true);
 		const outcome = entry.querySelector(".outcome");
 
 		entry.classList.add("follows");

@@ -1,6 +1,6 @@
 /* What the page keeps between visits. Each path prefix is a server of its own. */
 
-const KEY = `yodel ${new URL(".", location.href).pathname}`;
+export const KEY = `yodel ${new URL(".", location.href).pathname}`;
 
 export const memory = {
 	name: "",
@@ -16,7 +16,7 @@ export function remember(changes) {
 }
 
 /* A user may forbid storage. The page then works, and forgets. */
-function attempt(useStorage) {
+export function attempt(useStorage) {
 	try {
 		return useStorage();
 	} catch {

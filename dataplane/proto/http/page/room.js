@@ -64,7 +64,9 @@ export class ChatRoom {
 	}
 
 	#receive(message) {
-		const isOwn = memory.selves.includes(`${message.session} ${message.sender}`);
+		/* A server that takes tokens puts ~ before the name that a guest picked. */
+		const isOwn = [message.sender, message.sender.replace(/^~/, "")]
+			.some((name) => memory.selves.includes(`${message.session} ${name}`));
 
 		this.log.addMessage(message, { isOwn, isLive: this.#isLive });
 		if (this.log.element.hidden || document.hidden)

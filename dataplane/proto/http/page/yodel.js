@@ -12,6 +12,10 @@ const HELLO_TIMEOUT_MS = 10_000;
 /* A connection that ends sooner counts as a failed attempt, so a flapping one backs off too. */
 const STABLE_MS = 10_000;
 const MAX_ID = 2 ** 31 - 1;
+/* A token is renewed when this share of what it had left has passed. */
+const RENEW_AFTER = 0.75;
+const MIN_RENEW_MS = 250;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 /* Doing one of these twice does no harm, so it is sent again when its answer is lost. */
 const REPEATABLE = new Set(["name", "get", "members"]);
 const LOST = ["disconnected", "the connection failed or was lost"];
@@ -20,6 +24,7 @@ const CLOSED = ["closed", "the client is closed"];
 const CLIENT_DEFAULTS = {
 	url: undefined,
 	name: undefined,
+	token: undefined,
 	retryMs: 250,
 	maxRetryMs: 10_000,
 	maxPending: 1000,
@@ -173,6 +178,69 @@ class Link {
 	}
 }
 
+/* Proves who is on one link, and renews that before it runs out if `token` is a function. */
+class Credential {
+	#link;
+	#token;
+	#handlers;
+	#timer;
+	#expiresAt = Infinity;
+
+	/* Calls handlers.accepted(answer) or handlers.failed(error, mayRetry) for each token. */
+	constructor(link, token, handlers) {
+		this.#link = link;
+		this.#token = token;
+		this.#handlers = handlers;
+		this.#present();
+	}
+
+	/* No handler is called after this. */
+	drop() {
+		clearTimeout(this.#timer);
+		this.#link = null;
+	}
+
+	get #isRenewable() {
+		return typeof this.#token === "function";
+	}
+
+	async #present() {
+		try {
+			const token = await (this.#isRenewable ? this.#token() : this.#token);
+
+			if (typeof token !== "string")
+				throw new TypeError("a token is a string");
+			this.#link?.send({
+				frame: { type: "auth", token },
+				ok: (answer) => this.#accept(answer),
+				refused: (error) => this.#fail(error),
+			});
+		} catch (error) {
+			this.#fail(new YodelError("no_token", `no token could be had: ${error?.message}`));
+		}
+	}
+
+	#accept(answer) {
+		this.#expiresAt = performance.now() + (answer.expires_in_ms ?? Infinity);
+		this.#plan();
+		this.#handlers.accepted(answer);
+	}
+
+	#fail(error) {
+		if (!this.#link)
+			return;
+		this.#plan();
+		this.#handlers.failed(error, this.#isRenewable && error.code !== "banned");
+	}
+
+	#plan() {
+		const waitMs = Math.max((this.#expiresAt - performance.now()) * RENEW_AFTER, MIN_RENEW_MS);
+
+		if (this.#isRenewable && waitMs < Infinity)
+			this.#timer = setTimeout(() => this.#present(), Math.min(waitMs, MAX_TIMER_MS));
+	}
+}
+
 /** A room, as join() gives it. Emits message, gap, ready, presence, members and error. */
 class Room extends Emitter {
 	#membership;
@@ -258,6 +326,8 @@ class Membership {
 			emit(this.room, "gap", { position: frame.position });
 		} else if (frame.type === "presence") {
 			this.#notePresence(frame);
+		} else if (frame.type === "evicted") {
+			this.#fail(new YodelError("forbidden", "the new token does not grant this room"));
 		}
 	}
 
@@ -265,7 +335,7 @@ class Membership {
 	rename(session, name) {
 		if (!this.#members?.has(session))
 			return;
-		this.#members.set(session, { name, session });
+		this.#members.set(session, { ...this.#members.get(session), name });
 		this.#tellMembers();
 	}
 
@@ -288,12 +358,12 @@ class Membership {
 		this.#tellMembers();
 	}
 
-	#notePresence({ event, name, session }) {
+	#notePresence({ event, name, session, vouched }) {
 		if (event === "joined")
-			this.#members?.set(session, { name, session });
+			this.#members?.set(session, { name, session, vouched });
 		else if (event === "left")
 			this.#members?.delete(session);
-		emit(this.room, "presence", { event, name, session });
+		emit(this.room, "presence", { event, name, session, vouched });
 		this.#tellMembers();
 	}
 
@@ -312,7 +382,8 @@ class Client extends Emitter {
 	#url;
 	#state = "connecting";
 	#link = null;
-	#hello = null; /* of the present link */
+	#hello = null; /* of the present link, once any token is accepted */
+	#credential = null;
 	#chosenName;
 	#memberships = new Map();
 	#unsent = [];
@@ -343,6 +414,16 @@ class Client extends Emitter {
 	/** What marks this connection's messages and memberships; null unless it is open. */
 	get session() {
 		return this.#hello?.session ?? null;
+	}
+
+	/** The name that a token proved; null without one, and unless it is open. */
+	get user() {
+		return this.#hello?.vouched ? this.#hello.name : null;
+	}
+
+	/** Whether it is open, but the server keeps its rooms for those who have a token. */
+	get needsToken() {
+		return this.#hello?.needs_token ?? false;
 	}
 
 	/** Returns a Room at once, so that its listeners miss nothing. */
@@ -394,9 +475,10 @@ class Client extends Emitter {
 
 	/** Resolves once the server has taken the name, which then outlives reconnections. */
 	async setName(name) {
-		await this.#request({ type: "name", name });
+		const given = (await this.#request({ type: "name", name })).name;
+
 		this.#chosenName = name;
-		this.#memberships.forEach((membership) => membership.rename(this.session, name));
+		this.#memberships.forEach((membership) => membership.rename(this.session, given));
 	}
 
 	/** Ends the client for good. Await first the publishes that matter. */
@@ -447,16 +529,31 @@ class Client extends Emitter {
 		clearTimeout(this.#retryTimer);
 		this.#link = new Link(this.#url, {
 			notice: (frame) => frame.type === "hello"
-				? this.#opened(frame)
+				? this.#greeted(frame)
 				: this.#memberships.get(frame.room)?.receive(frame),
 			ended: (error, mayRetry) => this.#ended(error, mayRetry),
+		});
+	}
+
+	/* Nothing goes before the token is accepted, or it might go as a guest's. */
+	#greeted(hello) {
+		if (this.#options.token === undefined) {
+			this.#opened(hello);
+			return;
+		}
+		this.#credential = new Credential(this.#link, this.#options.token, {
+			accepted: ({ name }) =>
+				this.#hello || this.#opened({ ...hello, name, vouched: true, needs_token: false }),
+			failed: (error, mayRetry) => this.#hello
+				? emit(this, "error", error)
+				: this.#link.end(error.code, error.message, mayRetry),
 		});
 	}
 
 	#opened(hello) {
 		this.#hello = hello;
 		this.#openedAt = performance.now();
-		if (this.#chosenName !== undefined)
+		if (this.#chosenName !== undefined && !hello.vouched)
 			this.#link.send({
 				frame: { type: "name", name: this.#chosenName },
 				refused: (error) => emit(this, "error", error),
@@ -467,7 +564,8 @@ class Client extends Emitter {
 	}
 
 	#ended(error, mayRetry) {
-		this.#link = this.#hello = null;
+		this.#credential?.drop();
+		this.#link = this.#hello = this.#credential = null;
 		if (mayRetry) {
 			const retryMs = this.#nextRetryMs();
 
