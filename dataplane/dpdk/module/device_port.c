@@ -104,7 +104,8 @@ static void set_filters(const struct eth_port *port, const uint8_t *wanted, uint
 		memcpy(address.addr_bytes, wanted, ETH_ALEN);
 		is_refused |= rte_eth_dev_default_mac_addr_set(port->id, &address) != 0;
 	}
-	if (is_refused)
+	/* Otherwise virtio drops every VLAN that it has not been told of. */
+	if (is_refused || has_driver(port, "net_virtio"))
 		rte_eth_promiscuous_enable(port->id);
 	memcpy(mac, address.addr_bytes, ETH_ALEN);
 }
