@@ -108,13 +108,18 @@ static bool contains(struct bytes text, const char *part)
 	return text.len && memmem(text.data, text.len, part, strlen(part));
 }
 
+bool key_file_is_private(struct bytes text)
+{
+	return contains(text, "PRIVATE KEY-----");
+}
+
 static int take_public_key(struct token_key *key, struct bytes pem, struct error *error)
 {
 	EVP_PKEY *pair;
 	int status;
 	BIO *in;
 
-	if (contains(pem, "PRIVATE KEY-----"))
+	if (key_file_is_private(pem))
 		return error_set(error, -EINVAL,
 				 "this is a private key, which only the issuer needs; give its "
 				 "public half, from 'openssl pkey -pubout'");

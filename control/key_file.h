@@ -22,5 +22,6 @@ struct key_text {
 /* The steps of loading, for what signs tokens. Their errors leave the path to the caller. */
 int key_file_read(const char *path, struct key_text *text, struct error *error);
 int key_file_parse(struct bytes text, struct keyring *keyring, struct error *error);
+bool key_file_is_private(struct bytes text);
 /* Sets the algorithm and the length of a signature, for either half of a pair. */
 int key_file_classify(const EVP_PKEY *pair, struct token_key *key, struct error *error);

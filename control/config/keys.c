@@ -101,7 +101,7 @@ const struct key keys[] = {
 	{ "auth", "anonymous", "auto", AT(anonymous), CHOICE(anonymous_names),
 	  "Who may use rooms with no token; local is loopback and Unix sockets, and auto is "
 	  "none with auth.key_file, else local" },
-	{ "auth", "key_file", "", AT(key_file), TEXT("files, separated by spaces"),
+	{ "auth", "key_file", "", LIVE(key_file), TEXT("files, with spaces between"),
 	  "The keys that tokens are verified with: secrets, one to a line, or public keys as "
 	  "PEM" },
 

@@ -6,16 +6,19 @@
 
 #include "base/error.h"
 
-#define PARAMETERS_MAX 4
+#define PARAMETERS_MAX 6
 
 enum command_id {
 	COMMAND_STATUS,
 	COMMAND_MODE,
 	COMMAND_STATS,
 	COMMAND_FILTER,
+	COMMAND_BAN,
+	COMMAND_UNBAN,
 	COMMAND_RELOAD,
 	COMMAND_DOCTOR,
 	COMMAND_NIC,
+	COMMAND_TOKEN,
 	COMMAND_COUNT,
 };
 
@@ -24,6 +27,7 @@ struct parameter {
 	const char *name; /* its member of "params"; NULL after the last */
 	bool is_flag; /* a boolean, typed as --NAME; otherwise a string, typed as it is */
 	bool is_list; /* an array of strings, typed as all the words that are left */
+	bool is_option; /* typed as --NAME VALUE instead, and for a list once for each value */
 	const char *usage;
 };
 
@@ -43,7 +47,7 @@ int command_find(const char *name, const struct command **command, struct error 
 const struct parameter *command_parameter(const struct command *command, const char *name);
 
 struct command_usage {
-	char text[80];
+	char text[128];
 };
 
 /* As it is typed, such as "stats [--workers]". */

@@ -5,6 +5,7 @@
 #include "control/doctor/doctor.h"
 #include "control/doctor/nic_list.h"
 #include "control/yodelctl/nic_release.h"
+#include "control/yodelctl/token.h"
 
 static const char *word_at(const json_t *params, const char *name)
 {
@@ -36,6 +37,7 @@ int call_locally(const struct command *command, json_t *params, json_t **result,
 	static int (*const runs[COMMAND_COUNT])(const json_t *, json_t **, struct error *) = {
 		[COMMAND_DOCTOR] = run_doctor,
 		[COMMAND_NIC] = run_nic,
+		[COMMAND_TOKEN] = token_run,
 	};
 
 	return runs[command->id](params, result, error);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/ascii.h"
 #include "control/cli.h"
 #include "control/rpc/place.h"
 #include "control/yodelctl/call.h"
@@ -80,7 +81,7 @@ static int take_word(struct arguments *arguments, const char *word, struct error
 		return command_find(word, &arguments->command, error);
 	for (const struct parameter *parameter = command->parameters; parameter->name;
 	     parameter++) {
-		if (parameter->is_flag ||
+		if (parameter->is_flag || parameter->is_option ||
 		    (!parameter->is_list && json_object_get(arguments->params, parameter->name)))
 			continue;
 		if (put_word(arguments->params, parameter, word))
@@ -91,16 +92,30 @@ static int take_word(struct arguments *arguments, const char *word, struct error
 			 word, command_usage(command).text);
 }
 
-/* getopt does not know a command's own flags. */
-static bool take_flag(struct arguments *arguments, const char *word)
+/* getopt does not know a command's own options. A value follows as the next word, or after =. */
+static int take_own_option(struct arguments *arguments, int option, char **argv,
+			   struct error *error)
 {
-	const struct parameter *parameter;
+	const char *word = argv[optind - 1], *equals = strchrnul(word, '='), *value;
+	const struct parameter *parameter = NULL;
+	char name[32];
 
-	if (!arguments->command || optopt || strncmp(word, "--", 2) != 0)
-		return false;
-	parameter = command_parameter(arguments->command, word + 2);
-	return parameter && parameter->is_flag &&
-	       json_object_set_new(arguments->params, parameter->name, json_true()) == 0;
+	if (arguments->command && !optopt && strncmp(word, "--", 2) == 0 &&
+	    ascii_copy(name, sizeof(name), bytes_of(word + 2, (size_t)(equals - word - 2))))
+		parameter = command_parameter(arguments->command, name);
+	if (parameter && parameter->is_flag && !*equals)
+		return json_object_set_new(arguments->params, name, json_true())
+			       ? error_set(error, -ENOMEM, "out of memory")
+			       : 0;
+	if (!parameter || !parameter->is_option)
+		return cli_option_error(option, argv, error);
+	value = *equals ? equals + 1 : argv[optind];
+	if (!value)
+		return cli_option_error(':', argv, error);
+	optind += !*equals;
+	if (put_word(arguments->params, parameter, value))
+		return error_set(error, -EILSEQ, "'%.100s' is not UTF-8 text", value);
+	return 0;
 }
 
 static int take_option(struct arguments *arguments, int option, char **argv, struct error *error)
@@ -115,8 +130,8 @@ static int take_option(struct arguments *arguments, int option, char **argv, str
 		arguments->wants_help = true;
 	else if (option == OPTION_VERSION)
 		arguments->wants_version = true;
-	else if (!take_flag(arguments, argv[optind - 1]))
-		return cli_option_error(option, argv, error);
+	else
+		return take_own_option(arguments, option, argv, error);
 	return 0;
 }
 

@@ -331,13 +331,34 @@ static void show_nic(json_t *result)
 		show_nic_list(result);
 }
 
+static void show_bans(json_t *result)
+{
+	const json_t *bans = json_object_get(result, "bans");
+
+	if (!json_array_size(bans))
+		puts("nobody is banned");
+	for (size_t i = 0; i < json_array_size(bans); i++) {
+		const json_t *ban = json_array_get(bans, i);
+		uint64_t left_s = number_at(ban, "seconds_left");
+
+		printf("%s is banned%s%s\n", text_at(ban, "name"), left_s ? " for " : "",
+		       left_s ? units_time_rounded(left_s * NS_PER_S).text : "");
+	}
+}
+
+static void show_token(json_t *result)
+{
+	puts(text_at(result, "token"));
+}
+
 void show_result(const struct command *command, json_t *result)
 {
 	static void (*const shows[COMMAND_COUNT])(json_t * result) = {
 		[COMMAND_STATUS] = show_status, [COMMAND_MODE] = show_mode,
 		[COMMAND_STATS] = show_stats,	[COMMAND_DOCTOR] = show_doctor,
 		[COMMAND_NIC] = show_nic,	[COMMAND_FILTER] = show_filter,
-		[COMMAND_RELOAD] = show_reload,
+		[COMMAND_BAN] = show_bans,	[COMMAND_UNBAN] = show_bans,
+		[COMMAND_TOKEN] = show_token,	[COMMAND_RELOAD] = show_reload,
 	};
 
 	shows[command->id](result);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
@@ -242,6 +243,7 @@ void daemon_stop(struct daemon *daemon)
 	if (daemon->hub)
 		hub_free(daemon->hub);
 	reloads_release(&daemon->reloads);
+	free(daemon->bans);
 	for (unsigned i = 0; i < daemon->config->listener_count; i++)
 		listen_close(&daemon->sockets[i]);
 	sweeper_stop(&daemon->sweeper);

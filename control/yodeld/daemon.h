@@ -31,6 +31,7 @@ struct daemon {
 	struct sweeper sweeper;
 	struct hub *hub;
 	struct filter *filter;
+	struct bans *bans; /* NULL until the first */
 	struct workers *workers;
 	struct bypass_nic nic;
 	struct bypass *bypass;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "control/yodeld/ban_handler.h"
 #include "control/yodeld/daemon.h"
 #include "control/yodeld/filter_handler.h"
 #include "control/yodeld/mode_handler.h"
@@ -169,5 +170,6 @@ static int handle_reload(void *context, struct rpc_call *call)
 rpc_handler *const daemon_handlers[COMMAND_COUNT] = {
 	[COMMAND_STATUS] = handle_status, [COMMAND_MODE] = handle_mode,
 	[COMMAND_STATS] = handle_stats,	  [COMMAND_FILTER] = handle_filter,
-	[COMMAND_RELOAD] = handle_reload,
+	[COMMAND_RELOAD] = handle_reload, [COMMAND_BAN] = handle_ban,
+	[COMMAND_UNBAN] = handle_unban,
 };

@@ -7,12 +7,14 @@
 
 #include "control/config/changes.h"
 #include "control/yodeld/daemon.h"
+#include "control/yodeld/reload_keys.h"
 #include "control/yodeld/reload_parts.h"
 
 static const struct reload_part *const parts[] = {
 	&reload_log,
 	&reload_settings,
 	&reload_tls,
+	&reload_keys,
 };
 
 static int apply(struct reload *reload, struct error *error)

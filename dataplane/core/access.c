@@ -96,13 +96,12 @@ static void evict(struct member *member)
 	struct bytes room = bytes_of(copy, member_room(member).len);
 
 	shard_count(session->shard, evictions, 1);
-	if (!session->codec->evicted) {
-		session_close(session, CLOSE_RIGHTS_LOST);
-		return;
-	}
 	bytes_copy(copy, member_room(member));
 	member_leave(session, room, space);
-	session->codec->evicted(session, room, space);
+	if (session->codec->evicted)
+		session->codec->evicted(session, room, space);
+	else
+		session_close(session, CLOSE_RIGHTS_LOST);
 }
 
 static void evict_ungranted(struct session *session, const struct pass *pass)

@@ -33,3 +33,11 @@ static inline bool keyring_has(const struct keyring *keyring, uint64_t id)
 			return true;
 	return false;
 }
+
+static inline bool keyring_includes(const struct keyring *keyring, const struct keyring *part)
+{
+	for (unsigned i = 0; i < part->count; i++)
+		if (!keyring_has(keyring, part->keys[i].id))
+			return false;
+	return true;
+}

@@ -155,12 +155,12 @@ static void add_to_draft(struct session *session, const struct publication *publ
 	draft->count++;
 }
 
-/* A change of rights ends the draft, so they are checked once for each batch. */
+/* A new token ends the draft, so its globs are tried once for each batch. */
 static enum refusal check(struct session *session, const struct publication *publication,
 			  bool continues)
 {
 	enum refusal refusal =
-		continues ? REFUSAL_NONE
+		continues ? session_check_room(session, publication->room)
 			  : access_check_right(session, RIGHT_PUBLISH, publication->room);
 
 	if (!refusal && publication->message.len > session->shard->settings->message_bytes)
