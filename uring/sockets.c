@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "core/door.h"
 #include "uring/open_file.h"
 
 #define ACCEPT_BURST 64
@@ -134,18 +135,19 @@ bool descriptor_is_reserved(int fd)
 	return (rlim_t)fd >= limit.rlim_cur - MIN(limit.rlim_cur / 8, RESERVED_DESCRIPTORS_MAX);
 }
 
-static bool open_connection(struct sockets *sockets, const struct listener *listener, int fd)
+static bool open_connection(struct sockets *sockets, const struct listener *listener, int fd,
+			    struct writer *parting)
 {
 	struct connection *connection = pool_take(&sockets->connections);
 	struct endpoint peer = peer_of(listener, fd);
 
 	if (!connection) {
-		shard_count(sockets->shard, sessions_refused, 1);
+		door_put_parting(listener, refuse(sockets->shard, REFUSAL_SERVER_FULL), parting);
 		return false;
 	}
 	*connection = (struct connection){ .fd = fd, .generation = connection->generation };
-	if (!stream_open(&connection->stream, sockets->shard, &sockets->transport, listener,
-			 &peer)) {
+	if (!stream_open(&connection->stream, sockets->shard, &sockets->transport, listener, &peer,
+			 parting)) {
 		pool_give(&sockets->connections, connection);
 		return false;
 	}
@@ -156,14 +158,29 @@ static bool open_connection(struct sockets *sockets, const struct listener *list
 	return true;
 }
 
+/* Nothing waits for a client that is turned away, or a flood of them would hold what the limits
+ * protect. Its request is discarded first, since to close with input unread sends a reset. */
+static void part(int fd, struct bytes words)
+{
+	uint8_t request[4 * KIB];
+
+	recv(fd, request, sizeof(request), MSG_DONTWAIT);
+	send(fd, words.data, words.len, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 void sockets_admit(struct sockets *sockets, unsigned listener, int fd)
 {
 	bool is_accepting = sockets->wanted & listener_bit(listener);
+	uint8_t buffer[PARTING_MAX];
+	struct writer parting = writer_over(buffer, sizeof(buffer));
 
 	if (descriptor_is_reserved(fd))
 		shard_count(sockets->shard, refused_descriptors, 1);
-	else if (is_accepting && open_connection(sockets, sockets_listener(sockets, listener), fd))
+	else if (is_accepting &&
+		 open_connection(sockets, sockets_listener(sockets, listener), fd, &parting))
 		return;
+	if (parting.len)
+		part(fd, writer_bytes(&parting));
 	close(fd);
 }
 

@@ -5,6 +5,7 @@
 
 #include "control/config/config.h"
 #include "control/suggest.h"
+#include "core/pace.h"
 #include "filter/meter.h"
 
 /* Far from overflowing when added to a time or to each other. */
@@ -115,6 +116,16 @@ const struct key keys[] = {
 	  "One publisher's bytes in flight between workers, beyond which it is paused" },
 	{ "limits", "connections", "1000000", AT(settings.connections), NUMBER(COUNT, 1, TABLE_MAX),
 	  "Connections and datagram sessions together" },
+	{ "limits", "source_connections", "0", LIVE(settings.source_connections),
+	  NUMBER(COUNT, 0, TABLE_MAX),
+	  "Connections and datagram sessions from one address or IPv6 /64, other than loopback and "
+	  "http.trusted_proxies; 0 is no limit" },
+	{ "limits", "publish_rate", "0", LIVE(settings.publish_rate),
+	  NUMBER(COUNT, 0, PUBLISH_RATE_MAX),
+	  "Messages a second from one session, or in HTTP requests from one source; 0 is no limit" },
+	{ "limits", "publish_burst", "auto", LIVE(settings.publish_burst),
+	  NUMBER(COUNT_OR_AUTO, 1, TABLE_MAX),
+	  "Messages that may come at once under limits.publish_rate; auto is a second's worth" },
 	{ "limits", "rooms", "1000000", LIVE(settings.rooms), NUMBER(COUNT, 1, TABLE_MAX),
 	  "Rooms that have a member, history or a last value" },
 	{ "limits", "patterns", "100000", LIVE(settings.patterns), NUMBER(COUNT, 0, TABLE_MAX),
@@ -130,6 +141,8 @@ const struct key keys[] = {
 	{ "limits", "request_time", "30s", LIVE(settings.request_ns),
 	  NUMBER(TIME, NS_PER_MS, TIME_MAX),
 	  "How long an HTTP request, a WebSocket frame or a Redis command may take to arrive" },
+	{ "limits", "auth_time", "30s", LIVE(settings.auth_ns), NUMBER(TIME, 0, TIME_MAX),
+	  "How long a connection that needs a token for rooms has to show one; 0 is for ever" },
 
 	{ "history", "messages", "100", AT(settings.room_defaults.history_messages),
 	  HISTORY_MESSAGES, "Messages that each room keeps" },
@@ -151,7 +164,7 @@ const struct key keys[] = {
 
 	{ "http", "root", "", AT(settings.http_root), TEXT("a folder"),
 	  "Static files to serve in place of the chat page" },
-	{ "http", "origins", "", LIVE(settings.origins), FORM(ORIGINS),
+	{ "http", "origins", "", AT(settings.origins), FORM(ORIGINS),
 	  "Other origins whose pages may connect" },
 	{ "http", "trusted_proxies", "", AT(settings.trusted_proxies), FORM(PREFIXES),
 	  "The proxies whose X-Forwarded-For names the client" },

@@ -47,6 +47,9 @@ struct codec {
 
 	/* Streams only: a client connected. */
 	void (*greet)(struct stream *stream);
+	/* Streams only: the whole answer to a client that gets no session, in place of a greeting.
+	 */
+	void (*turn_away)(const char *cause, struct writer *out);
 	/* Streams only: returns how much of `input` it consumed. The rest is offered again, with
 	 * whatever follows it, so the codec must bound what it leaves. `at_end`: nothing follows.
 	 */
@@ -54,6 +57,9 @@ struct codec {
 	/* Streams only: input that is left unconsumed for limits.request_time, other than in a
 	 * pause, closes the session with CLOSE_STALLED. Consuming any of it restarts that clock. */
 	bool times_requests;
+	/* Streams only: it is of no use without rooms, so a session that may not use them is closed
+	 * at limits.auth_time with CLOSE_NO_TOKEN. */
+	bool needs_rooms;
 	/* Streams only: nothing has moved either way for http.heartbeat. Replaces limits.idle. */
 	void (*heartbeat)(struct stream *stream);
 

@@ -5,14 +5,27 @@
 #include <xxhash.h>
 
 #include "core/room.h"
+#include "core/sources.h"
+#include "filter/meter.h"
 
 _Static_assert(sizeof(((struct hub_secrets *)0)->hash_key) >= XXH3_SECRET_SIZE_MIN, "long enough");
+
+static bool make_meter(struct hub *hub)
+{
+	if (pool_init(&hub->publishers_memory, sizeof(struct meter), 1))
+		return false;
+	hub->publishers = pool_take(&hub->publishers_memory);
+	hub->publishers->secret[0] = hub_hash(hub, bytes_of_text("publishers 0"));
+	hub->publishers->secret[1] = hub_hash(hub, bytes_of_text("publishers 1"));
+	return true;
+}
 
 static bool make_parts(struct hub *hub, const struct hub_setup *setup)
 {
 	hub->directory = directory_new(hub->secrets.first_epoch);
 	hub->interests = interests_new();
-	if (!hub->directory || !hub->interests)
+	hub->sources = sources_new();
+	if (!hub->directory || !hub->interests || !hub->sources || !make_meter(hub))
 		return false;
 	for (unsigned i = 0; i < hub->shard_count; i++) {
 		hub->shards[i] = shard_new(hub, i, setup->now_ns);
@@ -48,6 +61,8 @@ void hub_free(struct hub *hub)
 		return;
 	for (unsigned i = 0; i < hub->shard_count && hub->shards[i]; i++)
 		shard_free(hub->shards[i]);
+	pool_destroy(&hub->publishers_memory);
+	sources_free(hub->sources);
 	interests_free(hub->interests);
 	directory_free(hub->directory);
 	free(hub);

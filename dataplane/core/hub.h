@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/bytes.h"
+#include "base/pool.h"
 #include "core/listener.h"
 #include "core/settings.h"
 #include "core/space.h"
@@ -44,6 +45,9 @@ struct hub {
 	struct shard *shards[WORKERS_MAX];
 	struct directory *directory;
 	struct interests *interests;
+	struct sources *sources;
+	struct meter *publishers; /* see pace_charge_source() */
+	struct pool publishers_memory; /* which stays untouched while there is no rate */
 	struct hub_secrets secrets;
 	/* When the network last came back from a change of driver; NEVER during one. */
 	_Atomic uint64_t paused_until_ns;

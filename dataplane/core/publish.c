@@ -3,6 +3,7 @@
 #include "core/access.h"
 #include "core/history.h"
 #include "core/last_value.h"
+#include "core/pace.h"
 #include "core/parcel.h"
 
 static void give_receipt(struct session *session, const struct receipt *receipt)
@@ -159,13 +160,18 @@ static void add_to_draft(struct session *session, const struct publication *publ
 static enum refusal check(struct session *session, const struct publication *publication,
 			  bool continues)
 {
+	const struct settings *settings = session->shard->settings;
 	enum refusal refusal =
 		continues ? session_check_room(session, publication->room)
 			  : access_check_right(session, RIGHT_PUBLISH, publication->room);
 
-	if (!refusal && publication->message.len > session->shard->settings->message_bytes)
+	if (refusal)
+		return refusal;
+	if (publication->message.len > settings->message_bytes)
 		return refuse(session->shard, REFUSAL_TOO_LARGE);
-	return refusal;
+	if (settings->publish_rate && !publication->is_paid_for && !pace_charge(session))
+		return refuse(session->shard, REFUSAL_NO_MEMORY);
+	return REFUSAL_NONE;
 }
 
 void publish(struct session *session, const struct publication *publication)
@@ -198,20 +204,36 @@ static bool waits_for_verifier(struct session *session)
 	return true;
 }
 
+static void hold_back(struct session *session)
+{
+	list_move_to_end(&session->shard->starved, &session->in_waiting);
+	session_mark_dirty(session);
+}
+
+bool publish_is_over_rate(struct session *session)
+{
+	return session->shard->settings->publish_rate && !pace_allows(session);
+}
+
 bool publish_has_credit(struct session *session)
 {
 	struct shard *shard = session->shard;
 
 	if (list_is_linked(&session->in_waiting) || waits_for_verifier(session))
 		return false;
+	if (publish_is_over_rate(session)) {
+		pace_resume_when_due(session);
+		hold_back(session);
+		shard_count(shard, publish_rate_pauses, 1);
+		return false;
+	}
 	if (parcel_credit_covers(session,
 				 shard->draft.session == session ? shard->draft.body_len : 0))
 		return true;
 	publish_settle(session);
 	if (parcel_credit_covers(session, 0))
 		return true; /* nobody was listening */
-	list_move_to_end(&shard->starved, &session->in_waiting);
-	session_mark_dirty(session);
+	hold_back(session);
 	shard_count(shard, publisher_pauses, 1);
 	return false;
 }

@@ -15,6 +15,7 @@ struct publication {
 	enum space space; /* not SPACE_PATTERNS */
 	uint32_t tag; /* the codec's own; it comes back in the receipt */
 	bool is_last_value; /* also keep it as the room's last value */
+	bool is_paid_for; /* by pace_charge_source(), and so not by the session */
 	uint64_t lifetime_ns; /* of a last value; 0 is for ever */
 };
 
@@ -32,9 +33,12 @@ struct batch_draft {
 };
 
 /* Ask before each publish; before a join, leave or rename, whose notices use credit too; and
- * before a query, since a costly one pauses its session (shard_spend()).
+ * before a query, since a costly one pauses its session (shard_spend()). It also keeps a session
+ * within limits.publish_rate.
  * On false, take no more of the session's input until its transport's resume() is called. */
 bool publish_has_credit(struct session *session);
+/* For a publish that cannot wait. It pauses nothing. */
+bool publish_is_over_rate(struct session *session);
 
 /* The outcome, a refusal included, goes to the codec's published(), now or later. */
 void publish(struct session *session, const struct publication *publication);

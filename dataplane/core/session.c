@@ -3,6 +3,7 @@
 #include "core/access.h"
 #include "core/bans.h"
 #include "core/member.h"
+#include "core/pace.h"
 #include "core/shard.h"
 
 bool session_open(struct session *session, struct shard *shard, const struct transport *transport,
@@ -33,6 +34,7 @@ bool session_open(struct session *session, struct shard *shard, const struct tra
 static void count_close(struct shard *shard, enum close_reason reason)
 {
 	shard_count(shard, closed_idle, reason == CLOSE_IDLE);
+	shard_count(shard, closed_no_token, reason == CLOSE_NO_TOKEN);
 	shard_count(shard, closed_stalled, reason == CLOSE_STALLED);
 	shard_count(shard, closed_slow, reason == CLOSE_SLOW);
 	shard_count(shard, closed_memory, reason == CLOSE_MEMORY);
@@ -70,6 +72,7 @@ void session_destroy(struct session *session)
 	session->state = SESSION_ABORTED;
 	publish_settle(session);
 	member_leave_all(session);
+	pace_forget(session);
 	output_clear(session);
 	access_free_name(session, session->name);
 	list_remove(&session->in_dirty);

@@ -44,6 +44,9 @@ struct settings {
 	uint64_t memory_bytes; /* limits.memory */
 	uint64_t credit_bytes; /* limits.credit: one publisher's bytes in flight between workers */
 	uint64_t connections; /* limits.connections: sessions of every kind, on all workers */
+	uint64_t source_connections; /* limits.source_connections; 0 is no limit */
+	uint64_t publish_rate; /* limits.publish_rate: messages a second; 0 is no limit */
+	uint64_t publish_burst; /* limits.publish_burst; 0 is a second's worth */
 	uint64_t rooms; /* limits.rooms */
 	uint64_t patterns; /* limits.patterns: distinct patterns that have a member */
 	uint64_t session_rooms; /* limits.session_rooms: rooms and patterns for one session */
@@ -51,6 +54,7 @@ struct settings {
 	uint64_t files; /* limits.files: open on one worker */
 	uint64_t idle_ns; /* limits.idle: for a connection that is in no room; 0 is for ever */
 	uint64_t request_ns; /* limits.request_time */
+	uint64_t auth_ns; /* limits.auth_time; 0 is for ever */
 
 	const char *http_root; /* http.root; empty or NULL for none */
 	uint64_t heartbeat_ns; /* http.heartbeat */

@@ -33,7 +33,8 @@ struct shard {
 
 	struct list sessions;
 	struct list dirty; /* sessions to flush */
-	struct list starved; /* sessions that wait for credit */
+	struct list starved; /* sessions that wait for credit, or for limits.publish_rate */
+	struct table paces; /* see core/pace.h */
 	struct list resumable;
 	uint64_t sessions_made;
 	bool is_stopping; /* its sessions were closed, and no more should open */

@@ -1,5 +1,7 @@
 #include "core/stream.h"
 
+#include "core/access.h"
+#include "core/door.h"
 #include "core/latest.h"
 #include "core/shard.h"
 
@@ -33,6 +35,21 @@ static void wait_for_peer_to_finish(struct stream *stream)
 	arm(stream, stream->session.shard->now_ns + peer_patience_ns(stream));
 }
 
+static bool awaits_token(const struct stream *stream)
+{
+	const struct session *session = &stream->session;
+
+	return session->codec->needs_rooms && !access_is_admitted(session) &&
+	       session->shard->settings->auth_ns;
+}
+
+/* Nothing that a client does but showing a token puts off limits.auth_time. */
+static void restart_clock(struct stream *stream)
+{
+	if (!awaits_token(stream))
+		stream->active_ns = stream->session.shard->now_ns;
+}
+
 /* How long after `active_ns` the timer acts; 0 is never. */
 static uint64_t allowance_ns(const struct stream *stream)
 {
@@ -40,6 +57,8 @@ static uint64_t allowance_ns(const struct stream *stream)
 
 	if (stream->has_file)
 		return OUTPUT_PATIENCE_NS;
+	if (awaits_token(stream))
+		return settings->auth_ns;
 	if (stream->awaits_rest)
 		return settings->request_ns;
 	return stream->session.codec->heartbeat ? settings->heartbeat_ns : settings->idle_ns;
@@ -60,7 +79,7 @@ static void watch(struct stream *stream)
 static void note_traffic(struct stream *stream)
 {
 	if (!stream->awaits_rest)
-		stream->active_ns = stream->session.shard->now_ns;
+		restart_clock(stream);
 }
 
 /* A member may be silent for ever; TCP's keep-alive finds the ones that are gone. */
@@ -71,6 +90,8 @@ static void end_silence(struct stream *stream)
 	shard_count(session->shard, files_stalled, stream->has_file);
 	if (stream->has_file)
 		session_abort(session);
+	else if (awaits_token(stream))
+		session_close(session, CLOSE_NO_TOKEN);
 	else if (stream->awaits_rest)
 		session_close(session, CLOSE_STALLED);
 	else if (session->codec->heartbeat)
@@ -95,7 +116,7 @@ static void screen_input(struct stream *stream)
 /* The wait is ours, so it does not count as the client's silence. */
 static void retry_input(struct stream *stream)
 {
-	stream->active_ns = stream->session.shard->now_ns;
+	restart_clock(stream);
 	stream->is_over_rate = !screen_settle_input(stream->session.shard, &stream->client.ip);
 	if (!stream->is_over_rate)
 		session_resume_later(&stream->session);
@@ -161,17 +182,24 @@ static void follow_preamble(struct stream *stream)
 }
 
 bool stream_open(struct stream *stream, struct shard *shard, const struct transport *transport,
-		 const struct listener *listener, const struct endpoint *peer)
+		 const struct listener *listener, const struct endpoint *peer,
+		 struct writer *parting)
 {
 	const struct codec *preamble = listener->preamble;
 	bool is_local = listener->kind == LISTENER_UNIX || ip_is_loopback(&peer->ip);
+	enum refusal refusal;
 
 	*stream =
 		(struct stream){ .active_ns = shard->now_ns, .client = *peer, .awaits_rest = true };
 	if (shard_screens(shard) && screen_judge_client(shard, &peer->ip, preamble) != VERDICT_PASS)
 		return false;
-	if (!session_open(&stream->session, shard, transport, preamble, listener, is_local))
+	refusal = preamble ? REFUSAL_NONE : door_enter(stream, shard);
+	if (refusal ||
+	    !session_open(&stream->session, shard, transport, preamble, listener, is_local)) {
+		door_leave(stream, shard);
+		door_put_parting(listener, refusal ? refusal : REFUSAL_SERVER_FULL, parting);
 		return false;
+	}
 	timer_init(&stream->timer, on_timer);
 	if (preamble)
 		watch(stream);
@@ -193,11 +221,12 @@ void stream_set_client(struct stream *stream, const struct endpoint *client)
 		session_abort(session);
 }
 
-void stream_dedicate(struct stream *stream, const struct ip *client)
+void stream_dedicate(struct stream *stream, const struct ip *client, bool has_place)
 {
 	if (ip_equal(client, &stream->client.ip))
 		return;
 	stream->client = (struct endpoint){ .ip = *client };
+	stream->has_place = has_place;
 	stream->is_relayed = true;
 }
 
@@ -227,6 +256,7 @@ void stream_destroy(struct stream *stream)
 	timer_cancel(&stream->timer);
 	drop_input(stream);
 	session_free(&stream->session, stream->codec_memory);
+	door_leave(stream, stream->session.shard);
 	session_destroy(&stream->session);
 }
 
@@ -263,7 +293,7 @@ static void time_request(struct stream *stream, bool has_advanced, bool has_rest
 	if (awaits_rest == stream->awaits_rest && !(awaits_rest && has_advanced))
 		return;
 	stream->awaits_rest = awaits_rest;
-	stream->active_ns = stream->session.shard->now_ns;
+	restart_clock(stream);
 	watch(stream);
 }
 
@@ -271,6 +301,7 @@ static void time_request(struct stream *stream, bool has_advanced, bool has_rest
 static size_t offer(struct stream *stream, struct bytes input)
 {
 	bool at_end = stream->input_ended && !stream->input_is_cut_short;
+	bool awaited_token = awaits_token(stream);
 	const struct codec *codec;
 	size_t used = 0;
 
@@ -279,6 +310,10 @@ static size_t offer(struct stream *stream, struct bytes input)
 		used += codec->input(stream, bytes_after(input, used), at_end);
 	} while (codec != stream->session.codec && used < input.len && is_open(stream) &&
 		 !is_paused(stream));
+	if (awaits_token(stream) != awaited_token) {
+		stream->active_ns = stream->session.shard->now_ns;
+		watch(stream);
+	}
 	time_request(stream, used > 0, used < input.len);
 	return used;
 }
@@ -308,7 +343,7 @@ struct bytes stream_strip_preamble(struct stream *stream, struct bytes bytes)
 	earlier = held_input(stream).len;
 	hold_input(stream, bytes);
 	len = is_open(stream) ? preamble->input(stream, held_input(stream), false) : 0;
-	if (len == 0 || !is_open(stream))
+	if (len == 0 || !is_open(stream) || !door_admit_named(stream, listener_of(stream)))
 		return bytes_of(NULL, 0);
 	drop_input(stream);
 	follow_preamble(stream);

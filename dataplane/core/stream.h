@@ -28,6 +28,7 @@ struct stream {
 	bool has_file : 1; /* one is being opened or sent, and input is paused */
 	bool is_over_rate : 1; /* input is paused until its last read is paid for */
 	bool is_relayed : 1; /* `client` is not the peer */
+	bool has_place : 1; /* `client` has it counted, for limits.source_connections */
 
 	/* A layer sets these. */
 	bool layer_has_output : 1; /* it holds bytes that are still to be sent */
@@ -35,10 +36,11 @@ struct stream {
 	bool input_is_cut_short : 1; /* the end may be forged, so the codec is not told of it */
 };
 
-/* `peer` is zero if it has no IP address. Returns false at limits.connections, or if the filter
- * refuses it. */
+/* `peer` is zero if it has no IP address. Returns false at a limit on connections, having written
+ * to `parting` what to send before hanging up (see core/door.h), and if the filter refuses it. */
 bool stream_open(struct stream *stream, struct shard *shard, const struct transport *transport,
-		 const struct listener *listener, const struct endpoint *peer);
+		 const struct listener *listener, const struct endpoint *peer,
+		 struct writer *parting);
 /* Under the conditions of session_destroy(), or at any time between two events. */
 void stream_destroy(struct stream *stream);
 
@@ -81,8 +83,9 @@ void stream_set_has_file(struct stream *stream, bool has_file);
 /* For a preamble: names the real client, whom the filter may refuse. It can lose the standing of a
  * local one, never gain it. */
 void stream_set_client(struct stream *stream, const struct endpoint *client);
-/* For a codec: from now on the stream carries only this client of a proxy. */
-void stream_dedicate(struct stream *stream, const struct ip *client);
+/* For a codec: from now on the stream carries only this client of a proxy, and keeps the place
+ * that source_enter() gave, if it `has_place`. */
+void stream_dedicate(struct stream *stream, const struct ip *client, bool has_place);
 /* For a codec: pauses input until half of what is unsent now has gone. */
 void stream_await_output(struct stream *stream);
 /* For a codec: hands the stream to another, which is not asked to greet. `codec_memory` is freed

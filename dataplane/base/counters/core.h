@@ -5,6 +5,8 @@
 	X(sessions_opened, "Connections and datagram sessions opened") \
 	X(sessions_closed, "Connections and datagram sessions ended, for any reason") \
 	X(sessions_refused, "Sessions refused at limits.connections") \
+	X(refused_source_full, "Sessions and requests refused at limits.source_connections") \
+	X(closed_no_token, "Connections closed at limits.auth_time") \
 	X(closed_idle, "Sessions closed because they were silent for too long") \
 	X(closed_stalled, "Connections closed at limits.request_time") \
 	X(closed_slow, "Members closed at limits.backlog") \
@@ -29,6 +31,9 @@
 	X(batches_published, "Runs of one publisher's messages that were ordered in one step") \
 	X(batches_crossed, "Batches passed to another worker") \
 	X(publisher_pauses, "Times a publisher was paused for lack of credit") \
+	X(publish_rate_pauses, "Times a publisher was paused at limits.publish_rate") \
+	X(refused_publish_rate, "HTTP publishes refused at limits.publish_rate") \
+	X(drop_publish_rate, "Loose datagram publishes dropped at limits.publish_rate") \
 	X(request_pauses, "Times a session was paused because costly requests had filled a turn") \
 	X(history_evicted, "Messages dropped from history at history.memory") \
 	X(drop_presence, "Join and leave notices dropped because an allocation failed") \

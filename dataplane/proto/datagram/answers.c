@@ -50,6 +50,9 @@ static enum wire_refusal code_of(enum refusal refusal)
 	case REFUSAL_TOKEN_EARLY:
 	case REFUSAL_TOKEN_OTHER_NAME:
 		return WIRE_REFUSED_BAD_TOKEN;
+	case REFUSAL_SERVER_FULL: /* these three answer no request of a session */
+	case REFUSAL_SOURCE_FULL:
+	case REFUSAL_PUBLISH_RATE:
 	case REFUSAL_NO_MEMORY:
 	case REFUSAL_NONE:
 		break;
@@ -62,6 +65,7 @@ static enum wire_close_reason reason_of(enum close_reason reason)
 	switch (reason) {
 	case CLOSE_IDLE:
 	case CLOSE_STALLED:
+	case CLOSE_NO_TOKEN:
 		return WIRE_CLOSE_IDLE;
 	case CLOSE_SLOW:
 		return WIRE_CLOSE_SLOW;

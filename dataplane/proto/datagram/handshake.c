@@ -82,7 +82,13 @@ static void open_session(struct datagram_server *server, const struct asker *ask
 	enum refusal refusal;
 
 	if (!peer) {
-		turn_away(asker, WIRE_CLOSE_FULL, "the server is full (limits.connections)");
+		turn_away(asker, WIRE_CLOSE_FULL, refusal_text(REFUSAL_SERVER_FULL));
+		return;
+	}
+	refusal = peer_take_place(peer, asker->flow);
+	if (refusal) {
+		peer_forget(peer);
+		turn_away(asker, WIRE_CLOSE_FULL, refusal_text(refusal));
 		return;
 	}
 	refusal = identify(&peer->session, connect);
@@ -159,6 +165,10 @@ void handshake_move(struct peer *peer, const struct asker *asker, struct bytes p
 	/* Told that its session is gone, the client connects afresh, and hears why it may not. */
 	if (!access_pass(&peer->session) && !may_use_rooms(asker->flow)) {
 		refuse(asker->shard, REFUSAL_DENIED);
+		reply(asker, WIRE_RESET, bytes_of(NULL, 0));
+		return;
+	}
+	if (peer_take_place(peer, asker->flow)) {
 		reply(asker, WIRE_RESET, bytes_of(NULL, 0));
 		return;
 	}

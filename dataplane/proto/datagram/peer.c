@@ -1,5 +1,6 @@
 #include "proto/datagram/peer.h"
 
+#include "core/sources.h"
 #include "proto/datagram/answers.h"
 #include "proto/datagram/delivery.h"
 #include "proto/datagram/reply.h"
@@ -62,8 +63,33 @@ static const struct link_ops link_ops = {
 	.count = count_event,
 };
 
+static void leave_place(struct peer *peer)
+{
+	if (!ip_is_wildcard(&peer->place))
+		source_leave(peer->session.shard, &peer->place);
+	peer->place = (struct ip){ 0 };
+}
+
+enum refusal peer_take_place(struct peer *peer, const struct flow *flow)
+{
+	const struct ip *source = &flow->remote.ip;
+	bool is_limited = source_is_limited(peer->session.shard, source);
+	enum refusal refusal;
+
+	if (is_limited && source_is_same(source, &peer->place))
+		return REFUSAL_NONE;
+	refusal = is_limited ? source_enter(peer->session.shard, source) : REFUSAL_NONE;
+	if (refusal)
+		return refusal;
+	leave_place(peer);
+	if (is_limited)
+		peer->place = *source;
+	return REFUSAL_NONE;
+}
+
 static void end_session(struct peer *peer)
 {
+	leave_place(peer);
 	link_release(&peer->link);
 	requests_release(peer);
 	session_destroy(&peer->session);

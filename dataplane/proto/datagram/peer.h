@@ -43,6 +43,7 @@ struct peer {
 	struct timer timer;
 	struct destination *destination; /* of its publishes; NULL before a TO that is good */
 	struct list unsettled; /* of struct latest: sent loosely, oldest first */
+	struct ip place; /* whose limits.source_connections it counts against; zero for none */
 	uint64_t heard_ns;
 	uint32_t latest_ahead; /* bytes of output up to the end of the last latest message in it */
 	uint32_t moves; /* to a new address */
@@ -54,6 +55,8 @@ struct peer {
 /* `setup` needs no ops. NULL, and counted, when the server is full. */
 struct peer *peer_open(struct datagram_server *server, const struct flow *flow,
 		       struct link_setup setup);
+/* Has it count against the source of a flow that is proved, unless that is refused. */
+enum refusal peer_take_place(struct peer *peer, const struct flow *flow);
 /* Ends it at once, without a word to the client. */
 void peer_forget(struct peer *peer);
 /* NULL if no peer, live or lingering, has this id. */

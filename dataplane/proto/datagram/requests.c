@@ -282,6 +282,8 @@ static void publish_loosely(struct peer *peer, const struct publication *publica
 {
 	if (publication->message.len > peer_message_max(peer))
 		refuse(peer->session.shard, REFUSAL_TOO_LARGE);
+	else if (publish_is_over_rate(&peer->session))
+		shard_count(peer->session.shard, drop_publish_rate, 1);
 	else if (!publish_has_credit(&peer->session))
 		shard_count(peer->session.shard, drop_datagram_no_credit, 1);
 	else

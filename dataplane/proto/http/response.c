@@ -12,7 +12,7 @@ static const char *const phrases[] = {
 	[405] = "Method Not Allowed", [406] = "Not Acceptable", [408] = "Request Timeout",
 	[412] = "Precondition Failed", [413] = "Content Too Large", [414] = "URI Too Long",
 	[416] = "Range Not Satisfiable", [426] = "Upgrade Required",
-	[431] = "Request Header Fields Too Large",
+	[429] = "Too Many Requests", [431] = "Request Header Fields Too Large",
 	[500] = "Internal Server Error", [501] = "Not Implemented", [503] = "Service Unavailable",
 	[505] = "HTTP Version Not Supported",
 };
@@ -234,6 +234,8 @@ static enum llhttp_status status_of(const struct session *session, enum refusal 
 		return HTTP_STATUS_BAD_REQUEST;
 	case REFUSAL_TOO_LARGE:
 		return HTTP_STATUS_PAYLOAD_TOO_LARGE;
+	case REFUSAL_PUBLISH_RATE:
+		return HTTP_STATUS_TOO_MANY_REQUESTS;
 	default:
 		return HTTP_STATUS_SERVICE_UNAVAILABLE;
 	}
@@ -250,6 +252,8 @@ bool http_refuse(struct session *session, struct http_manner manner, enum refusa
 	http_response_start_for(&response, session, manner, status_of(session, refusal));
 	if (challenge)
 		http_response_header(&response, "WWW-Authenticate", challenge);
+	if (refusal == REFUSAL_PUBLISH_RATE)
+		http_response_header(&response, "Retry-After", "1");
 	http_response_send_cause(&response, refusal_text(refusal));
 	return true;
 }

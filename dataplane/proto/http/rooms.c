@@ -1,9 +1,11 @@
 #include "proto/http/rooms.h"
 
 #include "base/units.h"
+#include "core/pace.h"
 #include "core/query.h"
 #include "core/shard.h"
 #include "proto/http/response.h"
+#include "proto/http/trust.h"
 
 #define NO_LAST_VALUE "this room has no last value"
 
@@ -22,11 +24,28 @@ static struct publication publication_of(const struct http_request *request)
 	return (struct publication){ request->room, request->body, .tag = tag.number };
 }
 
+/* The rate is the source's, since a client could connect anew for each request, and to pause a
+ * proxy's connection would hold up its other clients. */
+static void publish_within_rate(const struct http_request *request, struct publication *publication)
+{
+	struct session *session = http_session(request);
+
+	if (session->shard->settings->publish_rate) {
+		struct ip client = http_client_address(request);
+
+		if (http_refuse(session, request->manner,
+				pace_charge_source(session->shard, &client)))
+			return;
+		publication->is_paid_for = true;
+	}
+	publish(session, publication);
+}
+
 void http_publish(struct http_request *request)
 {
 	struct publication publication = publication_of(request);
 
-	publish(http_session(request), &publication);
+	publish_within_rate(request, &publication);
 }
 
 static void send_position(struct session *session, struct http_manner manner,
@@ -74,7 +93,7 @@ void http_put_last_value(struct http_request *request)
 
 	publication.is_last_value = true;
 	if (read_lifetime(request, &publication.lifetime_ns))
-		publish(http_session(request), &publication);
+		publish_within_rate(request, &publication);
 	else
 		http_fail(
 			request, HTTP_STATUS_BAD_REQUEST,

@@ -3,6 +3,7 @@
 #include "base/ascii.h"
 #include "core/access.h"
 #include "core/shard.h"
+#include "core/sources.h"
 #include "proto/http/bearer.h"
 #include "proto/http/response.h"
 #include "proto/http/trust.h"
@@ -194,11 +195,21 @@ static bool passes_filter(const struct http_request *request, const struct ip *c
 
 void http_dispatch(const struct http_route *routes, struct http_request *request)
 {
-	const struct codec *codec = http_session(request)->codec;
+	struct session *session = http_session(request);
+	const struct codec *codec = session->codec;
 	struct ip client = http_client_address(request);
+	/* A proxy's client has a place for as long as it has the connection. */
+	bool needs_place = source_is_limited(session->shard, &client) &&
+			   !ip_equal(&client, &request->stream->client.ip);
 
-	if (passes_filter(request, &client))
-		route_request(routes, request);
-	if (http_session(request)->codec != codec) /* a WebSocket, or an event stream */
-		stream_dedicate(request->stream, &client);
+	if (!passes_filter(request, &client))
+		return;
+	if (needs_place &&
+	    http_refuse(session, request->manner, source_enter(session->shard, &client)))
+		return;
+	route_request(routes, request);
+	if (session->codec != codec) /* a WebSocket, or an event stream */
+		stream_dedicate(request->stream, &client, needs_place);
+	else if (needs_place)
+		source_leave(session->shard, &client);
 }

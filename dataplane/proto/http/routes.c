@@ -45,6 +45,7 @@ static size_t serve(struct stream *stream, struct bytes input, bool at_end)
 }
 
 const struct codec http_codec = {
+	.turn_away = http_turn_away,
 	.input = serve,
 	.times_requests = true,
 	.published = http_answer_receipt,

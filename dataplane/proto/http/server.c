@@ -156,6 +156,16 @@ size_t http_serve(const struct http_route *routes, struct stream *stream, struct
 	return input.len - rest.len;
 }
 
+void http_turn_away(const char *cause, struct writer *out)
+{
+	writer_text(out, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n"
+			 "Content-Type: " HTTP_TEXT "\r\nContent-Length: ");
+	writer_decimal(out, strlen(cause) + 1);
+	writer_text(out, "\r\n\r\n");
+	writer_text(out, cause);
+	writer_u8(out, '\n');
+}
+
 /* Only a request that has begun can be answered. */
 void http_farewell(struct session *session, enum close_reason reason)
 {

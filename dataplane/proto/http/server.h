@@ -10,4 +10,5 @@
 /* For the codec's input(). Set `times_requests` too. */
 size_t http_serve(const struct http_route *routes, struct stream *stream, struct bytes input,
 		  bool at_end);
+void http_turn_away(const char *cause, struct writer *out);
 void http_farewell(struct session *session, enum close_reason reason);

@@ -90,7 +90,9 @@ static size_t line_input(struct stream *stream, struct bytes input, bool at_end)
 const struct codec line_codec = {
 	.format = &line_format,
 	.greet = say_greeting,
+	.turn_away = say_turn_away,
 	.input = line_input,
+	.needs_rooms = true,
 	.published = say_receipt,
 	.joined = say_joined,
 	.evicted = say_evicted,

@@ -95,6 +95,14 @@ void say_evicted(struct session *session, struct bytes room, enum space space UN
 	say_end(session, &reply);
 }
 
+void say_turn_away(const char *cause, struct writer *out)
+{
+	struct reply reply;
+
+	writer_text(say_error(&reply, "closing: "), cause);
+	writer_put(out, end_line(&reply));
+}
+
 void say_farewell(struct session *session, enum close_reason reason)
 {
 	struct reply reply;

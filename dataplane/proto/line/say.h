@@ -22,6 +22,7 @@ void say_refusal(struct session *session, enum refusal refusal);
 void say_count(struct writer *out, uint64_t count, const char *noun);
 
 void say_greeting(struct stream *stream);
+void say_turn_away(const char *cause, struct writer *out);
 void say_receipt(struct session *session, const struct receipt *receipt);
 void say_joined(struct session *session, const struct admission *admission);
 void say_evicted(struct session *session, struct bytes room, enum space space);

@@ -132,9 +132,18 @@ static void resp_farewell(struct session *session, enum close_reason reason)
 	session_write_farewell(session, writer_bytes(&out));
 }
 
+/* It starts with Redis's own words, for libraries that look for them. */
+static void resp_turn_away(const char *cause, struct writer *out)
+{
+	writer_text(out, "-ERR max number of clients reached: ");
+	writer_text(out, cause);
+	writer_text(out, "\r\n");
+}
+
 #define RESP_CODEC(its_format) \
 	{ \
 		.format = (its_format), .input = resp_input, .times_requests = true, \
+		.turn_away = resp_turn_away, .needs_rooms = true, \
 		.published = messages_answer_receipt, .evicted = resp_evicted, \
 		.farewell = resp_farewell, \
 	}

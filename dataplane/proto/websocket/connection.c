@@ -91,6 +91,7 @@ static enum ws_ending ending_for(enum close_reason reason)
 	switch (reason) {
 	case CLOSE_IDLE:
 	case CLOSE_STALLED:
+	case CLOSE_NO_TOKEN:
 		return WS_END_TIMEOUT;
 	case CLOSE_SLOW:
 		return WS_END_SLOW;

@@ -291,7 +291,7 @@ static size_t request_max(const struct settings *settings)
 
 static const struct ws_endpoint endpoint = {
 	.codec = { WS_CODEC, .format = &ws_json_format, .published = take_receipt,
-		   .joined = ws_say_joined, .evicted = ws_say_evicted },
+		   .joined = ws_say_joined, .evicted = ws_say_evicted, .needs_rooms = true },
 	.message = take_message,
 	.subprotocol = "yodel.v1",
 	.message_max = request_max,

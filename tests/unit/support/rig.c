@@ -220,17 +220,23 @@ static void flush_stream(struct session *session)
 struct rig_stream *rig_connect(struct rig *rig, unsigned worker, enum rig_listener listener,
 			       bool is_local)
 {
+	return rig_connect_from(rig, worker, listener, is_local ? "127.0.0.1" : "198.51.100.2");
+}
+
+struct rig_stream *rig_connect_from(struct rig *rig, unsigned worker, enum rig_listener listener,
+				    const char *ip)
+{
 	static const struct transport transport = { .flush = flush_stream,
 						    .resume = stream_resume,
 						    .review = stream_review };
 	struct rig_stream *stream = pool_take(&rig->streams);
 	struct endpoint peer = { .port = 40000 };
 
-	assert_int_equal(ip_parse(is_local ? "127.0.0.1" : "198.51.100.2", &peer.ip), 0);
+	assert_int_equal(ip_parse(ip, &peer.ip), 0);
 	assert_non_null(stream);
 	*stream = (struct rig_stream){ .shard = rig_shard(rig, worker), .window = SIZE_MAX };
 	if (!stream_open(&stream->stream, stream->shard, &transport, &rig->listeners[listener],
-			 &peer))
+			 &peer, &(struct writer){ 0 }))
 		return NULL;
 	return stream;
 }

@@ -71,9 +71,11 @@ void rig_advance(struct rig *rig, uint64_t ns);
 uint64_t rig_counter(const struct rig *rig, enum counter counter);
 #define rig_count(rig, name) rig_counter(rig, COUNTER_##name)
 
-/* NULL at limits.connections. These take no turn. */
+/* NULL at a limit on connections. These take no turn. */
 struct rig_stream *rig_connect(struct rig *rig, unsigned worker, enum rig_listener listener,
 			       bool is_local);
+struct rig_stream *rig_connect_from(struct rig *rig, unsigned worker, enum rig_listener listener,
+				    const char *ip);
 void rig_set_window(struct rig_stream *stream, size_t window);
 /* For a transport: hands the client bytes, whatever its window. */
 void rig_receive(struct rig_stream *stream, struct bytes bytes);
