@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +17,7 @@ from harness.daemon import HTTP_PORT, RESP_PORT
 from harness.datagram_session import Closed
 from harness.http_client import HttpClient
 from harness.resp_client import RespClient
+from harness.tokens import key_file, token_for_all
 from harness.websocket_client import JsonClient, WebSocketClient, WebSocketClosed
 
 Start = Callable[..., Daemon]
@@ -126,12 +128,18 @@ def test_the_publish_rate_slows_each_protocol_and_loses_nothing(
     assert daemon.stats()["publish_rate_pauses"] >= len(publishers)
 
 
-def test_a_stranger_is_closed_at_the_time_for_a_token(start_daemon: Start, loopback: Lab) -> None:
-    daemon = start_daemon(options={"auth.anonymous": "none", "limits.auth_time": "500ms"})
+def test_a_stranger_is_closed_at_the_time_for_a_token(
+        start_daemon: Start, loopback: Lab, tmp_path: Path) -> None:
+    daemon = start_daemon(options={"auth.key_file": key_file(tmp_path), "limits.auth_time": "2s"})
+    proof = f"/auth {token_for_all('ann')}"
+    ann = LineClient.connect(loopback)
+    assert ann.ask(proof).startswith("* ")
     with JsonClient(loopback.client.connect((loopback.ipv4, HTTP_PORT))) as page:
-        for port in (CHAT_PORT, RESP_PORT):
-            assert b"limits.auth_time" in read_to_end(loopback.client.connect((loopback.ipv4, port)))
+        for stranger in [loopback.client.connect((loopback.ipv4, port))
+                         for port in (CHAT_PORT, RESP_PORT)]:
+            assert b"limits.auth_time" in read_to_end(stranger)
         assert "limits.auth_time" in str(page.read())
         with pytest.raises(WebSocketClosed):
             page.read()
     assert daemon.stats()["closed_no_token"] == 3
+    ann.join("r")

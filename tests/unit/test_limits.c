@@ -102,7 +102,6 @@ static const char *connect_datagrams(struct client *client)
 static const char *move(struct client *client, const char *ip)
 {
 	assert_int_equal(ip_parse(ip, &client->flow.remote.ip), 0);
-	client->flow.remote.port++;
 	client_ping(client);
 	return client_prove(client, client->token);
 }
@@ -113,20 +112,20 @@ static void a_datagram_session_takes_its_place_along(void **state)
 	struct client *client;
 
 	rig->settings.source_connections = 1;
-	client = client_new(rig, "192.0.2.1");
+	client = client_new(rig, "2001:db8:1::1");
 	assert_string_equal(connect_datagrams(client), "WELCOME");
-	assert_null(from(rig, 1, "192.0.2.1"));
-	assert_non_null(from(rig, 1, "192.0.2.2"));
-	assert_string_equal(connect_datagrams(client_new(rig, "192.0.2.2")), "CLOSE:6");
+	assert_null(from(rig, 1, "2001:db8:1::1"));
+	assert_non_null(from(rig, 1, "2001:db8:2::1"));
+	assert_string_equal(connect_datagrams(client_new(rig, "2001:db8:2::1")), "CLOSE:6");
 
-	assert_string_equal(move(client, "192.0.2.1"), "PING");
-	assert_string_equal(move(client, "192.0.2.2"), "RESET");
-	assert_null(from(rig, 1, "192.0.2.1"));
-	assert_string_equal(move(client, "192.0.2.3"), "PING");
-	assert_non_null(from(rig, 1, "192.0.2.1"));
-	assert_null(from(rig, 1, "192.0.2.3"));
+	assert_string_equal(move(client, "2001:db8:1::2"), "PING");
+	assert_string_equal(move(client, "2001:db8:2::1"), "RESET");
+	assert_null(from(rig, 1, "2001:db8:1::1"));
+	assert_string_equal(move(client, "2001:db8:3::1"), "PING");
+	assert_non_null(from(rig, 1, "2001:db8:1::1"));
+	assert_null(from(rig, 1, "2001:db8:3::1"));
 	rig_advance(rig, rig->settings.datagram_timeout_ns);
-	assert_non_null(from(rig, 1, "192.0.2.3"));
+	assert_non_null(from(rig, 1, "2001:db8:3::1"));
 }
 
 static struct rig_stream *start_publisher(struct rig *rig, uint64_t rate, uint64_t burst)
