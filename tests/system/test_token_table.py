@@ -128,7 +128,7 @@ def test_any_other_changes_nothing_and_learns_nothing(daemon: Daemon, vault: Vau
         else:
             assert CAUSES[kind] in said and "Refusal" in said, operation
         assert "hidden" not in said and JWT_START not in said, operation
-    wait_until(lambda: vault.keeper.ask("members", room=vault.name)["count"] == 1)
+    wait_until(lambda: len(vault.keeper.ask("members", room=vault.name)["members"]) == 1)
     vault.assert_untouched()
 
 
@@ -149,31 +149,31 @@ def refusals_of(client: Any, operation: str, room: str) -> str:
     return answer
 
 
-def members(daemon: Daemon, held: ExitStack, carriers: list[Any], pass_: str,
-            room: str) -> dict[Any, Any]:
-    clients = {carrier: held.enter_context(carrier(daemon.lab, pass_)) for carrier in carriers}
-    for client in clients.values():
-        client.connect()
-        client.join(room)
-    return clients
+def member(daemon: Daemon, held: ExitStack, carrier: Any, room: str, name: str,
+           lasts_s: int | None = None) -> Any:
+    client = held.enter_context(carrier(daemon.lab, token_for_all(name, lasts_s=lasts_s)))
+    client.connect()
+    client.join(room)
+    return client
 
 
 def test_expiry_ends_a_live_session_unless_it_was_refreshed(daemon: Daemon, vault: Vault) -> None:
     says_try_again = {Line: "try again with", Resp: "try again with", EventStream: '"retry":true',
                       Datagram: "reason=10, try_again=True", RawWebSocket: "4001",
                       JsonWebSocket: "'retry': True"}
-    brief = token_for_all("ann", lasts_s=4)
     with ExitStack() as held:
-        refreshed = members(daemon, held, RENEWABLE, brief, vault.name)
-        for client in refreshed.values():
+        refreshed = []
+        for carrier in RENEWABLE:
+            refreshed.append(client := member(daemon, held, carrier, vault.name, "ann", lasts_s=4))
             with pytest.raises(Refusal, match="same sub"):
                 client.refresh(token_for_all("bob"))
             client.refresh(token_for_all("ann", lasts_s=600))
-        for carrier, client in members(daemon, held, LASTING, brief, vault.name).items():
+        clients = {one: member(daemon, held, one, vault.name, "ann", lasts_s=4) for one in LASTING}
+        for carrier, client in clients.items():
             ending = client.ending()
             assert "expired" in ending and says_try_again[carrier] in ending
         vault.say("still here")
-        for client in refreshed.values():
+        for client in refreshed:
             assert "still here" in client.heard()
 
 
@@ -183,7 +183,7 @@ def test_a_ban_ends_and_refuses_a_name(daemon: Daemon, vault: Vault) -> None:
                       JsonWebSocket: "'retry': False"}
     mallory = token_for_all("mallory")
     with ExitStack() as held:
-        clients = members(daemon, held, LASTING, mallory, vault.name)
+        clients = {one: member(daemon, held, one, vault.name, "mallory") for one in LASTING}
         daemon.ctl("ban", "mallory")
         for carrier, client in clients.items():
             ending = client.ending()
@@ -277,17 +277,17 @@ def test_a_datagram_session_with_a_token_moves(daemon: Daemon, vault: Vault) -> 
 def test_the_command_takes_a_token(daemon: Daemon, vault: Vault) -> None:
     def publish(*options: str, variable: str = "") -> tuple[int, str]:
         result = daemon.lab.client.run(
-            "env", f"YODEL_TOKEN={variable}", program("yodel"), "pub",
+            "env", f"YODEL_TOKEN={variable}", program("yodel"), "pub", "--wait=20s",
             f"udp://{daemon.lab.ipv4}:{CHAT_PORT}", vault.name, *options, input="hi\n", check=False)
         assert JWT_START not in result.stderr
         return result.returncode, result.stderr
 
     padded = (token_for_all("ann", padding="x" * size) for size in range(700, 900))
     longest = next(one for one in padded if len(one) == 1152)
-    for options, status, cause in (([], 1, "auth.anonymous"),
-                                   (["--token", token_for_all("ann", lasts_s=-5)], 1, "expired"),
-                                   (["--token", longest + "x"], 2, "1 to 1152")):
-        assert (result := publish(*options))[0] == status and cause in result[1]
+    for given, status, cause in (("", 1, "auth.anonymous"),
+                                 (token_for_all("ann", lasts_s=-5), 1, "expired"),
+                                 (longest + "x", 2, "1 to 1152")):
+        assert (result := publish(variable=given))[0] == status and cause in result[1]
     assert publish("--token", longest, "--name", "n" * 64, variable="junk") == (0, "")
     assert publish(variable=token_for_all("bob")) == (0, "")
     assert [vault.next_message()["sender"] for _ in range(2)] == ["ann", "bob"]
