@@ -1,7 +1,7 @@
 # yodel-bench, and the runs behind docs/performance.md.
 
 $(BUILD)/yodel-bench: $(call objects,tests/bench) $(BUILD)/libyodel.a $(BUILD)/obj/client-parts.a
-	$(call link,-ljansson)
+	$(call link,-ljansson -lssl -lcrypto)
 
 all: $(BUILD)/yodel-bench
 
@@ -11,7 +11,7 @@ $(BUILD)/peers/epoll-echo: $(BUILD)/obj/tests/bench/peers/epoll_echo.o
 $(BUILD)/peers/asio-echo: tests/bench/peers/asio_echo.cpp
 	$(call say,CXX)
 	@mkdir -p $(@D)
-	$(Q)$(CXX) -std=c++17 -O2 -DNDEBUG -Wall -Wextra -pthread -o $@ $<
+	$(Q)$(CXX) -std=c++17 -O2 -DNDEBUG -Wall -Wextra -pthread -o $@ $< -lssl -lcrypto
 
 .PHONY: bench bench-peers
 bench-peers: $(addprefix $(BUILD)/peers/,epoll-echo asio-echo)

@@ -46,7 +46,7 @@ static const struct dialect lines = {
 
 const struct protocol line_chat = {
 	.workload = WORKLOAD_FANOUT,
-	.schemes = { "tcp", "unix" },
+	.schemes = { "tcp", "tls", "unix" },
 	.dialect = &lines,
 	STREAM_PROTOCOL,
 };

@@ -1,5 +1,7 @@
 /* yodel-bench: a load generator that checks every byte. */
 #include <errno.h>
+#include <openssl/ssl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -13,6 +15,7 @@ static void prepare_process(void)
 	struct rlimit files;
 
 	interrupt_catch();
+	signal(SIGPIPE, SIG_IGN); /* OpenSSL sends with write() */
 	/* The default slack of 50us would be counted as the server's latency at a fixed rate. */
 	prctl(PR_SET_TIMERSLACK, 1);
 	getrlimit(RLIMIT_NOFILE, &files);
@@ -29,10 +32,12 @@ int main(int argc, char **argv)
 
 	if (failure) {
 		say("%s", error.text);
+		SSL_CTX_free(plan.tls);
 		return failure == -EHOSTUNREACH ? EXIT_FAILURE : EXIT_USAGE;
 	}
 	prepare_process();
 	run_plan(&plan, &results);
+	SSL_CTX_free(plan.tls);
 	if (results.sent || plan.prints_json)
 		report_print(&plan, &results);
 	if (results.failure.text[0])

@@ -25,6 +25,7 @@ static const char usage[] =
 	"  fanout  one publisher sends to a room that every connection has joined\n"
 	"\n"
 	"  tcp://HOST:PORT, unix:/path, unix:@name  echo, or line chat\n"
+	"  tls://HOST:PORT                          the same, over TLS\n"
 	"  udp://HOST:PORT                          echo, or datagram chat\n"
 	"  ws://HOST:PORT[/PATH]                    WebSocket, at /echo or /rooms/NAME\n"
 	"  redis://HOST:PORT, nats://HOST:PORT      fanout only\n"
@@ -39,6 +40,8 @@ static const char usage[] =
 	"      --room NAME      for fanout (a new one)\n"
 	"      --fec            ask for parity packets, for fanout over udp://\n"
 	"      --gso            hand the kernel each burst whole, for echo over udp://\n"
+	"      --ca FILE        whom to trust, for tls:// (the system's authorities)\n"
+	"      --insecure       accept any certificate, for tls://\n"
 	"      --server-pid N   report that process's CPU time for each delivery\n"
 	"      --spin           poll without sleeping, for a generator with a core of its own\n"
 	"      --json           report as one JSON object\n"
@@ -50,6 +53,8 @@ enum {
 	OPTION_ROOM = 256,
 	OPTION_FEC,
 	OPTION_GSO,
+	OPTION_CA,
+	OPTION_INSECURE,
 	OPTION_SERVER_PID,
 	OPTION_SPIN,
 	OPTION_JSON,
@@ -68,6 +73,8 @@ static const struct option options[] = {
 	{ "room", required_argument, NULL, OPTION_ROOM },
 	{ "fec", no_argument, NULL, OPTION_FEC },
 	{ "gso", no_argument, NULL, OPTION_GSO },
+	{ "ca", required_argument, NULL, OPTION_CA },
+	{ "insecure", no_argument, NULL, OPTION_INSECURE },
 	{ "server-pid", required_argument, NULL, OPTION_SERVER_PID },
 	{ "spin", no_argument, NULL, OPTION_SPIN },
 	{ "json", no_argument, NULL, OPTION_JSON },
@@ -121,6 +128,12 @@ static int take_option(struct plan *plan, int option, struct error *error)
 	case OPTION_GSO:
 		plan->uses_gso = true;
 		return 0;
+	case OPTION_CA:
+		plan->ca_file = optarg;
+		return 0;
+	case OPTION_INSECURE:
+		plan->is_insecure = true;
+		return 0;
 	case OPTION_SERVER_PID:
 		return take_server_pid(plan, error);
 	case OPTION_SPIN:
@@ -172,6 +185,8 @@ int plan_parse(struct plan *plan, int argc, char **argv, struct error *error)
 		return error_set(error, -EINVAL, "--fec applies only to fanout over udp://");
 	if (plan->uses_gso && plan->protocol != &datagram_echo)
 		return error_set(error, -EINVAL, "--gso applies only to echo over udp://");
+	if ((plan->ca_file || plan->is_insecure) && !plan->tls)
+		return error_set(error, -EINVAL, "--ca and --insecure apply only to tls://");
 	fill_in_defaults(plan);
 	return 0;
 }

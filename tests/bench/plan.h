@@ -1,6 +1,7 @@
 /* What the command line asks yodel-bench to do. */
 #pragma once
 
+#include <openssl/types.h>
 #include <time.h>
 
 #include "base/bytes.h"
@@ -23,6 +24,8 @@ struct plan {
 	struct bytes authority; /* the URL's host and port */
 	const char *path; /* what follows them, which may be nothing */
 	char room[PLAN_ROOM_MAX + 1];
+	SSL_CTX *tls; /* NULL unless the URL is tls:// */
+	const char *ca_file; /* NULL for the system's authorities */
 
 	uint64_t connections; /* that receive */
 	uint64_t window; /* one sender's messages in flight */
@@ -33,7 +36,7 @@ struct plan {
 	uint64_t timeout_ns; /* after which a message is lost */
 	uint64_t server_pid; /* or 0 */
 	clockid_t server_clock; /* that process's CPU time */
-	bool uses_fec, uses_gso, spins, prints_json;
+	bool uses_fec, uses_gso, is_insecure, spins, prints_json;
 };
 
 /* Exits after --help and --version. Returns 0, or a negative errno: -EHOSTUNREACH for an unknown

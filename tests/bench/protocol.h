@@ -25,7 +25,7 @@ struct connection {
 
 struct protocol {
 	enum workload workload;
-	const char *schemes[2]; /* of the URLs that choose it */
+	const char *schemes[3]; /* of the URLs that choose it */
 	bool takes_path; /* after the URL's port */
 	const struct dialect *dialect; /* on a stream */
 	size_t connection_size;

@@ -7,6 +7,7 @@
 
 #include "client/command/dial.h"
 #include "tests/bench/payload.h"
+#include "tests/bench/secure.h"
 #include "tests/bench/stream_check.h"
 
 #define QUOTE_MAX 200
@@ -27,7 +28,8 @@ void stream_open(struct connection *connection)
 	struct error error;
 
 	stream->fd = dial(&plan->url, plan->timeout_ns, &error);
-	if (stream->fd < 0) {
+	if (stream->fd < 0 ||
+	    (plan->tls && !(stream->ssl = secure_connect(plan, stream->fd, &error)))) {
 		connection_fail(connection, "%s", error.text);
 		return;
 	}
@@ -44,6 +46,7 @@ void stream_close(struct connection *connection)
 {
 	struct stream_connection *stream = stream_of(connection);
 
+	SSL_free(stream->ssl);
 	if (stream->fd >= 0)
 		close(stream->fd);
 	free(stream->unparsed);
@@ -81,7 +84,9 @@ static struct bytes send_some(struct stream_connection *stream, struct bytes byt
 {
 	ssize_t sent = 0;
 
-	if (bytes.len)
+	if (bytes.len && stream->ssl)
+		sent = secure_send(stream->ssl, bytes);
+	else if (bytes.len)
 		sent = send(stream->fd, bytes.data, bytes.len, MSG_DONTWAIT | MSG_NOSIGNAL);
 	if (sent < 0 && errno != EAGAIN)
 		connection_fail(&stream->connection, "cannot send: %s", strerror(errno));
@@ -131,11 +136,13 @@ uint64_t stream_send(struct connection *connection, uint64_t first, uint64_t cou
 	return taken;
 }
 
-void stream_process(struct connection *connection)
+/* Returns whether anything came. */
+static bool receive(struct stream_connection *stream)
 {
-	struct stream_connection *stream = stream_of(connection);
+	struct connection *connection = &stream->connection;
 	uint8_t *free_space = bytes_copy(scratch, bytes_of(stream->unparsed, stream->unparsed_len));
-	ssize_t len = recv(stream->fd, free_space, TAPE_RUN_BYTES, MSG_DONTWAIT);
+	ssize_t len = stream->ssl ? secure_receive(stream->ssl, free_space, TAPE_RUN_BYTES)
+				  : recv(stream->fd, free_space, TAPE_RUN_BYTES, MSG_DONTWAIT);
 
 	if (len > 0) {
 		struct bytes input = bytes_of(scratch, stream->unparsed_len + (size_t)len);
@@ -148,6 +155,16 @@ void stream_process(struct connection *connection)
 	} else if (len == 0 || errno != EAGAIN) {
 		connection_fail(connection, "%s", len ? strerror(errno) : "closed by the server");
 	}
+	return len > 0;
+}
+
+/* epoll knows nothing of what OpenSSL has read ahead. */
+void stream_process(struct connection *connection)
+{
+	struct stream_connection *stream = stream_of(connection);
+
+	while (receive(stream) && stream->ssl && SSL_has_pending(stream->ssl))
+		continue;
 	if (stream->is_blocked)
 		flush(stream);
 }

@@ -10,6 +10,7 @@
 struct stream_connection {
 	struct connection connection;
 	int fd;
+	SSL *ssl; /* or NULL */
 	bool is_blocked;
 	struct bytes unsent; /* on the tape */
 	uint8_t *unparsed, *asides; /* made when first needed */

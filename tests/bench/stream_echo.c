@@ -5,7 +5,7 @@ static const struct dialect bare = { .trailer = "" };
 
 const struct protocol stream_echo = {
 	.workload = WORKLOAD_ECHO,
-	.schemes = { "tcp", "unix" },
+	.schemes = { "tcp", "tls", "unix" },
 	.dialect = &bare,
 	STREAM_PROTOCOL,
 };

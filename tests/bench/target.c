@@ -5,6 +5,7 @@
 
 #include "base/escape.h"
 #include "tests/bench/protocol.h"
+#include "tests/bench/secure.h"
 
 /* So that a request with it fits STREAM_FRAMING_MAX. */
 #define URL_MAX 2048
@@ -78,5 +79,7 @@ int target_parse(struct plan *plan, const char *workload, const char *url, struc
 		return error_set(error, -EINVAL, "%s is not a URL for %s; see 'yodel-bench --help'",
 				 url, workload);
 	failure = resolve(plan, url, error);
-	return failure ? error_set(error, failure, "%s: %s", url, error->text) : 0;
+	if (failure)
+		return error_set(error, failure, "%s: %s", url, error->text);
+	return has_scheme(url, "tls") ? secure_prepare(plan, error) : 0;
 }

@@ -74,9 +74,10 @@ def no_traffic(server: Server, effort: Effort) -> Reading:
 class IdleMembers:
     service: str
     count: int
+    over_tls: bool = False
 
     def __call__(self, server: Server, effort: Effort) -> Reading:
         members, with_none = effort.crowd(self.count), _resident_bytes(server)
-        subscribers.add_idle(server, self.service, members)
+        subscribers.add_idle(server, self.service, members, self.over_tls)
         return Reading({MEMBER_MEMORY: (_resident_bytes(server) - with_none) / members,
                         EMPTY_MEMORY: with_none / 1e6})

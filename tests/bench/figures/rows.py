@@ -13,7 +13,8 @@ from .costs import (EMPTY_MEMORY, IDLE_CPU, MEMBER_MEMORY, REQUEST_CPU, IdleMemb
 from .flood import DENY_THE_FLOOD, FLOOD_RATE, BesideDeniedFlood
 from .generator import DELIVERY_CPU, P50, P99, P999, RATE, Generator
 from .model import Load, Metric, Row, Starter, Table, Target, Trial
-from .servers import ASIO, EPOLL, NATS, NGINX, REDIS, SPINNING_EPOLL, Yodel
+from .servers import (ASIO, EPOLL, NATS, NGINX, REDIS, SPINNING_EPOLL, TLS_ASIO, TLS_REDIS,
+                      TLS_YODEL, Yodel)
 
 YODEL = Yodel()
 # CPU time is a cost only in a server that does not spin.
@@ -21,6 +22,7 @@ SLEEPING_YODEL = Yodel(poll="sleep")
 BUILT_MODES = [mode for mode in MODES if mode != "dpdk" or build.has_dpdk()]
 
 tcp_echo = partial(Generator, "echo", "tcp", "tcp-echo")
+tls_echo = partial(Generator, "echo", "tls", "tcp-echo")
 udp_echo = partial(Generator, "echo", "udp", "udp-echo")
 line_chat = partial(Generator, "fanout", "tcp", "chat")
 datagram_chat = partial(Generator, "fanout", "udp", "chat")
@@ -29,7 +31,7 @@ nats = partial(Generator, "fanout", "nats", "nats")
 websocket = partial(Generator, "fanout", "ws", "http")
 
 
-def beside(load: Load, peers: Mapping[str, Starter], yodel: Yodel = YODEL) -> list[Trial]:
+def beside(load: Load, peers: Mapping[str, Starter], yodel: Starter = YODEL) -> list[Trial]:
     return [Trial("Yodel", yodel, load),
             *(Trial(label, start, load) for label, start in peers.items())]
 
@@ -87,6 +89,9 @@ TABLES = [
             beside(tcp_echo("--size 1K", 600), {"Asio": ASIO}), Target(1.2, 1.5)),
         Row("tcp-echo-deep", "TCP echo, 32 B, 1,000 in flight", [RATE],
             beside(tcp_echo("--size 32 --window 1000"), {"Asio": ASIO}), Target(1.4, 2)),
+        Row("tls-echo", "TLS echo, 32 B, 1,000 in flight, 100 connections", [RATE],
+            beside(tls_echo("--size 32 --window 1000 --insecure", 100), {"Asio": TLS_ASIO},
+                   TLS_YODEL), Target(1.4, 2)),
         Row("udp-echo", "UDP echo, 64 flows, 16 in flight each", [RATE],
             beside(udp_echo("--window 16 --gso", 64), {"recvmmsg": EPOLL}), Target(1.2, 2)),
         resp_fanout(1, Target(1.2, 1.5)),
@@ -104,6 +109,8 @@ TABLES = [
         Row("idle-memory", "Resident memory, 10,000 idle members", [MEMBER_MEMORY, EMPTY_MEMORY],
             [*beside(IdleMembers("resp", 10_000), {"Redis": REDIS}),
              Trial("NATS", NATS, IdleMembers("nats", 10_000))], Target(400, 256, is_ratio=False)),
+        Row("tls-idle-memory", "Resident memory, 2,000 idle members over TLS", [MEMBER_MEMORY],
+            beside(IdleMembers("resp", 2000, over_tls=True), {"Redis": TLS_REDIS}, TLS_YODEL)),
     ]),
     Table("scale", "At ten times the size", [
         tenfold("members", 10_000, resp("--window 64", 10_000), resp("--window 64", 1000)),

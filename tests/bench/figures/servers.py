@@ -4,14 +4,15 @@ import io
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stderr
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness import (CHAT_PORT, ECHO_TCP_PORT, ECHO_UDP_PORT, Daemon, Lab, loopback_lab, program,
                      wait_until)
+from harness.certificates import Authority, Identity
 from harness.daemon import Options
 
-from .model import SERVER_CPU, RunFailed, Server
+from .model import SERVER_CPU, RunFailed, Server, Starter
 
 PINNED = ("taskset", "--cpu-list", str(SERVER_CPU))
 YODEL_PORTS = {"tcp-echo": ECHO_TCP_PORT, "udp-echo": ECHO_UDP_PORT, "chat": CHAT_PORT,
@@ -74,6 +75,31 @@ ASIO = Peer((program("peers/asio-echo"), str(PEER_PORT)), ECHOES)
 EPOLL = Peer((program("peers/epoll-echo"), str(PEER_PORT)), ECHOES)
 SPINNING_EPOLL = Peer((*EPOLL.command, "--spin"), ECHOES)
 
+
+@contextmanager
+def _new_identity() -> Iterator[Identity]:
+    with tempfile.TemporaryDirectory(prefix="yodel-keys-") as folder:
+        yield Authority(Path(folder)).issue()
+
+
+@dataclass(frozen=True)
+class WithTls:
+    """The server that `around` makes for a new certificate."""
+    around: Callable[[Identity], Starter]
+
+    @contextmanager
+    def __call__(self) -> Iterator[Server]:
+        with _new_identity() as identity, self.around(identity)() as server:
+            yield server
+
+
+TLS_YODEL = WithTls(lambda identity: Yodel(options=(
+    *identity.options().items(),
+    ("listen.echo", f"tls://127.0.0.1:{YODEL_PORTS['tcp-echo']}"),
+    ("listen.resp", f"tls://127.0.0.1:{YODEL_PORTS['resp']}"))))
+TLS_ASIO = WithTls(lambda identity: Peer((*ASIO.command, str(identity.cert), str(identity.key)),
+                                         ECHOES))
+
 # A subscriber may fall as far behind as Yodel's limits.backlog lets a member.
 REDIS = Peer(("redis-server", "./redis.conf"), ("resp",), {"redis.conf": f"""
     bind 127.0.0.1
@@ -84,6 +110,10 @@ REDIS = Peer(("redis-server", "./redis.conf"), ("resp",), {"redis.conf": f"""
     appendonly no
     client-output-buffer-limit pubsub 8mb 0 0
 """})
+
+TLS_REDIS = WithTls(lambda identity: replace(REDIS, command=(
+    *REDIS.command, "--port", "0", "--tls-port", str(PEER_PORT), "--tls-auth-clients", "no",
+    "--tls-cert-file", str(identity.cert), "--tls-key-file", str(identity.key))))
 
 NATS = Peer(("nats-server", "--addr", "127.0.0.1", "--port", str(PEER_PORT)), ("nats",))
 

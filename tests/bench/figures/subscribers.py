@@ -1,6 +1,7 @@
 """Members that do nothing once they have joined. They stay until their network goes."""
 
 import socket
+import ssl
 from collections.abc import Sequence
 
 from harness import read_exactly
@@ -29,8 +30,11 @@ def _confirmations(command: str, names: Sequence[str]) -> bytes:
                     for number, name in enumerate(names, 1))
 
 
-def _connect(server: Server, service: str, request: bytes) -> socket.socket:
+def _connect(server: Server, service: str, request: bytes,
+             tls: ssl.SSLContext | None = None) -> socket.socket:
     member = server.lab.client.connect(server.address(service))
+    if tls:  # on a copy, since the network keeps the first open
+        member = tls.wrap_socket(member.dup())
     member.sendall(request)
     return member
 
@@ -52,16 +56,25 @@ def _await_line(member: socket.socket, awaited: bytes) -> None:
             raise RunFailed("the server closed an idle member's connection")
 
 
-def add_idle(server: Server, service: str, members: int) -> None:
+def _trusting_anybody() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+def add_idle(server: Server, service: str, members: int, over_tls: bool = False) -> None:
     """Adds them all to one room."""
     request, last_line = {
         "resp": (_command("SUBSCRIBE", "lobby"), b":1\r\n"),
         "nats": (b'CONNECT {"verbose":false}\r\nSUB lobby 1\r\nPING\r\n', b"PONG\r\n"),
     }[service]
+    tls = _trusting_anybody() if over_tls else None
     for first in range(0, members, CONNECTIONS_AT_ONCE):
         at_once = min(CONNECTIONS_AT_ONCE, members - first)
-        for member in [_connect(server, service, request) for _ in range(at_once)]:
+        for member in [_connect(server, service, request, tls) for _ in range(at_once)]:
             _await_line(member, last_line)
+            if tls:
+                member.close()  # only the copy
 
 
 def count(server: Server, room: str) -> int:
