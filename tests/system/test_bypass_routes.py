@@ -4,10 +4,12 @@ import signal
 import socket
 from contextlib import suppress
 
+import pytest
+
 from harness import (BYPASS_MODES, CHAT_PORT, ECHO_UDP_PORT, Daemon, DatagramClient, Lab,
                      routed_lab, wait_until)
 from harness.lab import ROUTER_HOST, SERVER_SUBNET
-from harness.traffic import await_kernel_share, echo_flows, echo_round
+from harness.traffic import await_kernel_share, echo_flows, echo_round, repeating
 from marks import in_modes
 
 pytestmark = in_modes(*BYPASS_MODES)
@@ -17,11 +19,23 @@ GATEWAYS = SERVER_SUBNET.addresses(ROUTER_HOST)
 NEW_MAC = "02:00:00:00:00:99"
 
 
+@pytest.mark.threads
 def test_no_flow_from_behind_a_router_misses_four_queues_on_two_workers(mode: str) -> None:
     with routed_lab(queues=4) as lab, Daemon(lab, mode, workers=2) as daemon:
         echo_round(echo_flows(lab, 100))
         assert sum(lab.server.udp_counters().values()) == 0
         assert all(worker["bypass_frames_out"] for worker in daemon.worker_stats())
+
+
+@pytest.mark.threads
+def test_no_echo_misses_the_bypass_while_the_tables_keep_changing(mode: str) -> None:
+    with routed_lab(queues=4) as lab, Daemon(lab, mode, workers=2, options=ANY_IPV4):
+        flows = echo_flows(lab, 32)[::2]
+        with repeating(lambda: echo_round(flows), pause_s=0.001) as echoes:
+            for verb in ["add", "delete"] * 20:
+                lab.server.ip(f"route {verb} {lab.client_ipv4} via {GATEWAYS[0]}",
+                              f"address {verb} 192.0.2.77/24 dev {lab.interface}")
+        assert echoes and sum(lab.server.udp_counters().values()) == 0
 
 
 def test_a_new_address_and_new_mtus_apply_with_no_switch(veth: Lab, mode: str) -> None:
