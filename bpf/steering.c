@@ -44,7 +44,7 @@ static int explain_load(const char *interface, int code, struct error *error)
 	return error_set(error, code, "%s: cannot load the XDP program: %s; %s", interface,
 			 strerror(-code),
 			 is_denied ? "run yodeld as root, or give it CAP_BPF, CAP_NET_ADMIN, "
-				     "CAP_NET_RAW and CAP_IPC_LOCK"
+				     "CAP_NET_RAW and CAP_IPC_LOCK, and on Linux 6.1 CAP_PERFMON"
 				   : "it needs Linux 5.18 or later, built with CONFIG_XDP_SOCKETS");
 }
 
@@ -106,10 +106,14 @@ static int create_link(struct steering *self, unsigned ifindex, bool is_native)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options,
 		    .flags = is_native ? XDP_FLAGS_DRV_MODE : XDP_FLAGS_SKB_MODE);
+	int fd = bpf_link_create(steering_program_fd(self), (int)ifindex, BPF_XDP, &options);
 
+	if (fd < 0)
+		return fd;
+	steering_detach(self);
 	self->is_native = is_native;
-	self->link_fd = bpf_link_create(steering_program_fd(self), (int)ifindex, BPF_XDP, &options);
-	return MIN(self->link_fd, 0);
+	self->link_fd = fd;
+	return 0;
 }
 
 static int explain_attach(const char *interface, int code, struct error *error)
@@ -139,12 +143,18 @@ int steering_attach(struct steering *steering, unsigned ifindex, struct error *e
 	return result ? explain_attach(steering->interface, result, error) : 0;
 }
 
+void steering_detach(struct steering *steering)
+{
+	if (steering->link_fd >= 0)
+		close(steering->link_fd);
+	steering->link_fd = -1;
+}
+
 void steering_free(struct steering *steering)
 {
 	if (!steering)
 		return;
-	if (steering->link_fd >= 0)
-		close(steering->link_fd);
+	steering_detach(steering);
 	steering_bpf__destroy(steering->object);
 	free(steering);
 }

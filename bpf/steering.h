@@ -19,8 +19,10 @@ struct xdp_filter;
  * `interface` is borrowed, for messages. */
 int steering_load(const char *interface, const struct xdp_filter *filter,
 		  struct steering **steering, struct error *error);
-/* Natively if the driver can, else generically and with a warning. Never replaces a program. */
+/* Natively if the driver can, else generically and with a warning. Never replaces a program.
+ * If it succeeds, the program leaves any interface that it was on. */
 int steering_attach(struct steering *steering, unsigned ifindex, struct error *error);
+void steering_detach(struct steering *steering);
 /* Accepts NULL. */
 void steering_free(struct steering *steering);
 

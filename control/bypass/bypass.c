@@ -19,7 +19,9 @@ struct bypass {
 	/* Its steering and its device are ours from their first use until the NIC changes driver,
 	 * or to the end, so that a switch neither resets a NIC nor hangs up on a memif peer. */
 	struct lane_setup setup;
-	const struct xdp_filter *filter; /* or NULL */
+	struct steering *program; /* NULL if it is not loaded; the setup has it while attached */
+	struct error no_program; /* why not */
+	int load_result;
 	unsigned attached_ifindex;
 	struct lane lane;
 	struct bypass_nic *nic;
@@ -29,9 +31,10 @@ struct bypass {
 };
 
 /* Close any lane that it steers to first. */
-static void drop_program(struct bypass *bypass)
+static void detach_program(struct bypass *bypass)
 {
-	steering_free(bypass->setup.steering);
+	if (bypass->program)
+		steering_detach(bypass->program);
 	bypass->setup.steering = NULL;
 	bypass->attached_ifindex = 0;
 }
@@ -39,24 +42,20 @@ static void drop_program(struct bypass *bypass)
 static int attach_program(struct bypass *bypass, struct error *error)
 {
 	const char *name = bypass->setup.options->interface;
-	struct steering *steering = NULL;
 	struct interface interface;
 	int result = interface_inspect(name, &interface, error);
 
 	if (result || interface.device.ifindex == bypass->attached_ifindex)
 		return result;
-	result = steering_load(name, bypass->filter, &steering, error);
-	if (!result)
-		result = steering_attach(steering, interface.device.ifindex, error);
-	if (result) {
-		steering_free(steering);
+	if (!bypass->program)
+		return error_set(error, bypass->load_result, "%s", bypass->no_program.text);
+	result = steering_attach(bypass->program, interface.device.ifindex, error);
+	if (result)
 		return result;
-	}
-	/* Any earlier program was on an interface that has since gone, or lost this name. */
+	/* Any lane is on an interface that has since gone, or lost this name. */
 	if (bypass->lane.steering)
 		lane_close(&bypass->lane);
-	drop_program(bypass);
-	bypass->setup.steering = steering;
+	bypass->setup.steering = bypass->program;
 	bypass->attached_ifindex = interface.device.ifindex;
 	return 0;
 }
@@ -83,16 +82,14 @@ static int open_timer(struct bypass *bypass, struct error *error)
 }
 
 int bypass_open(struct bypass_nic *nic, const struct xdp_filter *filter, struct hub *hub,
-		struct workers *workers, struct bypass **bypass, struct error *error)
+		struct bypass **bypass, struct error *error)
 {
 	struct bypass *self = calloc(1, sizeof(*self));
 	int result;
 
 	if (!self)
 		return error_set(error, -ENOMEM, "out of memory for the bypass");
-	self->setup =
-		(struct lane_setup){ .options = &nic->options, .hub = hub, .workers = workers };
-	self->filter = filter;
+	self->setup = (struct lane_setup){ .options = &nic->options, .hub = hub };
 	self->nic = nic;
 	self->hub = hub;
 	result = open_timer(self, error);
@@ -100,9 +97,17 @@ int bypass_open(struct bypass_nic *nic, const struct xdp_filter *filter, struct 
 		free(self);
 		return result;
 	}
-	try_attaching(self);
+	if (*nic->options.interface)
+		self->load_result = steering_load(nic->options.interface, filter, &self->program,
+						  &self->no_program);
 	*bypass = self;
 	return 0;
+}
+
+void bypass_start(struct bypass *bypass, struct workers *workers)
+{
+	bypass->setup.workers = workers;
+	try_attaching(bypass);
 }
 
 /* For when the daemon stops, so nothing is refused and nothing tried again. */
@@ -122,7 +127,7 @@ void bypass_close(struct bypass *bypass)
 	if (bypass->nic->is_away)
 		abandon_nic(bypass);
 	bypass_device_close(bypass->setup.device);
-	drop_program(bypass);
+	steering_free(bypass->program);
 	close(bypass->timer_fd);
 	free(bypass);
 }
@@ -223,7 +228,7 @@ static int open_path(struct bypass *bypass, enum bypass_path path, bool is_force
 	int result = 0;
 
 	if (takes_nic(bypass, path) && !bypass->setup.device) {
-		drop_program(bypass);
+		detach_program(bypass);
 		result = bypass_nic_take(bypass->nic, is_forced, bypass->hub->shard_count,
 					 &bypass->setup.device, error);
 	} else if (!takes_nic(bypass, path) && bypass->nic->is_away) {

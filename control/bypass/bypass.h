@@ -74,11 +74,14 @@ bool bypass_has_exception(const struct bypass_options *options);
 /* The words of dpdk.exception, and then NULL. */
 extern const char *const bypass_exception_names[];
 
-/* Starts on BYPASS_SOCKETS, with the XDP program attached if there is an interface. Where that
- * cannot be done it still succeeds: a switch that needs the program tries again, and says why not.
+/* Loads the XDP program if there is an interface, once and for all: Linux 6.1 accepts it only with
+ * CAP_PERFMON, which is too much to keep. Where it cannot, a switch that needs it says why.
  * The arguments must outlive the bypass. Each listener's port must be final. */
 int bypass_open(struct bypass_nic *nic, const struct xdp_filter *filter, struct hub *hub,
-		struct workers *workers, struct bypass **bypass, struct error *error);
+		struct bypass **bypass, struct error *error);
+/* Starts on BYPASS_SOCKETS, with the program attached. Where that cannot be done, a switch that
+ * needs it tries again. */
+void bypass_start(struct bypass *bypass, struct workers *workers);
 /* Leaves the path that serves, gives back the NIC, and detaches the program. Call it before
  * workers_stop(). */
 void bypass_close(struct bypass *bypass);

@@ -160,10 +160,16 @@ static int start_workers(struct daemon *daemon, struct error *error)
 
 static int open_bypass(struct daemon *daemon, struct error *error)
 {
+	return bypass_open(&daemon->nic, filter_maps(daemon->filter), daemon->hub, &daemon->bypass,
+			   error);
+}
+
+static int start_bypass(struct daemon *daemon, UNUSED struct error *error)
+{
 	/* This thread makes the frames, which belong near the NIC wherever the workers are. */
 	placement_prefer(&daemon->config->placement);
-	return bypass_open(&daemon->nic, filter_maps(daemon->filter), daemon->hub, daemon->workers,
-			   &daemon->bypass, error);
+	bypass_start(daemon->bypass, daemon->workers);
+	return 0;
 }
 
 static int check_mode(const struct config *config, enum mode mode, struct error *error)
@@ -209,9 +215,9 @@ static int enter_first_mode(struct daemon *daemon, struct error *error)
  * The listeners come next: for a second daemon, the port in use is the more telling error.
  * Nothing before user_become may start a thread or read from the network. */
 static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {
-	user_check,  start_root_helper, open_listeners, open_control,
-	user_become, open_trial,	place_workers,	make_hub,
-	open_filter, start_workers,	open_bypass,	enter_first_mode,
+	user_check,  start_root_helper, open_listeners, open_control,	  user_hand_over_files,
+	open_trial,  place_workers,	make_hub,	open_filter,	  open_bypass,
+	user_become, start_workers,	start_bypass,	enter_first_mode,
 };
 
 int daemon_start(struct daemon *daemon, const struct config *config, struct error *error)

@@ -28,13 +28,13 @@ static void warn_of_unreadable_files(const struct config_source *source, const c
 		config_free(again);
 }
 
-static int hand_over_files(struct daemon *daemon, struct error *error)
+int user_hand_over_files(struct daemon *daemon, struct error *error)
 {
 	const struct config *config = daemon->config;
 	struct unix_listener listeners[SWEEPER_FILES_MAX] = { *rpc_server_listener(
 		daemon->control) };
 
-	if (geteuid() == config->account.user)
+	if (!*config->account.name || geteuid() == config->account.user)
 		return 0;
 	for (unsigned i = 0; i < config->listener_count; i++)
 		listeners[i + 1] = daemon->sockets[i].shared;
@@ -49,9 +49,7 @@ int user_become(struct daemon *daemon, struct error *error)
 
 	if (!*account->name)
 		return 0;
-	result = hand_over_files(daemon, error);
-	if (!result)
-		result = privilege_drop(account, privilege_needed(&daemon->nic.options), error);
+	result = privilege_drop(account, privilege_needed(&daemon->nic.options), error);
 	if (!result)
 		warn_of_unreadable_files(daemon->reloads.source, account->name);
 	return result;
