@@ -7,7 +7,9 @@
 #include "base/units.h"
 #include "control/config/keys.h"
 #include "control/config/text.h"
+#include "proto/datagram/wire.h"
 #include "proto/proxy.h"
+#include "tls/dtls_pipe.h"
 
 static const struct scheme {
 	const char *prefix;
@@ -17,6 +19,7 @@ static const struct scheme {
 	{ "tcp://", LISTENER_TCP, false },
 	{ "tls://", LISTENER_TCP, true },
 	{ "udp://", LISTENER_UDP, false },
+	{ "dtls://", LISTENER_UDP, true },
 	{ "unix:", LISTENER_UNIX, false },
 };
 
@@ -74,15 +77,15 @@ static int parse_address(char *text, struct listener *listener, struct error *er
 		text += strlen(scheme->prefix);
 		listener->kind = scheme->kind;
 		listener->is_secure = scheme->is_secure;
+		if (scheme->is_secure && scheme->kind == LISTENER_UDP)
+			listener->layer_bytes = DTLS_OVERHEAD_BYTES;
 		return scheme->kind == LISTENER_UNIX
 			       ? parse_path(text, listener, error)
 			       : parse_endpoint(text, &listener->endpoint, error);
 	}
-	if (starts_with(text, "dtls://"))
-		return error_set(error, -ENOTSUP, "this release has no TLS; use tcp:// or udp://");
 	return error_set(error, -EINVAL,
 			 "a listener is tcp://HOST:PORT, tls://HOST:PORT, udp://HOST:PORT, "
-			 "unix:/path or unix:@name");
+			 "dtls://HOST:PORT, unix:/path or unix:@name");
 }
 
 static int parse_file_mode(const char *text, int *mode, struct error *error)
@@ -183,6 +186,10 @@ static int check_place(const struct config *config, const struct listener *liste
 	if (listener->is_secure && !config->credentials)
 		return error_set(error, -EINVAL,
 				 "it needs a certificate; set tls.cert and tls.key");
+	if (listener->service->id == SERVICE_CHAT &&
+	    config->settings.datagram_bytes - listener->layer_bytes < WIRE_DATAGRAM_MIN)
+		return error_set(error, -EINVAL, "DTLS needs a datagram.size of at least %d",
+				 WIRE_DATAGRAM_MIN + listener->layer_bytes);
 	if (listener->kind == LISTENER_TCP && listener->address_is_foreign &&
 	    !bypass_has_exception(&config->bypass))
 		return error_set(error, -EINVAL,

@@ -89,7 +89,7 @@ static int make_hub(struct daemon *daemon, struct error *error)
 				 "cannot reserve memory for the limits; lower limits.connections, "
 				 "limits.memberships or server.workers, or raise 'ulimit -v'");
 	give_credentials(daemon->hub, config->credentials);
-	return 0;
+	return dtls_open(daemon->hub, &daemon->dtls, error);
 }
 
 static int open_filter(struct daemon *daemon, struct error *error)
@@ -245,6 +245,7 @@ void daemon_stop(struct daemon *daemon)
 	if (daemon->workers)
 		workers_stop(daemon->workers);
 	filter_close(daemon->filter);
+	dtls_close(daemon->dtls);
 	give_credentials(daemon->hub, NULL);
 	if (daemon->hub)
 		hub_free(daemon->hub);

@@ -11,6 +11,7 @@
 #include "control/sweeper.h"
 #include "control/yodeld/reload.h"
 #include "control/yodeld/trial.h"
+#include "tls/dtls.h"
 #include "uring/listen.h"
 
 #define FIREWALL_WARNING \
@@ -30,6 +31,7 @@ struct daemon {
 	struct rpc_server *control;
 	struct sweeper sweeper;
 	struct hub *hub;
+	struct dtls *dtls; /* NULL with no dtls:// listener */
 	struct filter *filter;
 	struct bans *bans; /* NULL until the first */
 	struct workers *workers;

@@ -10,6 +10,7 @@
 #include "base/counters/bypass.h"
 #include "base/counters/core.h"
 #include "base/counters/datagram_chat.h"
+#include "base/counters/dtls.h"
 #include "base/counters/filter.h"
 #include "base/counters/http.h"
 #include "base/counters/resp.h"
@@ -28,6 +29,7 @@
 	BYPASS_COUNTERS(X) \
 	FILTER_COUNTERS(X) \
 	DATAGRAM_CHAT_COUNTERS(X) \
+	DTLS_COUNTERS(X) \
 	RESP_COUNTERS(X) \
 	HTTP_COUNTERS(X) \
 	WEBSOCKET_COUNTERS(X)

@@ -14,15 +14,18 @@ CLIENT_OBJECTS := $(filter-out $(CLIENT_API) $(CLIENT_MAIN), \
 	$(call objects,dataplane/client dataplane/client/command))
 # All that a client may draw on. Unlike $(ARCHIVE), it builds without the server's libraries.
 CLIENT_ARCHIVE := $(BUILD)/obj/client-parts.a
+CLIENT_LIBS := -lssl -lcrypto
 
 $(ARCHIVE): $(CLIENT_OBJECTS)
 
-$(CLIENT_ARCHIVE): $(CLIENT_OBJECTS) $(call objects,dataplane/base dataplane/proto/datagram)
+$(CLIENT_ARCHIVE): $(CLIENT_OBJECTS) $(call objects,dataplane/base dataplane/proto/datagram) \
+	$(BUILD)/obj/tls/dtls_pipe.o $(BUILD)/obj/tls/dtls_record.o
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
 $(SHARED_LIBRARY): $(CLIENT_API) $(CLIENT_ARCHIVE) dataplane/client/libyodel.map
-	$(call link,-shared -Xlinker -soname=$(SONAME) -Xlinker --version-script=$(filter %.map,$^))
+	$(call link,-shared -Xlinker -soname=$(SONAME) -Xlinker --version-script=$(filter %.map,$^) \
+		$(CLIENT_LIBS))
 	$(Q)ln -sf $(@F) $(@D)/$(SONAME) && ln -sf $(SONAME) $(@D)/libyodel.so
 
 # One object, in which all but yodel_* is local, so that no name of ours can clash with a user's.
@@ -33,7 +36,7 @@ $(BUILD)/libyodel.a: $(CLIENT_API) $(CLIENT_ARCHIVE)
 	$(Q)rm -f $@ && $(AR) qcs $@ $(BUILD)/obj/libyodel.o
 
 $(BUILD)/yodel: $(CLIENT_MAIN) $(CLIENT_API) $(CLIENT_ARCHIVE)
-	$(call link)
+	$(call link,$(CLIENT_LIBS))
 
 # $(call pkg_config_file,LIBDIR,INCLUDEDIR)
 pkg_config_file = sed 's|@LIBDIR@|$(1)|; s|@INCLUDEDIR@|$(2)|; s|@VERSION@|$(VERSION)|' \

@@ -81,6 +81,7 @@ struct client {
 	size_t message_max;
 	uint64_t timeout_ns;
 	uint64_t now_ns, heard_ns, sent_ns, pinged_ns;
+	uint64_t doubted_ns; /* the first sign since `heard_ns` that the server has lost it */
 	struct cause fault; /* found inside a call from the link, and acted on after it */
 	struct destination destination;
 	struct origin origin;
@@ -103,6 +104,13 @@ void client_close(struct client *client);
 void client_receive(struct client *client, struct bytes datagram, uint64_t now_ns);
 /* The network reported an errno. It ends an attempt, but a session may well outlive it. */
 void client_unreachable(struct client *client, int number, uint64_t now_ns);
+/* The layer below is ready, so the attempt need not wait to repeat its hello. */
+void client_hurry(struct client *client);
+/* The layer below has failed, which ends the session or the attempt. */
+void client_lose_path(struct client *client, struct cause cause, bool try_again, uint64_t now_ns);
+/* Something that anybody could have sent says that the server has lost the session. That is
+ * believed only if it goes on, while the server does not answer. */
+void client_doubt(struct client *client, uint64_t now_ns);
 void client_advance(struct client *client, uint64_t now_ns);
 /* May be in the past. NEVER once it is closed. */
 uint64_t client_deadline_ns(const struct client *client);

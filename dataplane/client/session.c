@@ -18,6 +18,9 @@
 #define LASTING_SESSION_NS (5 * NS_PER_S)
 /* An unanswered keep-alive is repeated this often in each interval, to get through heavy loss. */
 #define PINGS_PER_INTERVAL 4
+/* Long enough for a server that has the session to answer a ping. */
+#define DOUBT_NS NS_PER_S
+#define KNOWN_FLAGS (YODEL_OPEN_FEC | YODEL_OPEN_INSECURE)
 
 _Static_assert(YODEL_DATAGRAM_MAX == WIRE_DATAGRAM_MAX, "callers size their buffers by it");
 
@@ -64,9 +67,9 @@ static const struct link_ops link_ops = {
 
 static int check_options(const struct yodel_options *options, struct error *error)
 {
-	if (options->flags & ~YODEL_OPEN_FEC)
+	if (options->flags & ~KNOWN_FLAGS)
 		return error_set(error, -ENOTSUP, "this libyodel does not know the flags %#x",
-				 options->flags & ~YODEL_OPEN_FEC);
+				 options->flags & ~KNOWN_FLAGS);
 	if (options->name && (!options->name[0] || strlen(options->name) > CLIENT_NAME_MAX))
 		return error_set(error, -EINVAL, "a name is 1 to %d bytes", CLIENT_NAME_MAX);
 	if (options->datagram_bytes && (options->datagram_bytes < WIRE_DATAGRAM_MIN ||
@@ -265,6 +268,11 @@ static void take_session_packet(struct client *client, const struct wire_packet 
 		client->fault = cause_of(YODEL_REASON_NO_MEMORY, "the client is out of memory");
 }
 
+static struct cause unknown_session(void)
+{
+	return cause_of(YODEL_REASON_RESET, "the server does not know the session");
+}
+
 static void take_packet(struct client *client, const struct wire_packet *packet)
 {
 	client->heard_ns = client->now_ns;
@@ -275,8 +283,7 @@ static void take_packet(struct client *client, const struct wire_packet *packet)
 	else if (packet->type == WIRE_CLOSE)
 		take_close(client, packet->body);
 	else if (packet->type == WIRE_RESET)
-		end(client, cause_of(YODEL_REASON_RESET, "the server does not know the session"),
-		    true);
+		end(client, unknown_session(), true);
 	else if (client->state == CLIENT_CONNECTED)
 		take_session_packet(client, packet);
 }
@@ -315,6 +322,31 @@ void client_unreachable(struct client *client, int number, uint64_t now_ns)
 	client->now_ns = now_ns;
 	if (is_shaking_hands(client))
 		end(client, cause_of(YODEL_REASON_UNREACHABLE, "%s", text), true);
+}
+
+void client_hurry(struct client *client)
+{
+	if (is_shaking_hands(client))
+		client->retry_ns = 0;
+}
+
+void client_lose_path(struct client *client, struct cause cause, bool try_again, uint64_t now_ns)
+{
+	client->now_ns = now_ns;
+	if (is_shaking_hands(client) || client->state == CLIENT_CONNECTED)
+		end(client, cause, try_again);
+}
+
+void client_doubt(struct client *client, uint64_t now_ns)
+{
+	if (client->state != CLIENT_CONNECTED)
+		return;
+	if (client->doubted_ns < client->heard_ns) {
+		client->doubted_ns = now_ns;
+		link_ping(&client->link);
+	} else if (now_ns - client->doubted_ns >= DOUBT_NS) {
+		client_lose_path(client, unknown_session(), true, now_ns);
+	}
 }
 
 static uint64_t expiry_ns(const struct client *client)

@@ -62,15 +62,14 @@ static void add_addresses(struct url *url, const struct addrinfo *found, int fam
 static int resolve_host(struct url *url, const char *authority, struct error *error)
 {
 	const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_DGRAM };
-	char host[NI_MAXHOST];
-	const char *port = split_authority(authority, host);
+	const char *port = split_authority(authority, url->host);
 	struct addrinfo *found;
 	int failure;
 
 	if (!port)
 		return error_set(error, -EINVAL,
 				 "expected a host and a port, as in 127.0.0.1:9002 or [::1]:9002");
-	failure = getaddrinfo(host, port, &hints, &found);
+	failure = getaddrinfo(url->host, port, &hints, &found);
 	if (failure)
 		return error_set(error, -EHOSTUNREACH, "cannot find the host: %s",
 				 gai_strerror(failure));
@@ -84,7 +83,7 @@ static int resolve_host(struct url *url, const char *authority, struct error *er
 int url_resolve(struct url *url, const char *text, struct error *error)
 {
 	static const char *const prefixes[] = {
-		[URL_UDP] = "udp://", [URL_TCP] = "tcp://", [URL_UNIX] = "unix:"
+		[URL_UDP] = "udp://", [URL_TCP] = "tcp://", [URL_UNIX] = "unix:", [URL_DTLS] = "dtls://",
 	};
 
 	for (enum url_scheme scheme = 0; scheme < ARRAY_SIZE(prefixes); scheme++) {
@@ -97,7 +96,7 @@ int url_resolve(struct url *url, const char *text, struct error *error)
 	}
 	if (strstr(text, "://"))
 		return error_set(error, -EPROTONOSUPPORT,
-				 "this version does not speak %.*s://; use a udp:// listener",
+				 "this client does not speak %.*s://; use a udp:// or dtls:// listener",
 				 (int)strcspn(text, ":"), text);
 	return error_set(error, -EINVAL, "expected a URL, such as udp://127.0.0.1:9002");
 }

@@ -1,4 +1,4 @@
-/* The URLs that name a listener: udp://HOST:PORT, tcp://HOST:PORT, unix:/path and unix:@name. */
+/* The URLs that name a listener: udp://, dtls:// or tcp://HOST:PORT, unix:/path and unix:@name. */
 #pragma once
 
 #include <netdb.h>
@@ -13,6 +13,7 @@ enum url_scheme {
 	URL_UDP,
 	URL_TCP,
 	URL_UNIX,
+	URL_DTLS,
 };
 
 struct url_address {
@@ -25,9 +26,15 @@ struct url_address {
 
 struct url {
 	enum url_scheme scheme;
+	char host[NI_MAXHOST]; /* without brackets; empty for unix: */
 	unsigned address_count; /* at least one */
 	struct url_address addresses[URL_ADDRESSES_MAX]; /* in the order to try them */
 };
+
+static inline bool url_is_datagram(enum url_scheme scheme)
+{
+	return scheme == URL_UDP || scheme == URL_DTLS;
+}
 
 /* Blocks while it looks up a host that is not a numeric address. Returns 0, -EINVAL,
  * -EPROTONOSUPPORT, or -EHOSTUNREACH for a host that cannot be found. */

@@ -21,7 +21,7 @@ static void send_datagram(struct client *client, struct bytes head, struct bytes
 	struct client_socket *socket = &container_of(client, struct yodel, client)->socket;
 
 	if (client->state == CLIENT_AWAITING_COOKIE)
-		client_socket_probe(socket, head);
+		client_socket_probe(socket, client, head);
 	else
 		client_socket_send(socket, head, body);
 }
@@ -81,11 +81,15 @@ static int set_up(struct yodel *yodel, const char *url, const struct yodel_optio
 				 failure == -EINVAL ? "have no size" : "need a later libyodel");
 	if (!yodel)
 		return error_set(error, -ENOMEM, "out of memory");
+	failure = client_socket_open(&yodel->socket, url, &options, error);
+	if (failure)
+		return error_set(error, failure, "%s: %s", url, error->text);
+	if (yodel->socket.tunnel.context && options.datagram_bytes)
+		options.datagram_bytes -= DTLS_OVERHEAD_BYTES;
 	failure = client_init(&yodel->client, &client_ops, &options, error);
 	if (failure)
-		return failure;
-	failure = client_socket_open(&yodel->socket, url, error);
-	return failure ? error_set(error, failure, "%s: %s", url, error->text) : 0;
+		client_socket_close(&yodel->socket);
+	return failure;
 }
 
 struct yodel *yodel_open(const char *url, const struct yodel_options *options, char *error,

@@ -1,4 +1,4 @@
-/* libyodel: a non-blocking client for Yodel's rooms, over UDP.
+/* libyodel: a non-blocking client for Yodel's rooms, over UDP or DTLS.
  *
  * A handle is one client of one server. It repairs loss, keeps order, reconnects, and resumes each
  * room where it left off. Whatever it cannot make good, it reports. It starts no thread, and runs
@@ -155,7 +155,8 @@ enum yodel_reason {
 	YODEL_REASON_VERSION = 0x20003, /* the server speaks another version of the protocol */
 	YODEL_REASON_BAD_SERVER = 0x20004, /* it broke the protocol */
 	YODEL_REASON_NO_MEMORY = 0x20005,
-	YODEL_REASON_CANCELLED = 0x20006 /* by yodel_close() */
+	YODEL_REASON_CANCELLED = 0x20006, /* by yodel_close() */
+	YODEL_REASON_CERTIFICATE = 0x20007 /* the server's is not trusted, or it refused ours */
 };
 
 #define YODEL_EVENT_RESUMED 0x1U /* YODEL_JOINED: the library joined again by itself */
@@ -190,6 +191,8 @@ typedef void yodel_handler(void *context, const struct yodel_event *event);
 
 /* Sends parity packets both ways, which repair a single loss with no round trip. */
 #define YODEL_OPEN_FEC 0x1U
+/* dtls:// only: accepts any certificate, so whoever is on the path can pose as the server. */
+#define YODEL_OPEN_INSECURE 0x2U
 
 /* No datagram is larger, and so no message is. */
 #define YODEL_DATAGRAM_MAX 8192
@@ -208,11 +211,17 @@ struct yodel_options {
 	uint32_t keep_alive_ms; /* 2,000, and never over a quarter of the server's timeout */
 	uint32_t datagram_bytes; /* the most that the path carries, 640 to 8,192: the server's */
 	const char *token; /* a JWT, whose `sub` takes the place of `name`; NULL: none */
+
+	/* dtls:// only. The files are PEM, and are read once, by yodel_open(). */
+	const char *ca_file; /* who may vouch for the server; NULL: the system's authorities */
+	const char *server_name; /* the name or address that it must prove; NULL: the URL's host */
+	const char *cert_file; /* the client's certificate, and any intermediates; NULL: none */
+	const char *key_file; /* its key, with no passphrase; NULL: it is in `cert_file` */
 };
 
-/* Makes a client of `url`, which is udp://HOST:PORT. It does not wait for the server, but it does
- * wait to look up a HOST that is not a numeric address; that is done once, and the addresses are
- * tried in turn.
+/* Makes a client of `url`, which is udp://HOST:PORT or dtls://HOST:PORT. It does not wait for the
+ * server, but it does wait to look up a HOST that is not a numeric address; that is done once, and
+ * the addresses are tried in turn.
  *
  * On failure it returns NULL, sets errno, and writes the cause to `error` as snprintf() would, so
  * `error_size` may be 0. EINVAL is a bad URL or option, EPROTONOSUPPORT another scheme, and

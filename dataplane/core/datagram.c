@@ -19,11 +19,19 @@ static bool is_answerable(const struct flow *flow)
 	       ip_is_unicast(&flow->local);
 }
 
+static void dispatch(struct shard *shard, const struct datagram *datagram)
+{
+	if (datagram->flow.listener->is_secure)
+		shard->datagram_layer->receive(shard->datagram_layer, datagram);
+	else
+		datagram->flow.listener->service->receive(shard, datagram);
+}
+
 void datagram_received(struct shard *shard, const struct datagram *datagram)
 {
 	shard_count(shard, datagrams_in, 1);
 	if (is_answerable(&datagram->flow))
-		datagram->flow.listener->service->receive(shard, datagram);
+		dispatch(shard, datagram);
 	else
 		shard_count(shard, drop_bad_address, 1);
 }
@@ -31,8 +39,18 @@ void datagram_received(struct shard *shard, const struct datagram *datagram)
 void datagram_send(struct shard *shard, const struct flow *flow, struct bytes head,
 		   struct bytes body)
 {
+	if (flow->association) {
+		shard->datagram_layer->send(shard->datagram_layer, flow, head, body);
+		return;
+	}
 	shard_count(shard, datagrams_out, 1);
 	shard->outlet->send(shard->outlet, flow, head, body);
+}
+
+void datagram_send_bare(struct shard *shard, const struct flow *flow, struct bytes payload)
+{
+	shard_count(shard, datagrams_out, 1);
+	shard->outlet->send(shard->outlet, flow, bytes_of(NULL, 0), payload);
 }
 
 void datagram_hand_over(struct shard *shard, unsigned worker, const struct datagram *datagram)
@@ -60,7 +78,7 @@ void datagram_take_over(struct shard *shard, struct letter *letter)
 	struct handover *copy = container_of(letter, struct handover, letter);
 	struct datagram datagram = { copy->flow, bytes_of(copy->payload, copy->len) };
 
-	copy->flow.listener->service->receive(shard, &datagram);
+	dispatch(shard, &datagram);
 	shard->handed_over_bytes -= heap_size_of(copy);
 	heap_free(&shard->heap, copy);
 }

@@ -25,7 +25,14 @@ struct flow {
 	struct endpoint remote;
 	struct next_hop hop;
 	uint32_t scope; /* the interface of a link-local IPv6 remote, else 0 */
+	uint64_t association; /* the layer's name for the client, on a secure listener; else 0 */
 };
+
+static inline bool flow_is_same_path(const struct flow *a, const struct flow *b)
+{
+	return endpoint_equal(&a->remote, &b->remote) && a->listener == b->listener &&
+	       a->scope == b->scope && ip_equal(&a->local, &b->local);
+}
 
 struct datagram {
 	struct flow flow;
@@ -38,6 +45,14 @@ struct outlet {
 		     struct bytes body);
 };
 
+/* What stands between a secure listener's datagrams and its service. It calls the service's
+ * receive() with a flow that only this worker can answer, and only while its association lasts. */
+struct datagram_layer {
+	void (*receive)(struct datagram_layer *layer, const struct datagram *datagram);
+	void (*send)(struct datagram_layer *layer, const struct flow *flow, struct bytes head,
+		     struct bytes body);
+};
+
 /* For an engine or a port: runs a borrowed datagram through its listener's service. */
 void datagram_received(struct shard *shard, const struct datagram *datagram);
 
@@ -45,8 +60,10 @@ void datagram_received(struct shard *shard, const struct datagram *datagram);
  * cannot be sent is counted and dropped. */
 void datagram_send(struct shard *shard, const struct flow *flow, struct bytes head,
 		   struct bytes body);
+/* For the layer: the same, with no layer. */
+void datagram_send_bare(struct shard *shard, const struct flow *flow, struct bytes payload);
 
-/* Has the service receive a copy on another worker, below hub->shard_count. */
+/* Has another worker, below hub->shard_count, receive a copy as if it had landed there. */
 void datagram_hand_over(struct shard *shard, unsigned worker, const struct datagram *datagram);
 /* For the shard: receives a copy that was handed over, and frees it. */
 void datagram_take_over(struct shard *shard, struct letter *letter);

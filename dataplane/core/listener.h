@@ -45,7 +45,8 @@ struct listener {
 	 * input() consumes nothing until it can consume the whole. */
 	const struct codec *preamble;
 	enum listener_kind kind;
-	bool is_secure; /* TLS stands between its transport and its service */
+	bool is_secure; /* TLS or DTLS stands between its transport and its service */
+	uint8_t layer_bytes; /* UDP: the most that DTLS adds to a datagram */
 	enum anonymous anonymous;
 	struct endpoint endpoint; /* TCP and UDP */
 	bool address_is_foreign; /* a DPDK device's, which the kernel may not know */

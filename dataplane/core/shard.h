@@ -26,6 +26,7 @@ struct shard {
 	uint64_t now_ns; /* the time of this turn */
 	int64_t wall_s; /* and its seconds since 1970, which can jump: never time a wait by them */
 	struct outlet *outlet; /* set by the worker before the first turn */
+	struct datagram_layer *datagram_layer; /* if any listener needs one */
 	struct screen screen;
 	const struct bans *bans; /* borrowed; may be NULL */
 	struct tls_credentials *credentials; /* for new handshakes, or NULL; the core never looks */

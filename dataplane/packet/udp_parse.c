@@ -98,6 +98,7 @@ static enum frame_verdict parse_udp(const struct station *station, struct cursor
 	if (!entry->listener)
 		return FRAME_NOT_OURS;
 	flow->listener = entry->listener;
+	flow->association = 0;
 	flow->scope = ip_is_link_local(&flow->remote.ip) ? entry->ifindex : 0;
 	flow->remote.port = ntohs(udp->source);
 	if (is_martian(station, flow))

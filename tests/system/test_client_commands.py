@@ -241,7 +241,7 @@ def test_a_server_that_cannot_serve_is_an_error(start_daemon: Start) -> None:
     ("", "Usage"),
     ("shout", "not a command"),
     ("sub udp://127.0.0.1:9002", "URL ROOM"),
-    ("sub dtls://127.0.0.1:9002 r", "does not speak dtls://"),
+    ("sub quic://127.0.0.1:9002 r", "does not speak quic://"),
     ("pub tcp://127.0.0.1:9002 r", "needs a udp://"),
     ("pub udp://127.0.0.1 r", "a host and a port"),
     ("pub udp://127.0.0.1:65536 r", "a host and a port"),

@@ -213,7 +213,7 @@ static void wrong_urls_are_refused(void **state UNUSED)
 		{ "listen.echo=unix:", "the path is missing" },
 		{ "listen.echo=unix:/a, unix:/b", "no commas" },
 		{ "listen.echo=unix:/a,unix:/b", "no commas" },
-		{ "listen.echo=dtls://[::1]:7", "has no TLS" },
+		{ "listen.echo=dtls://[::1]:7", "needs a certificate" },
 		{ "listen.echo=udp://[::1]:7?proxy=yes", "only a stream has a PROXY header" },
 		{ "listen.echo=tcp://[::1]:7?anon=all", "unknown option 'anon'" },
 		{ "listen.echo=tcp://[::1]:7?anonymous", "?NAME=VALUE" },

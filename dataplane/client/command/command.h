@@ -10,6 +10,7 @@ struct call {
 	const char *url, *room;
 	const char *name; /* or NULL */
 	const char *token; /* or NULL */
+	struct yodel_options dtls; /* only what concerns DTLS is set */
 	bool uses_fec;
 	uint64_t wait_ns; /* for a session, or for an echo */
 	uint64_t count; /* 0 if it was not given */

@@ -27,7 +27,7 @@ static int dial_address(enum url_scheme scheme, const struct url_address *addres
 {
 	const struct timeval timeout = { (time_t)(timeout_ns / NS_PER_S),
 					 (suseconds_t)(timeout_ns % NS_PER_S / NS_PER_US) };
-	int type = scheme == URL_UDP ? SOCK_DGRAM : SOCK_STREAM;
+	int type = url_is_datagram(scheme) ? SOCK_DGRAM : SOCK_STREAM;
 	int fd = socket(address->ip.any.sa_family, type | SOCK_CLOEXEC, 0);
 	int failure;
 
@@ -36,7 +36,7 @@ static int dial_address(enum url_scheme scheme, const struct url_address *addres
 	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 	if (scheme == URL_TCP)
 		setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	if (scheme == URL_UDP)
+	if (url_is_datagram(scheme))
 		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ DATAGRAM_BUFFER_BYTES }, sizeof(int));
 	if (connect(fd, &address->ip.any, address->len) == 0)
 		return fd;

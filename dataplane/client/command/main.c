@@ -44,6 +44,11 @@ enum option_id {
 	OPTION_TOKEN,
 	OPTION_FEC,
 	OPTION_WAIT,
+	OPTION_CA,
+	OPTION_SERVER_NAME,
+	OPTION_CERT,
+	OPTION_KEY,
+	OPTION_INSECURE,
 	OPTION_HELP,
 };
 
@@ -68,6 +73,12 @@ static const struct option_row {
 	  "authenticate; $YODEL_TOKEN keeps it off the command line" },
 	{ OPTION_FEC, IN_ROOMS, "fec", NULL, "repair single losses from parity packets" },
 	{ OPTION_WAIT, IN_ROOMS, "wait", "TIME", "how long to try to connect (3s)" },
+	{ OPTION_CA, IN_ROOMS | PING, "ca", "FILE", "dtls://: whom to trust (the system's list)" },
+	{ OPTION_SERVER_NAME, IN_ROOMS | PING, "server-name", "NAME",
+	  "dtls://: who the server must be (the URL's host)" },
+	{ OPTION_CERT, IN_ROOMS | PING, "cert", "FILE", "dtls://: the client's certificate" },
+	{ OPTION_KEY, IN_ROOMS | PING, "key", "FILE", "dtls://: its key, if not in that file" },
+	{ OPTION_INSECURE, IN_ROOMS | PING, "insecure", NULL, "dtls://: do not verify the server" },
 	{ OPTION_HELP, IN_ROOMS | PING, "help", NULL, "show this" },
 };
 
@@ -81,9 +92,9 @@ static void print_overview(FILE *out)
 	fputs("Usage: yodel COMMAND URL [ROOM] [OPTION]...\n\n", out);
 	for (const struct command *at = commands; at < commands + ARRAY_SIZE(commands); at++)
 		fprintf(out, "  %-4s %-8s  %s\n", at->name, operands_of(at), at->help);
-	fputs("\nURL is udp://HOST:PORT. By default a server has chat on udp://127.0.0.1:9002, "
-	      "and\n"
-	      "echo on udp://127.0.0.1:9001. 'yodel COMMAND --help' lists the options.\n",
+	fputs("\nURL is udp://HOST:PORT or dtls://HOST:PORT. By default a server has chat on\n"
+	      "udp://127.0.0.1:9002, and echo on udp://127.0.0.1:9001.\n"
+	      "'yodel COMMAND --help' lists the options.\n",
 	      out);
 }
 
@@ -157,6 +168,21 @@ static int take_option(const struct command *command, struct call *call, int id,
 		return 0;
 	case OPTION_FEC:
 		call->uses_fec = true;
+		return 0;
+	case OPTION_CA:
+		call->dtls.ca_file = optarg;
+		return 0;
+	case OPTION_SERVER_NAME:
+		call->dtls.server_name = optarg;
+		return 0;
+	case OPTION_CERT:
+		call->dtls.cert_file = optarg;
+		return 0;
+	case OPTION_KEY:
+		call->dtls.key_file = optarg;
+		return 0;
+	case OPTION_INSECURE:
+		call->dtls.flags |= YODEL_OPEN_INSECURE;
 		return 0;
 	case OPTION_HELP:
 		print_help(command);

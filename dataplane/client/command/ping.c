@@ -3,12 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/histogram.h"
 #include "base/units.h"
-#include "client/command/command.h"
+#include "client/command/channel.h"
 #include "client/command/dial.h"
 #include "client/command/interrupt.h"
 #include "client/command/say.h"
@@ -17,8 +16,7 @@
 
 struct ping {
 	const struct call *call;
-	int fd;
-	bool is_stream;
+	struct channel channel;
 	uint64_t sent;
 	struct histogram round_trips_ns;
 	uint8_t probe[PING_SIZE_MAX], reply[PING_SIZE_MAX + 1];
@@ -27,19 +25,16 @@ struct ping {
 /* Reads one datagram, or a probe's length of a stream. Returns its length or a negative errno. */
 static ssize_t read_reply(struct ping *ping, uint64_t deadline_ns)
 {
-	struct pollfd in = { .fd = ping->fd, .events = POLLIN };
 	size_t size = ping->call->size_bytes, len = 0;
 
 	do {
-		ssize_t got;
+		ssize_t got = channel_receive(&ping->channel, ping->reply + len, size + 1 - len,
+					      deadline_ns);
 
-		if (!interrupt_poll(&in, 1, deadline_ns))
-			return interrupt_came() ? -EINTR : -ETIMEDOUT;
-		got = recv(ping->fd, ping->reply + len, size + 1 - len, 0);
-		if (got < 0 || (got == 0 && ping->is_stream))
-			return got ? -errno : -ECONNRESET;
+		if (got < 0)
+			return got;
 		len += (size_t)got;
-	} while (ping->is_stream && len < size);
+	} while (ping->channel.is_stream && len < size);
 	return (ssize_t)len;
 }
 
@@ -70,11 +65,12 @@ static int exchange(struct ping *ping)
 	int failure;
 
 	memcpy(ping->probe, &number, sizeof(number));
-	if (send(ping->fd, ping->probe, ping->call->size_bytes, 0) < 0)
-		return -errno;
+	failure = channel_send(&ping->channel, bytes_of(ping->probe, ping->call->size_bytes));
+	if (failure)
+		return failure;
 	failure = await_echo(ping, start_ns + ping->call->wait_ns);
 	round_trip_ns = clock_now_ns() - start_ns;
-	if (failure == -ETIMEDOUT && !ping->is_stream) {
+	if (failure == -ETIMEDOUT && !ping->channel.is_stream) {
 		printf("%" PRIu64 ": no reply\n", number);
 		return 0;
 	}
@@ -140,18 +136,15 @@ int ping_run(const struct call *call)
 {
 	static struct ping ping;
 	struct error error;
-	struct url url;
-	int failure = url_resolve(&url, call->url, &error);
+	int failure = channel_open(&ping.channel, call, &error);
 	int status;
 
-	ping.fd = failure ? failure : dial(&url, call->wait_ns, &error);
-	if (ping.fd < 0) {
+	if (failure) {
 		say("%s: %s", call->url, error.text);
-		return failure && failure != -EHOSTUNREACH ? EXIT_USAGE : EXIT_FAILURE;
+		return failure == -EINVAL || failure == -EPROTONOSUPPORT ? EXIT_USAGE : EXIT_FAILURE;
 	}
 	ping.call = call;
-	ping.is_stream = url.scheme != URL_UDP;
 	status = measure(&ping);
-	close(ping.fd);
+	channel_close(&ping.channel);
 	return status;
 }

@@ -66,15 +66,14 @@ static void on_event(void *context, const struct yodel_event *event)
 int talk_open(struct talk *talk)
 {
 	const struct call *call = talk->call;
-	const struct yodel_options options = {
-		.size = sizeof(options),
-		.handler = on_event,
-		.context = talk,
-		.name = call->name,
-		.token = call->token,
-		.flags = call->uses_fec ? YODEL_OPEN_FEC : 0,
-	};
+	struct yodel_options options = call->dtls;
 
+	options.size = sizeof(options);
+	options.handler = on_event;
+	options.context = talk;
+	options.name = call->name;
+	options.token = call->token;
+	options.flags |= call->uses_fec ? YODEL_OPEN_FEC : 0;
 	talk->yodel =
 		yodel_open(call->url, &options, talk->trouble.text, sizeof(talk->trouble.text));
 	if (!talk->yodel) {

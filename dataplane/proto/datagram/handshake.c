@@ -41,7 +41,8 @@ static bool may_use_rooms(const struct flow *flow)
 
 static struct link_setup settle_terms(const struct asker *asker, const struct wire_connect *connect)
 {
-	uint16_t ours = (uint16_t)asker->shard->settings->datagram_bytes;
+	uint16_t ours = (uint16_t)(asker->shard->settings->datagram_bytes -
+				   asker->flow->listener->layer_bytes);
 
 	return (struct link_setup){
 		.id = *asker->id,

@@ -64,19 +64,13 @@ static bool is_acceptable(const struct asker *asker, const struct wire_packet *p
 	return false;
 }
 
-static bool is_same_path(const struct flow *a, const struct flow *b)
-{
-	return endpoint_equal(&a->remote, &b->remote) && a->listener == b->listener &&
-	       a->scope == b->scope && ip_equal(&a->local, &b->local);
-}
-
 static void receive_for_peer(struct peer *peer, const struct asker *asker,
 			     const struct wire_packet *packet)
 {
 	if (peer->state == PEER_LINGERING || peer->session.state != SESSION_OPEN) {
 		shard_count(asker->shard, drop_datagram_closed, 1);
 		reply_close(asker, answers_close(peer->close_reason));
-	} else if (!is_same_path(&peer->flow, asker->flow)) {
+	} else if (!flow_is_same_path(&peer->flow, asker->flow)) {
 		if (packet->type == WIRE_PROOF)
 			handshake_move(peer, asker, packet->body);
 		else
@@ -91,14 +85,15 @@ static void receive_for_peer(struct peer *peer, const struct asker *asker,
 	}
 }
 
+/* A session never moves into an association or out of one, so it never leaves its protection. */
 static void receive_by_id(struct datagram_server *server, const struct asker *asker,
 			  const struct wire_packet *packet)
 {
 	struct peer *peer = peer_find(server, &packet->id);
 
-	if (peer) {
+	if (peer && peer->flow.association == asker->flow->association) {
 		receive_for_peer(peer, asker, packet);
-	} else if (packet->type == WIRE_CONNECT) {
+	} else if (!peer && packet->type == WIRE_CONNECT) {
 		handshake_connect(server, asker, packet->body);
 	} else {
 		shard_count(server->shard, drop_datagram_no_session, 1);
@@ -118,7 +113,8 @@ void datagram_chat_receive(struct shard *shard, const struct datagram *datagram)
 		return;
 	if (packet.type == WIRE_HELLO)
 		handshake_hello(server, &asker);
-	else if (worker != shard->index && worker < shard->hub->shard_count)
+	else if (worker != shard->index && worker < shard->hub->shard_count &&
+		 !datagram->flow.association)
 		datagram_hand_over(shard, worker, datagram);
 	else
 		receive_by_id(server, &asker, &packet);
