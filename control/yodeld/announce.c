@@ -17,6 +17,7 @@ static struct endpoint reachable(struct endpoint endpoint)
 static struct example example_for(const struct listener *listener)
 {
 	struct endpoint at = reachable(listener->endpoint);
+	const char *scheme = listener->is_secure ? "dtls" : "udp";
 	struct example example = { "" };
 
 	if (listener->kind == LISTENER_TCP && listener->service->id == SERVICE_HTTP)
@@ -29,11 +30,11 @@ static struct example example_for(const struct listener *listener)
 		snprintf(example.text, sizeof(example.text), " (try: nc %s %u)",
 			 ip_text(&at.ip).text, at.port);
 	else if (listener->kind == LISTENER_UDP && listener->service->id == SERVICE_ECHO)
-		snprintf(example.text, sizeof(example.text), " (try: yodel ping udp://%s)",
-			 endpoint_text(&at).text);
+		snprintf(example.text, sizeof(example.text), " (try: yodel ping %s://%s)",
+			 scheme, endpoint_text(&at).text);
 	else if (listener->kind == LISTENER_UDP)
-		snprintf(example.text, sizeof(example.text), " (try: yodel chat udp://%s lobby)",
-			 endpoint_text(&at).text);
+		snprintf(example.text, sizeof(example.text), " (try: yodel chat %s://%s lobby)",
+			 scheme, endpoint_text(&at).text);
 	return example;
 }
 
