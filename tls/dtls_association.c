@@ -155,7 +155,8 @@ void association_send(struct datagram_layer *layer, const struct flow *flow, str
 		      struct bytes body)
 {
 	struct dtls_server *server = container_of(layer, struct dtls_server, layer);
-	struct association *association = pool_at(&server->associations, (uint32_t)flow->association);
+	struct association *association =
+		pool_at(&server->associations, (uint32_t)flow->association);
 
 	if (!association->pipe.ssl || association->flow.association != flow->association ||
 	    !dtls_pipe_write(&association->pipe, head, body))

@@ -16,10 +16,8 @@ static const struct scheme {
 	enum listener_kind kind;
 	bool is_secure;
 } schemes[] = {
-	{ "tcp://", LISTENER_TCP, false },
-	{ "tls://", LISTENER_TCP, true },
-	{ "udp://", LISTENER_UDP, false },
-	{ "dtls://", LISTENER_UDP, true },
+	{ "tcp://", LISTENER_TCP, false }, { "tls://", LISTENER_TCP, true },
+	{ "udp://", LISTENER_UDP, false }, { "dtls://", LISTENER_UDP, true },
 	{ "unix:", LISTENER_UNIX, false },
 };
 

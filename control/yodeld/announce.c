@@ -30,8 +30,8 @@ static struct example example_for(const struct listener *listener)
 		snprintf(example.text, sizeof(example.text), " (try: nc %s %u)",
 			 ip_text(&at.ip).text, at.port);
 	else if (listener->kind == LISTENER_UDP && listener->service->id == SERVICE_ECHO)
-		snprintf(example.text, sizeof(example.text), " (try: yodel ping %s://%s)",
-			 scheme, endpoint_text(&at).text);
+		snprintf(example.text, sizeof(example.text), " (try: yodel ping %s://%s)", scheme,
+			 endpoint_text(&at).text);
 	else if (listener->kind == LISTENER_UDP)
 		snprintf(example.text, sizeof(example.text), " (try: yodel chat %s://%s lobby)",
 			 scheme, endpoint_text(&at).text);

@@ -15,8 +15,8 @@
 #include "base/counters/http.h"
 #include "base/counters/resp.h"
 #include "base/counters/sockets.h"
-#include "base/counters/tokens.h"
 #include "base/counters/tls.h"
+#include "base/counters/tokens.h"
 #include "base/counters/websocket.h"
 #include "base/macros.h"
 

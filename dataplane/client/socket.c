@@ -192,7 +192,8 @@ static bool tunnel_hears(struct client_socket *socket, const struct url_address 
 		socket->peer = socket->server.addresses[i];
 		socket->has_peer = is_same_address(&socket->peer, sender);
 	}
-	return socket->tunnel.pipe.ssl && socket->has_peer && is_same_address(&socket->peer, sender);
+	return socket->tunnel.pipe.ssl && socket->has_peer &&
+	       is_same_address(&socket->peer, sender);
 }
 
 /* Who sent a plain datagram is not checked: what proves it is the unguessable id that it has. */

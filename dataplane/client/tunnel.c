@@ -13,8 +13,8 @@
 static const char *openssl_reason(void)
 {
 	unsigned long code = ERR_peek_error();
-	const char *reason =
-		ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
+	const char *reason = ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code))
+						    : ERR_reason_error_string(code);
 
 	return reason ? reason : "the server ended it";
 }

@@ -83,7 +83,10 @@ static int resolve_host(struct url *url, const char *authority, struct error *er
 int url_resolve(struct url *url, const char *text, struct error *error)
 {
 	static const char *const prefixes[] = {
-		[URL_UDP] = "udp://", [URL_TCP] = "tcp://", [URL_UNIX] = "unix:", [URL_DTLS] = "dtls://",
+		[URL_UDP] = "udp://",
+		[URL_TCP] = "tcp://",
+		[URL_UNIX] = "unix:",
+		[URL_DTLS] = "dtls://",
 	};
 
 	for (enum url_scheme scheme = 0; scheme < ARRAY_SIZE(prefixes); scheme++) {
@@ -95,8 +98,9 @@ int url_resolve(struct url *url, const char *text, struct error *error)
 		return (scheme == URL_UNIX ? resolve_path : resolve_host)(url, rest, error);
 	}
 	if (strstr(text, "://"))
-		return error_set(error, -EPROTONOSUPPORT,
-				 "this client does not speak %.*s://; use a udp:// or dtls:// listener",
-				 (int)strcspn(text, ":"), text);
+		return error_set(
+			error, -EPROTONOSUPPORT,
+			"this client does not speak %.*s://; use a udp:// or dtls:// listener",
+			(int)strcspn(text, ":"), text);
 	return error_set(error, -EINVAL, "expected a URL, such as udp://127.0.0.1:9002");
 }

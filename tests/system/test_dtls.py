@@ -65,9 +65,9 @@ def assert_echoes(client: subprocess.Popen[bytes], line: bytes = b"hello\n") -> 
 
 
 def client_hello(cookie: bytes = b"", nonce: int = 0) -> bytes:
-    """One cipher, ECDHE-ECDSA-AES128-GCM-SHA256, and one signature, ECDSA with SHA-256."""
+    """Offers only ECDHE-ECDSA-AES128-GCM-SHA256, ECDSA with SHA-256, and P-256."""
     body = (b"\xfe\xfd" + bytes([nonce] * 32) + bytes([0, len(cookie)]) + cookie
-            + bytes.fromhex("0002c02b 0100 0008 000d000400020403"))
+            + bytes.fromhex("0002c02b 0100 0010 000d000400020403 000a000400020017"))
     size, number = len(body).to_bytes(3), int(bool(cookie))
     message = b"\x01" + size + number.to_bytes(2) + bytes(3) + size + body
     return b"\x16\xfe\xfd" + number.to_bytes(8) + len(message).to_bytes(2) + message

@@ -72,7 +72,8 @@ int channel_open(struct channel *channel, const struct call *call, struct error 
 	if (failure)
 		return failure;
 	if (url.scheme == URL_DTLS && call->size_bytes > DTLS_PAYLOAD_MAX)
-		return error_set(error, -EINVAL, "with DTLS, --size is at most %d", DTLS_PAYLOAD_MAX);
+		return error_set(error, -EINVAL, "with DTLS, --size is at most %d",
+				 DTLS_PAYLOAD_MAX);
 	failure = tunnel_init(&channel->tunnel, &url, &call->dtls, error);
 	if (failure)
 		return failure;
@@ -99,7 +100,8 @@ void channel_close(struct channel *channel)
 int channel_send(struct channel *channel, struct bytes bytes)
 {
 	if (channel->tunnel.context)
-		return dtls_pipe_write(&channel->tunnel.pipe, bytes, bytes_of(NULL, 0)) ? 0 : -EPIPE;
+		return dtls_pipe_write(&channel->tunnel.pipe, bytes, bytes_of(NULL, 0)) ? 0
+											: -EPIPE;
 	return send(channel->fd, bytes.data, bytes.len, 0) < 0 ? -errno : 0;
 }
 

@@ -19,4 +19,5 @@ void channel_close(struct channel *channel);
 int channel_send(struct channel *channel, struct bytes bytes);
 /* Reads one datagram, or some of a stream. Returns its length, -ETIMEDOUT, -EINTR, -ECONNRESET at
  * the end, or another negative errno. */
-ssize_t channel_receive(struct channel *channel, uint8_t *buffer, size_t size, uint64_t deadline_ns);
+ssize_t channel_receive(struct channel *channel, uint8_t *buffer, size_t size,
+			uint64_t deadline_ns);

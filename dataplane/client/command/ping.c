@@ -141,7 +141,8 @@ int ping_run(const struct call *call)
 
 	if (failure) {
 		say("%s: %s", call->url, error.text);
-		return failure == -EINVAL || failure == -EPROTONOSUPPORT ? EXIT_USAGE : EXIT_FAILURE;
+		return failure == -EINVAL || failure == -EPROTONOSUPPORT ? EXIT_USAGE
+									 : EXIT_FAILURE;
 	}
 	ping.call = call;
 	status = measure(&ping);
