@@ -1,4 +1,5 @@
 /* An association's life, and its records. */
+#include "core/sources.h"
 #include "tls/dtls_server.h"
 
 /* An id is a slot of the pool, below the number of times that the slot has been taken. */
@@ -61,16 +62,23 @@ static uint64_t next_id(const struct dtls_server *server, const struct associati
 struct association *association_open(struct dtls_server *server, const struct flow *flow,
 				     uint64_t hash)
 {
+	bool is_limited = source_is_limited(server->shard, &flow->remote.ip);
 	struct association *association;
 	uint64_t id;
 
-	if (!reserve(server, hash))
+	if (is_limited && source_enter(server->shard, &flow->remote.ip))
 		return NULL;
+	if (!reserve(server, hash)) {
+		if (is_limited)
+			source_leave(server->shard, &flow->remote.ip);
+		return NULL;
+	}
 	association = pool_take(&server->associations); /* it has a slot for each connection */
 	id = next_id(server, association);
 	*association = (struct association){ .pipe.send = send_record,
 					     .server = server,
 					     .flow = *flow,
+					     .holds_source = is_limited,
 					     .nonce = server->gate.nonce,
 					     .heard_ns = server->shard->now_ns };
 	association->flow.association = id;
@@ -88,6 +96,8 @@ void association_forget(struct association *association)
 	dtls_pipe_close(&association->pipe);
 	dtls_owners_release(server->owners, association->in_table.hash);
 	table_remove(&server->by_flow, &server->shard->heap, &association->in_table);
+	if (association->holds_source)
+		source_leave(server->shard, &association->flow.remote.ip);
 	pool_give(&server->associations, association);
 	server->shard->hub->usage.sessions--;
 	shard_count(server->shard, dtls_closed, 1);

@@ -47,6 +47,7 @@ struct association {
 	struct table_node in_table;
 	struct timer timer;
 	uint64_t heard_ns; /* or when its handshake began */
+	bool holds_source; /* a place under limits.source_connections */
 
 	/* Until the handshake is done. */
 	struct list in_handshakes, in_ready;

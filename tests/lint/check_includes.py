@@ -24,7 +24,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "client": [*BASE, "proto/datagram/wire*.h", "proto/datagram/link*.h",
                "tls/dtls_pipe.h", "tls/dtls_record.h"],
     "bpf": [*BASE, "filter/*", "core/listener.h", "core/settings.h"],
-    "tls": [*CARRIER, "proto/datagram/cookie.h"],
+    "tls": [*CARRIER, "core/sources.h", "proto/datagram/cookie.h"],
     "uring": [*CARRIER, "tls/*"],
     "packet": CARRIER,
     "xsk": [*CARRIER, "packet/*", "bpf/*"],

@@ -159,6 +159,16 @@ def test_associations_are_limited_and_expire(start: Start, ca: Authority) -> Non
     assert stats["dtls_expired"] == 1 and stats["sessions_refused"] > 0
 
 
+@pytest.mark.root
+def test_associations_count_against_their_source(veth: Lab, ca: Authority) -> None:
+    url = f"dtls://{veth.ipv4}:{ECHO_UDP_PORT}"
+    with Daemon(veth, options={"listen.echo": url, "limits.source_connections": 1,
+                               **ca.issue().options()}) as daemon:
+        assert yodel(daemon, "ping", url, "--insecure", "--count", "1", "--wait", "9s").stdout
+        assert_echoes(s_client(daemon, ca))
+        assert "no handshake" in yodel(daemon, "ping", url, "--insecure", "--wait", "300ms").stderr
+
+
 def test_the_server_is_verified(start: Start, ca: Authority, tmp_path: Path) -> None:
     daemon, stranger = start(), Authority(tmp_path, "stranger")
     cases: list[tuple[list[str | Path], str]] = [
