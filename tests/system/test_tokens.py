@@ -33,11 +33,19 @@ def run(name: str, *words: str | Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run([program(name), *words], capture_output=True, text=True, check=False)
 
 
+def encode(data: bytes) -> bytes:
+    return base64.urlsafe_b64encode(data).rstrip(b"=")
+
+
+def malformed_tokens() -> list[str]:
+    """With signatures as long as each kind of key's, so that they get as far as the library."""
+    headers = [b"{}", b"[]", b'{"alg":5}', b'{"alg":"ES256"}', b'{"alg":"RS256"}', b"[" * 2500]
+    return [b".".join(map(encode, (header, claims, bytes(size)))).decode()
+            for header in headers for claims in (b"{}", b"[" * 2500) for size in (32, 64, 256)]
+
+
 def signed_by_hand(algorithm: str, digest: str, secret: str) -> str:
     """PyJWT would refuse to take a public key for a secret."""
-    def encode(data: bytes) -> bytes:
-        return base64.urlsafe_b64encode(data).rstrip(b"=")
-
     text = b".".join(encode(json.dumps(part).encode())
                      for part in ({"alg": algorithm, "typ": "JWT"}, {"sub": "ann"}))
     return (text + b"." + encode(hmac.digest(secret.encode(), text, digest))).decode()
@@ -81,7 +89,7 @@ def test_each_key_has_one_algorithm(start_daemon: Start, tmp_path: Path) -> None
     wrong = [token("ann", key="", algorithm="none"), token("ann", algorithm="HS512"),
              token("ann", key=pairs["RS256"][0], algorithm="RS512"),
              signed_by_hand("none", "sha256", SECRET), signed_by_hand("RS256", "sha256", SECRET),
-             token("ann", key=as_saved.splitlines()[0][1:])]
+             token("ann", key=as_saved.splitlines()[0][1:]), *malformed_tokens()]
     for algorithm, (private, public) in pairs.items():
         bearer(daemon, token("ann", key=private, algorithm=algorithm)).close()
         (tmp_path / "private").write_text(private)
