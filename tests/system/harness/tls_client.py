@@ -73,6 +73,11 @@ class TlsSocket(socket.socket):
         del self._opened[:size]
         return data
 
+    def recv_into(self, buffer: Any, nbytes: int = 0, flags: int = 0) -> int:
+        data = self.recv(nbytes or len(buffer))
+        buffer[:len(data)] = data
+        return len(data)
+
     def shutdown(self, how: int) -> None:
         with self._lock, suppress(ssl.SSLWantReadError):
             self._open_locked()  # OpenSSL takes data that it meets while closing for an error
