@@ -35,6 +35,7 @@ test   python3-websockets      module  websockets
 test   iproute2                command ip
 test   nftables                command nft
 test   ethtool                 command ethtool
+test   openssl                 command openssl
 test   curl                    command curl
 test   wrk                     command wrk
 test   nginx-light             command nginx

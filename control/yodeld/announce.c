@@ -21,11 +21,14 @@ static struct example example_for(const struct listener *listener)
 	struct example example = { "" };
 
 	if (listener->kind == LISTENER_TCP && listener->service->id == SERVICE_HTTP)
-		snprintf(example.text, sizeof(example.text), " (try: http://%s/ in a browser)",
-			 endpoint_text(&at).text);
+		snprintf(example.text, sizeof(example.text), " (try: %s://%s/ in a browser)",
+			 listener->is_secure ? "https" : "http", endpoint_text(&at).text);
 	else if (listener->kind == LISTENER_TCP && listener->service->id == SERVICE_RESP)
-		snprintf(example.text, sizeof(example.text), " (try: redis-cli -h %s -p %u)",
-			 ip_text(&at.ip).text, at.port);
+		snprintf(example.text, sizeof(example.text), " (try: redis-cli%s -h %s -p %u)",
+			 listener->is_secure ? " --tls" : "", ip_text(&at.ip).text, at.port);
+	else if (listener->kind == LISTENER_TCP && listener->is_secure)
+		snprintf(example.text, sizeof(example.text), " (try: openssl s_client -quiet %s)",
+			 endpoint_text(&at).text);
 	else if (listener->kind == LISTENER_TCP)
 		snprintf(example.text, sizeof(example.text), " (try: nc %s %u)",
 			 ip_text(&at.ip).text, at.port);
