@@ -70,7 +70,8 @@ class TlsSocket(socket.socket):
             self._feed(super().recv(_CHUNK))
             self._open()
         data = bytes(self._opened[:size])
-        del self._opened[:size]
+        if not flags & socket.MSG_PEEK:
+            del self._opened[:size]
         return data
 
     def recv_into(self, buffer: Any, nbytes: int = 0, flags: int = 0) -> int:
