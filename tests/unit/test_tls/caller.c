@@ -99,7 +99,8 @@ struct caller *caller_dial(struct rig *rig, int version)
 
 	*caller = (struct caller){ .ssl = SSL_new(client_context), .window = SIZE_MAX };
 	assert_true(stream_open(&caller->stream, rig_shard(rig, 0), &transport,
-				&rig->listeners[RIG_ECHO_TCP], &(struct endpoint){ 0 }));
+				&rig->listeners[RIG_ECHO_TCP], &(struct endpoint){ 0 },
+				&(struct writer){ 0 }));
 	tls_link_init(&caller->link, worker, &caller->stream);
 	SSL_set_bio(caller->ssl, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
 	SSL_set_max_proto_version(caller->ssl, version);
