@@ -12,7 +12,7 @@ PROTO = [*CORE, "proto/*"]
 # An engine or a port carries bytes: it knows neither protocols nor rooms.
 CARRIER = [*BASE, "worker/engine.h", "worker/port.h", "core/datagram.h", "core/hub.h",
            "core/listener.h", "core/session.h", "core/settings.h", "core/shard.h", "core/stream.h",
-           "core/timer.h", "core/file.h"]
+           "core/timer.h", "core/file.h", "core/door.h"]
 
 # What each part may include from the others.
 MAY_INCLUDE: dict[str, list[str]] = {
