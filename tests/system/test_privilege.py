@@ -128,7 +128,7 @@ def test_a_key_that_the_user_cannot_read_is_warned_of(loopback: Lab, public: Pat
 
 
 def test_the_user_itself_may_start_it(loopback: Lab, public: Path) -> None:
-    options = {"server.user": USER.pw_uid, "server.control": "@yodel"}
+    options = {"server.user": str(USER.pw_uid), "server.control": "@yodel"}
     ambient = (*AS_USER, "--inh-caps=+net_raw", "--ambient-caps=+net_raw")
     with run_from(public, Daemon(loopback, options=options, wrapper=ambient)) as daemon:
         for thread in threads_of(loopback.server, daemon.pid):
