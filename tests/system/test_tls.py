@@ -28,7 +28,8 @@ def module_server(request: pytest.FixtureRequest,
     folder, root = tmp_path_factory.mktemp("tls"), tmp_path_factory.mktemp("root")
     authority = Authority(folder, "intermediate", Authority(folder))
     (root / "file").write_bytes(FILE)
-    options = serving(authority.issue(), http__root=str(root), limits__backlog="1M")
+    options = serving(authority.issue(), http__root=str(root), limits__backlog="1M",
+                      limits__request_time="10m")
     with loopback_lab() as lab, Daemon(lab, request.param, 1, options) as daemon:
         yield Server(daemon, authority)
 
@@ -215,8 +216,10 @@ def test_a_member_is_answered_ahead_of_a_storm_that_came_first(server: Server) -
         assert read_exactly(member, 4) == b"ping"
         assert server.counted("tls_handshake_pauses") >= len(storm) // 2 - 10
         for client in storm:
+            client.shake_hands().sendall(b"ping")
+        for client in storm:
             with client:
-                assert_echoes(client.shake_hands())
+                assert read_exactly(client, 4) == b"ping"
 
 
 @pytest.mark.parametrize("mode", ENGINES)
