@@ -88,7 +88,7 @@ static int make_stream_context(struct tls_credentials *credentials,
 				      options->min_version == TLS_VERSION_1_3 ? TLS1_3_VERSION
 									      : TLS1_2_VERSION);
 	SSL_CTX_set_alpn_select_cb(credentials->stream_context, choose_protocol, NULL);
-	return 0;
+	return tls_kernel_prepare(credentials, options->ktls, error);
 }
 
 /* Each may rely on those before it. */

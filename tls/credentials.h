@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
+#include "tls/kernel.h"
 
 struct shard;
 
@@ -29,6 +30,7 @@ struct tls_options {
 	const char *cert, *key, *client_ca;
 	enum tls_client_certs client_certs;
 	enum tls_version min_version;
+	enum tls_kernel_use ktls;
 	uint64_t handshakes_per_turn;
 };
 
@@ -41,6 +43,8 @@ struct tls_credentials {
 	enum tls_client_certs client_certs;
 	unsigned handshakes_per_turn;
 	SSL_CTX *stream_context;
+	bool wants_kernel;
+	unsigned kernel_ciphers; /* from kernel_keys_probe(); 0 if it is not wanted */
 };
 
 /* Gives one reference. An error begins with the key that is at fault. */

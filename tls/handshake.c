@@ -78,6 +78,7 @@ static void establish(struct tls_link *link)
 	link->phase = TLS_ESTABLISHED;
 	link_count(link, tls_handshakes, 1);
 	link_count(link, tls_resumptions, SSL_session_reused(link->ssl) == 1);
+	offload_plan(link);
 	stream_begin_service(link->stream);
 }
 

@@ -35,6 +35,7 @@ void link_end(struct tls_link *link)
 	if (link->phase == TLS_HANDSHAKING)
 		handshake_leave(link);
 	link->phase = TLS_ENDED;
+	offload_wipe(link);
 	SSL_free(link->ssl);
 	link->ssl = NULL;
 	wire_drop(link, &link->held);

@@ -13,6 +13,7 @@
 #include <openssl/types.h>
 
 #include "core/stream.h"
+#include "tls/kernel.h"
 
 /* How much of a file to read for one tls_link_seal(); its records then fit a block of 64K. */
 #define TLS_FILE_CHUNK_BYTES (63 * KIB)
@@ -41,6 +42,7 @@ struct tls_link {
 
 	uint32_t records_under_key; /* sealed since the last KeyUpdate of ours */
 	uint32_t control_second, control_records; /* how many came in that second */
+	struct tls_offload offload;
 };
 
 /* NULL when out of memory. */

@@ -40,10 +40,14 @@ static void note_control_record(struct tls_link *link, uint8_t type)
 	link_count(link, tls_control_records, 1);
 	link->control_records = second == link->control_second ? link->control_records + 1 : 1;
 	link->control_second = second;
-	if (type == SSL3_RT_HANDSHAKE || link->control_records > CONTROL_RECORDS_MAX)
+	if (type == SSL3_RT_HANDSHAKE || link->control_records > CONTROL_RECORDS_MAX) {
 		refuse_record(link);
-	else if (link->sealed)
+	} else if (offload_owes_new_key(link)) {
+		deliver(link);
+		offload_retire(link);
+	} else if (link->sealed) {
 		session_mark_dirty(link_session(link));
+	}
 }
 
 static void open_record(struct tls_link *link, struct bytes record)

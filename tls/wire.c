@@ -66,11 +66,14 @@ static int write_wire(BIO *bio, const char *data, size_t len, size_t *count)
 	struct tls_link *link = BIO_get_data(bio);
 
 	BIO_clear_retry_flags(bio);
+	*count = len;
+	/* It is an alert, under a number that the kernel has used. The kernel seals it anew. */
+	if (link->offload.sending.place == TLS_IN_KERNEL)
+		return 1;
 	if (!wire_reserve(link, &link->sealed, len))
 		return 0;
 	block_append(link->sealed, bytes_of(data, len));
 	link->stream->layer_has_output = true;
-	*count = len;
 	return 1;
 }
 

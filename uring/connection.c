@@ -17,11 +17,32 @@ void connection_fail(struct connection *connection)
 	session_abort(session);
 }
 
+bool connection_seals(const struct connection *connection)
+{
+	return connection->is_secure &&
+	       connection_link(connection)->offload.sending.place != TLS_IN_KERNEL;
+}
+
+static bool kernel_opens(const struct connection *connection)
+{
+	return connection->is_secure &&
+	       connection_link(connection)->offload.receiving.place == TLS_IN_KERNEL;
+}
+
+bool connection_offload_input(struct connection *connection, bool is_receiving)
+{
+	if (!connection->is_secure || !tls_kernel_wants_receiving(connection_link(connection)))
+		return true;
+	if (!is_receiving)
+		tls_kernel_take_receiving(connection_link(connection), connection->fd);
+	return !is_receiving;
+}
+
 static void take_input(struct connection *connection, struct bytes wire)
 {
 	struct bytes bytes = stream_strip_preamble(&connection->stream, wire);
 
-	if (connection->is_secure)
+	if (connection->is_secure && !kernel_opens(connection))
 		tls_link_received(connection_link(connection), bytes);
 	else
 		stream_received(&connection->stream, bytes);
@@ -51,16 +72,22 @@ void connection_received(struct connection *connection, const void *data, ssize_
 		return;
 	if (result > 0)
 		take_input(connection, bytes_of(data, (size_t)result));
-	else
+	else if (!kernel_opens(connection) ||
+		 !tls_kernel_recover(connection_link(connection), connection->fd, (int)result))
 		take_end(connection, result == 0 && !connection->was_reset);
 	if (!stream_wants_input(stream))
 		connection_mark_dirty(connection);
 }
 
-static bool can_send(const struct connection *connection)
+/* Returns whether a send can start now, which is also when kTLS can take over. */
+static bool prepare_to_send(struct connection *connection)
 {
-	return !connection->offered && !connection->blocked &&
-	       connection->stream.session.state != SESSION_ABORTED;
+	if (connection->offered || connection->blocked ||
+	    connection->stream.session.state == SESSION_ABORTED)
+		return false;
+	if (connection->is_secure)
+		tls_kernel_take_sending(connection_link(connection), connection->fd);
+	return true;
 }
 
 static bool means_peer_left(ssize_t result)
@@ -72,9 +99,9 @@ unsigned connection_gather(struct connection *connection, struct iovec *vectors)
 {
 	unsigned count;
 
-	if (!can_send(connection))
+	if (!prepare_to_send(connection))
 		return 0;
-	count = connection->is_secure
+	count = connection_seals(connection)
 			? tls_link_gather(connection_link(connection), vectors)
 			: stream_gather(&connection->stream, vectors, SEND_VECTORS_MAX);
 	for (unsigned i = 0; i < count; i++)
@@ -86,7 +113,7 @@ static void report_sent(struct connection *connection, size_t count, bool has_le
 {
 	struct stream *stream = &connection->stream;
 
-	if (connection->is_secure) {
+	if (connection_seals(connection)) {
 		tls_link_sent(connection_link(connection), count);
 		if (has_left && stream_file(stream))
 			stream_discard(stream, stream_file(stream)->unsent);
@@ -94,6 +121,8 @@ static void report_sent(struct connection *connection, size_t count, bool has_le
 		stream_discard(stream, count);
 	} else {
 		stream_sent(stream, count);
+		if (connection->is_secure)
+			tls_kernel_sent(connection_link(connection), count);
 	}
 }
 
@@ -117,8 +146,8 @@ void connection_sent(struct connection *connection, ssize_t result)
 
 struct file *connection_offer_file(struct connection *connection)
 {
-	struct file *file = can_send(connection) ? stream_file(&connection->stream) : NULL;
-	size_t chunk_bytes = connection->is_secure ? TLS_FILE_CHUNK_BYTES : FILE_CHUNK_BYTES;
+	struct file *file = prepare_to_send(connection) ? stream_file(&connection->stream) : NULL;
+	size_t chunk_bytes = connection_seals(connection) ? TLS_FILE_CHUNK_BYTES : FILE_CHUNK_BYTES;
 
 	if (file)
 		connection->offered = (uint32_t)MIN(file->unsent, chunk_bytes);
@@ -170,6 +199,15 @@ static void lift_unsent_cap(struct connection *connection)
 		connection_unblock(connection);
 }
 
+static void follow_secure_close(struct connection *connection)
+{
+	struct tls_link *link = connection_link(connection);
+
+	tls_link_follow_close(link);
+	if (!tls_kernel_send_alert(link, connection->fd))
+		connection->blocked = true;
+}
+
 bool connection_follow_close(struct connection *connection)
 {
 	struct stream *stream = &connection->stream;
@@ -177,7 +215,7 @@ bool connection_follow_close(struct connection *connection)
 	if (stream->session.state == SESSION_OPEN || connection->offered || connection->starved)
 		return false;
 	if (connection->is_secure)
-		tls_link_follow_close(connection_link(connection));
+		follow_secure_close(connection);
 	if (stream_is_finished(stream))
 		return true;
 	if (connection->closing != CLOSING_SHUT && !stream_has_output(stream)) {

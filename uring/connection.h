@@ -61,6 +61,11 @@ static inline void connection_mark_dirty(struct connection *connection)
 /* Aborts it after an error on its socket. */
 void connection_fail(struct connection *connection);
 
+/* Whether its output passes through OpenSSL, so that its files must be read, not spliced. */
+bool connection_seals(const struct connection *connection);
+/* Hands receiving to kTLS if that is due. Returns false if the receive in flight must end first. */
+bool connection_offload_input(struct connection *connection, bool is_receiving);
+
 /* `result` is a count of bytes at `data`, 0 for the peer's end, or -errno. */
 void connection_received(struct connection *connection, const void *data, ssize_t result);
 
@@ -72,7 +77,7 @@ void connection_sent(struct connection *connection, ssize_t result);
 struct file *connection_offer_file(struct connection *connection);
 /* Ends that send, with a count of bytes, 0 if the file has ended early, or -errno. */
 void connection_sent_file(struct connection *connection, ssize_t result);
-/* The same for a secure connection, whose engine reads the file into `data` instead. */
+/* The same for one that seals, whose engine reads the file into `data` instead. */
 void connection_read_file(struct connection *connection, const void *data, ssize_t result);
 void connection_unblock(struct connection *connection);
 

@@ -170,7 +170,7 @@ static void send_file(struct connection *connection)
 {
 	struct file *file = connection_offer_file(connection);
 
-	if (file && connection->is_secure)
+	if (file && connection_seals(connection))
 		read_file(connection, file);
 	else if (file)
 		splice_file(connection, file);
@@ -204,6 +204,7 @@ static void serve_connection(struct poller *poller, struct connection *connectio
 		connection_mark_dirty(connection);
 		return;
 	}
+	connection_offload_input(connection, false);
 	received = recv(connection->fd, poller->input, sizeof(poller->input), 0);
 	connection_received(connection, poller->input, received < 0 ? -errno : received);
 }

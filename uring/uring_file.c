@@ -214,7 +214,7 @@ static void begin_chunk(struct uring *uring, struct conduit *conduit)
 	conduit->file = container_of(uring->files.queue.next, struct open_file, in_queue);
 	list_remove(&conduit->file->in_queue);
 	conduit->filled = conduit->drained = 0;
-	if (receiver_of(conduit->file)->is_secure)
+	if (connection_seals(receiver_of(conduit->file)))
 		start_read(uring, conduit);
 	else if (conduit->has_pipe)
 		fill(uring, conduit);

@@ -57,6 +57,8 @@ static void follow_input(struct uring *uring, struct connection *connection)
 	if (!stream_wants_input(&connection->stream)) {
 		if (connection->multishot)
 			throttle(uring, connection);
+	} else if (!connection_offload_input(connection, connection->awaits_readable)) {
+		cancel(connection, OPERATION_RECEIVE);
 	} else if (!connection->awaits_readable && !connection->starved) {
 		start_receive(uring, connection, !connection->throttled);
 	}

@@ -45,6 +45,9 @@ static const char *const client_certs_names[] = {
 static const char *const tls_version_names[] = {
 	[TLS_VERSION_1_2] = "1.2", [TLS_VERSION_1_3] = "1.3", NULL
 };
+static const char *const ktls_names[] = {
+	[TLS_KERNEL_AUTO] = "auto", [TLS_KERNEL_ON] = "on", [TLS_KERNEL_OFF] = "off", NULL
+};
 static const char *const level_names[] = {
 	[LOG_LEVEL_ERROR] = "error", [LOG_LEVEL_WARNING] = "warning", [LOG_LEVEL_INFO] = "info",
 	[LOG_LEVEL_DEBUG] = "debug", NULL
@@ -96,6 +99,8 @@ const struct key keys[] = {
 	  "With tls.client_ca, whether a client must show a certificate; a bad one always fails" },
 	{ "tls", "min_version", "1.2", LIVE(tls.min_version), CHOICE(tls_version_names),
 	  "The oldest version that tls:// listeners accept" },
+	{ "tls", "ktls", "auto", LIVE(tls.ktls), CHOICE(ktls_names),
+	  "Whether the kernel takes over after a handshake; on refuses to start if it cannot" },
 	{ "tls", "handshakes_per_turn", "2", LIVE(tls.handshakes_per_turn), NUMBER(COUNT, 1, 1024),
 	  "Handshakes that a worker begins before it serves its established clients again" },
 
