@@ -201,7 +201,7 @@ def test_a_member_is_answered_ahead_of_a_storm_that_came_first(server: Server) -
     with server.connect() as member, select.epoll() as arrivals:
         assert_echoes(member)
         storm = [server.dial() for _ in range(200)]
-        wait_until(lambda: server.daemon.status()["connections"] > len(storm), "all to connect")
+        wait_until(lambda: server.counted("sessions_opened") > len(storm), "all to connect")
         with frozen(server.daemon):
             for client in storm:
                 client.step()
