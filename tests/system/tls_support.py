@@ -52,6 +52,7 @@ class Server:
 def serving(identity: Identity, **options: str | int) -> dict[str, str | int]:
     """A Daemon's options. Write tls__min_version for tls.min_version."""
     return {**LISTENERS, **identity.options(),
+            "tls.ktls": "off",  # so that the host's kernel does not decide what is tested
             **{name.replace("__", "."): value for name, value in options.items()}}
 
 
