@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,7 +84,9 @@ def main(names: list[str]) -> int:
     total: Counter[str] = Counter()
     for name in names:
         print(f"== {name}", flush=True)
+        start = time.monotonic()
         total += run(SUITES[name])
+        print(f"== {name} took {time.monotonic() - start:.0f} s, its build included", flush=True)
     print(f"{total['passed']} passed, {total['failed']} failed, {total['skipped']} skipped")
     return 1 if total["failed"] or not total else 0
 
