@@ -27,9 +27,9 @@ static struct prefix read_prefix(const struct nlattr *ip, unsigned len, bool is_
 	return prefix;
 }
 
-static int add_rule(struct routes *routes, const struct rule *rule)
+static int add_rule(struct routes *routes, const struct route_rule *rule)
 {
-	struct rule *rules;
+	struct route_rule *rules;
 
 	if (routes->rule_count == ROUTES_MAX)
 		return -E2BIG;
@@ -78,7 +78,7 @@ static int take_rule(const struct nlmsghdr *message, void *context)
 	const struct fib_rule_hdr *info = mnl_nlmsg_get_payload(message);
 	const struct nlattr *suppressed = rule_attribute(message, FRA_SUPPRESS_PREFIXLEN);
 	bool is_v4 = info->family == AF_INET;
-	struct rule rule = { .is_v4 = is_v4, .is_opaque = true };
+	struct route_rule rule = { .is_v4 = is_v4, .is_opaque = true };
 
 	if (!family_is_ip(info->family))
 		return 0;
@@ -102,9 +102,9 @@ static int add_implied_rules(struct routes *routes, bool is_v4)
 	for (unsigned i = 0; i < routes->rule_count; i++)
 		if (routes->rules[i].is_v4 == is_v4)
 			return 0;
-	return add_rule(routes, &(struct rule){ .is_v4 = is_v4, .table = RT_TABLE_LOCAL })
+	return add_rule(routes, &(struct route_rule){ .is_v4 = is_v4, .table = RT_TABLE_LOCAL })
 		       ?: add_rule(routes,
-				   &(struct rule){ .is_v4 = is_v4, .table = RT_TABLE_MAIN });
+				   &(struct route_rule){ .is_v4 = is_v4, .table = RT_TABLE_MAIN });
 }
 
 static int read_rules(struct routes *routes, struct netlink *netlink)

@@ -111,7 +111,7 @@ static const struct route *search_table(const struct routes *self, uint32_t tabl
 	return route;
 }
 
-static bool rule_matches(const struct rule *rule, const struct flow *flow)
+static bool rule_matches(const struct route_rule *rule, const struct flow *flow)
 {
 	return rule->is_v4 == ip_is_v4(&flow->local) &&
 	       prefix_contains(&rule->from, &flow->local) &&
@@ -121,7 +121,7 @@ static bool rule_matches(const struct rule *rule, const struct flow *flow)
 static const struct route *follow_rules(const struct routes *self, const struct flow *flow)
 {
 	for (unsigned i = 0; i < self->rule_count; i++) {
-		const struct rule *rule = &self->rules[i];
+		const struct route_rule *rule = &self->rules[i];
 		const struct route *route;
 
 		if (!rule_matches(rule, flow))

@@ -23,7 +23,7 @@ struct hop {
 	uint16_t mtu; /* 0 for a miss */
 };
 
-struct rule {
+struct route_rule {
 	bool is_v4;
 	bool is_opaque; /* only the kernel knows what becomes of a flow from `from` to `to` */
 	struct prefix from, to;
@@ -64,7 +64,7 @@ struct route_group {
 
 /* Zeroed, it is empty. It owns its arrays, which come from malloc and are in the kernel's order. */
 struct routes {
-	struct rule *rules;
+	struct route_rule *rules;
 	struct route *routes;
 	struct neighbour *neighbours;
 	struct route_group *groups;

@@ -27,13 +27,13 @@ static struct network *network_of(const struct route *routes, unsigned count)
 	struct routes *made = &network->routes;
 
 	network->station = station_for(LINK_INTERFACE, NULL, 0);
-	*made = (struct routes){ .rules = malloc(sizeof(struct rule)),
+	*made = (struct routes){ .rules = malloc(sizeof(struct route_rule)),
 				 .routes = calloc(count, sizeof(struct route)),
 				 .neighbours = calloc(count, sizeof(struct neighbour)),
 				 .rule_count = 1,
 				 .route_count = count,
 				 .neighbour_count = count };
-	made->rules[0] = (struct rule){ .is_v4 = true, .table = TABLE };
+	made->rules[0] = (struct route_rule){ .is_v4 = true, .table = TABLE };
 	for (unsigned i = 0; i < count; i++) {
 		made->routes[i] = (struct route){ .table = TABLE,
 						  .is_v4 = true,
