@@ -28,11 +28,15 @@ static struct move claim_of(const struct dtls_gate *gate)
 	return (struct move){ &gate->nonce, gate->flow, IMPOSSIBLE_MOVES };
 }
 
+/* OpenSSL also asks for an association whose hello has no cookie once it is reassembled. The gate's
+ * flow is gone by then, and no honest client does that, so the handshake fails. */
 static int make_cookie(SSL *ssl, unsigned char *cookie, unsigned *len)
 {
 	struct dtls_gate *gate = gate_of(ssl);
 	struct move claim = claim_of(gate);
 
+	if (ssl != gate->pipe.ssl)
+		return false;
 	*len = sizeof(struct move_token);
 	memcpy(cookie, cookie_make_token(&gate->jar, &claim).bytes, *len);
 	return true;

@@ -110,6 +110,19 @@ def test_nothing_is_kept_or_amplified_before_the_cookie(start: Start) -> None:
         assert daemon.status()["connections"] == 1
 
 
+def test_a_hello_cannot_take_back_its_cookie(start: Start) -> None:
+    """Its first fragment passes the gate, and then it comes whole, with no cookie."""
+    daemon = start()
+    with connect(daemon) as client:
+        fragment, whole = bytearray(client_hello(fetch_cookie(client))), bytearray(client_hello())
+        fragment[RECORD_HEAD + 3] += 1  # the message's length
+        whole[RECORD_HEAD - 3], whole[RECORD_HEAD + 5] = 2, 1  # the record's number, and its own
+        client.send(fragment)
+        client.send(whole)
+        await_count(daemon, "dtls_handshakes_failed")
+    assert daemon.stats()["dtls_cookies"] == 1 and daemon.status()["connections"] == 0
+
+
 def test_a_handshake_is_repeated_and_then_timed_out(start: Start) -> None:
     daemon = start({"limits.request_time": "1s", "datagram.size": 700})
     with connect(daemon) as client:
