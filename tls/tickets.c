@@ -68,7 +68,13 @@ static bool apply_key(const struct ticket_key *key, const uint8_t *iv, EVP_CIPHE
 	       EVP_MAC_init(mac, key->mac_key, sizeof(key->mac_key), parameters);
 }
 
-/* A TLS 1.3 client uses a ticket once, so it always gets another. */
+/* A TLS 1.3 client uses a ticket once, so it gets another. But a chain of them would let a client
+ * in for ever on a certificate that has expired. */
+static bool earns_new_ticket(const SSL *ssl)
+{
+	return SSL_version(ssl) == TLS1_3_VERSION && SSL_get_verify_mode(ssl) == SSL_VERIFY_NONE;
+}
+
 static int prepare_ticket(SSL *ssl, uint8_t *name, uint8_t *iv, EVP_CIPHER_CTX *cipher,
 			  EVP_MAC_CTX *mac, int is_sealing)
 {
@@ -83,8 +89,7 @@ static int prepare_ticket(SSL *ssl, uint8_t *name, uint8_t *iv, EVP_CIPHER_CTX *
 	OPENSSL_cleanse(&key, sizeof(key));
 	if (!is_usable)
 		return TICKET_UNUSABLE;
-	return !is_sealing && SSL_version(ssl) == TLS1_3_VERSION ? TICKET_GOOD_BUT_RENEW
-								 : TICKET_GOOD;
+	return !is_sealing && earns_new_ticket(ssl) ? TICKET_GOOD_BUT_RENEW : TICKET_GOOD;
 }
 
 void tls_tickets_enable(SSL_CTX *context)

@@ -138,6 +138,19 @@ def test_client_certificates(start_daemon: Start, authority: Authority, rule: st
     assert not is_admitted(server, context, session)
 
 
+@pytest.mark.parametrize("verifies", [False, True])
+def test_resuming_does_not_prolong_trust_in_a_certificate(
+        start_daemon: Start, authority: Authority, verifies: bool) -> None:
+    options = serving(authority.issue(), tls__client_ca=str(authority.root) if verifies else "")
+    server = Server(start_daemon(options=options), authority)
+    context = authority.client_context(authority.issue("ann"), TLS_1_3)
+    session = first_session(server, context)
+    with server.connect(context=context, session=session) as client:
+        assert_echoes(client)
+        assert session and client.tls.session and client.tls.session_reused
+        assert (client.tls.session.id == session.id) == verifies
+
+
 def test_min_version_and_the_time_for_a_handshake(start_daemon: Start,
                                                   authority: Authority) -> None:
     options = serving(authority.issue(), tls__min_version="1.3", limits__request_time="1s")
