@@ -39,7 +39,8 @@ void link_end(struct tls_link *link)
 	SSL_free(link->ssl);
 	link->ssl = NULL;
 	wire_drop(link, &link->held);
-	/* The queue is the thread's, and what is left in it would be blamed on the next link. */
+	/* These are the thread's, and what is left in them would be taken for the next link's. */
+	link->worker->unread = bytes_of(NULL, 0);
 	ERR_clear_error();
 }
 

@@ -1,6 +1,7 @@
 #include "tests/unit/support/dice.h"
 #include "tests/unit/support/unit.h"
 #include "tests/unit/test_tls/caller.h"
+#include "tls/link_parts.h"
 
 #define ECHO_BYTES MIB
 #define STEPS_MAX 100000
@@ -147,6 +148,20 @@ static void a_key_is_replaced_before_it_wears_out(void **state)
 	callers_stop(*state);
 }
 
+/* OpenSSL refuses this one by the version in its header, and never asks for its body. */
+static void a_refused_record_leaves_nothing_for_another_link(void **state)
+{
+	static const uint8_t record[] = { SSL3_RT_APPLICATION_DATA, 3, 1, 0, 2, 'h', 'i' };
+	struct caller *caller;
+
+	callers_start(*state);
+	caller = caller_connect(*state, TLS1_2_VERSION);
+	tls_link_received(&caller->link, bytes_of(record, sizeof(record)));
+	assert_int_equal(rig_count(*state, tls_errors), 1);
+	assert_int_equal(caller->link.worker->unread.len, 0);
+	callers_stop(*state);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -156,6 +171,7 @@ int main(void)
 		rig_test(an_idle_link_holds_nothing_and_half_a_record_is_charged),
 		rig_test(a_flood_of_key_updates_ends_the_connection),
 		rig_test(a_key_is_replaced_before_it_wears_out),
+		rig_test(a_refused_record_leaves_nothing_for_another_link),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
