@@ -198,7 +198,7 @@ static bool waits_for_verifier(struct session *session)
 	if (session->shard->verifier.turn_cost < VERIFIER_TURN_COST || session->member_count ||
 	    name_is_vouched(session->name))
 		return false;
-	session_resume_later(session);
+	list_move_to_end(&session->shard->unverified, &session->in_waiting);
 	session_mark_dirty(session);
 	shard_count(session->shard, token_pauses, 1);
 	return true;

@@ -34,6 +34,7 @@ struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns)
 	list_init(&shard->dirty);
 	list_init(&shard->starved);
 	list_init(&shard->resumable);
+	list_init(&shard->unverified);
 	glob_index_init(&shard->patterns);
 	screen_init(&shard->screen);
 	heap_init(&shard->heap);
@@ -139,6 +140,22 @@ void shard_spend(struct session *session, uint64_t steps)
 }
 
 /* Each of these takes its whole list first: a session that comes back waits for the next turn. */
+/* One that has had its turn goes behind those that have not, and the first has one whatever the
+ * others have spent, so no stream of tokens can keep a client out. */
+static void resume_unverified(struct shard *shard)
+{
+	struct verifier *verifier = &shard->verifier;
+	struct session *session;
+
+	while ((session = list_first(&shard->unverified, struct session, in_waiting))) {
+		verifier->turn_cost = MIN(verifier->turn_cost, VERIFIER_TURN_COST - 1);
+		list_remove(&session->in_waiting);
+		session->transport->resume(session);
+		if (verifier->turn_cost >= VERIFIER_TURN_COST)
+			return;
+	}
+}
+
 static void resume_sessions(struct shard *shard)
 {
 	struct session *session;
@@ -149,6 +166,7 @@ static void resume_sessions(struct shard *shard)
 		list_remove(&session->in_waiting);
 		session->transport->resume(session);
 	}
+	resume_unverified(shard);
 	publish_commit(shard);
 }
 
@@ -166,7 +184,8 @@ static bool has_work(const struct shard *shard)
 {
 	return shard->draft.session || shard->deliveries.first || shard->handed_over.first ||
 	       !list_is_empty(&shard->dirty) || !list_is_empty(&shard->resumable) ||
-	       !inbox_is_empty(&shard->inbox) || memory_is_over_limit(shard);
+	       !list_is_empty(&shard->unverified) || !inbox_is_empty(&shard->inbox) ||
+	       memory_is_over_limit(shard);
 }
 
 void shard_begin_turn(struct shard *shard, uint64_t now_ns, int64_t wall_s)

@@ -37,6 +37,7 @@ struct shard {
 	struct list starved; /* sessions that wait for credit, or for limits.publish_rate */
 	struct table paces; /* see core/pace.h */
 	struct list resumable;
+	struct list unverified; /* sessions that wait for the verifier, longest first */
 	uint64_t sessions_made;
 	bool is_stopping; /* its sessions were closed, and no more should open */
 

@@ -15,8 +15,8 @@
 #define TOKEN_BYTES_MAX 8192
 
 /* A turn's budget, in units of what a short HMAC token costs. Past the first, clients that have yet
- * to authenticate wait for the next turn; past the second, which takes those that cannot wait,
- * every new token is refused. */
+ * to authenticate wait in line; past the second, which takes those that cannot wait, every
+ * new token is refused. */
 #define VERIFIER_TURN_COST 64
 #define VERIFIER_TURN_COST_MAX 512
 

@@ -344,6 +344,38 @@ static void a_crowd_takes_turns_while_members_are_served(void **state)
 		assert_string_equal(rig_take(crowd[i]), "+OK\r\n");
 }
 
+static void send_forgeries(struct rig_stream *stream, unsigned count)
+{
+	const char *line = auth_line(stream, signed_with(NEXT_SECRET, "{'sub':'eve'}"));
+
+	while (count--)
+		stream_received(&stream->stream, bytes_of_text(line));
+}
+
+/* A stranger's forgeries wait in line, and a member's use up each turn before the line moves. */
+static void forgeries_keep_nobody_out(void **state)
+{
+	static const char *const forgers[] = { NULL, "{'sub':'eve'}" };
+	struct rig *rig = start(state);
+
+	for (unsigned i = 0; i < ARRAY_SIZE(forgers); i++) {
+		struct rig_stream *forger = client(rig, 0, RIG_RESP_TCP, forgers[i]);
+		struct rig_stream *ann = client(rig, 0, RIG_RESP_TCP, NULL);
+
+		send_forgeries(forger, 2 * VERIFIER_TURN_COST);
+		stream_received(&ann->stream, bytes_of_text(auth_line(ann, numbered_token(i))));
+		assert_null(access_pass(&ann->stream.session));
+		for (unsigned turn = 0; turn < 3; turn++) {
+			struct shard *shard = rig_shard(rig, 0);
+
+			send_forgeries(forger, 2 * VERIFIER_TURN_COST);
+			shard_end_turn(shard);
+		}
+		assert_non_null(access_pass(&ann->stream.session));
+		rig_settle(rig);
+	}
+}
+
 static void those_that_cannot_wait_are_told_to_try_again(void **state)
 {
 	struct rig *rig = start(state);
@@ -372,6 +404,7 @@ int main(void)
 		rig_test(a_remembered_token_goes_with_its_key),
 		rig_test(a_ban_lasts_for_its_time),
 		rig_test(a_crowd_takes_turns_while_members_are_served),
+		rig_test(forgeries_keep_nobody_out),
 		rig_test(those_that_cannot_wait_are_told_to_try_again),
 	};
 
