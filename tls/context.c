@@ -34,7 +34,7 @@ static bool set_identity(SSL_CTX *context, const struct tls_credentials *credent
 /* Any certificate in the file is trusted, whether or not it is a root. */
 static bool ask_for_certificates(SSL_CTX *context, const struct tls_credentials *credentials)
 {
-	bool is_required = credentials->client_certs == TLS_CLIENT_CERTS_REQUIRED;
+	bool is_required = credentials->client_certs != TLS_CLIENT_CERTS_OPTIONAL;
 	X509_STORE *store = SSL_CTX_get_cert_store(context);
 
 	if (!credentials->client_authorities)

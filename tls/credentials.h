@@ -16,6 +16,7 @@
 struct shard;
 
 enum tls_client_certs {
+	TLS_CLIENT_CERTS_AUTO, /* required if there is a CA to check them by */
 	TLS_CLIENT_CERTS_REQUIRED,
 	TLS_CLIENT_CERTS_OPTIONAL,
 };

@@ -126,7 +126,7 @@ static int load_credentials(struct config *config, struct error *error)
 {
 	const struct tls_options *tls = &config->tls;
 
-	if (was_given(config, "tls", "client_certs") && !*tls->client_ca) {
+	if (tls->client_certs != TLS_CLIENT_CERTS_AUTO && !*tls->client_ca) {
 		error_format(error, "nobody is trusted to issue them; set tls.client_ca");
 		return blame(config, "tls", "client_certs", error);
 	}

@@ -40,7 +40,8 @@ static const char *const anonymous_names[] = {
 	[ANONYMOUS_AUTO] = "auto", NULL
 };
 static const char *const client_certs_names[] = {
-	[TLS_CLIENT_CERTS_REQUIRED] = "required", [TLS_CLIENT_CERTS_OPTIONAL] = "optional", NULL
+	[TLS_CLIENT_CERTS_AUTO] = "auto", [TLS_CLIENT_CERTS_REQUIRED] = "required",
+	[TLS_CLIENT_CERTS_OPTIONAL] = "optional", NULL
 };
 static const char *const tls_version_names[] = {
 	[TLS_VERSION_1_2] = "1.2", [TLS_VERSION_1_3] = "1.3", NULL
@@ -95,8 +96,8 @@ const struct key keys[] = {
 	  "The certificate's private key, with no passphrase" },
 	{ "tls", "client_ca", "", LIVE(tls.client_ca), TEXT("a PEM file"),
 	  "Who may issue clients' certificates; empty asks clients for none" },
-	{ "tls", "client_certs", "required", LIVE(tls.client_certs), CHOICE(client_certs_names),
-	  "With tls.client_ca, whether a client must show a certificate; a bad one always fails" },
+	{ "tls", "client_certs", "auto", LIVE(tls.client_certs), CHOICE(client_certs_names),
+	  "Whether a client must show a certificate; auto is required with tls.client_ca" },
 	{ "tls", "min_version", "1.2", LIVE(tls.min_version), CHOICE(tls_version_names),
 	  "The oldest version that tls:// listeners accept" },
 	{ "tls", "ktls", "auto", LIVE(tls.ktls), CHOICE(ktls_names),

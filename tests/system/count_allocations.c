@@ -1,11 +1,13 @@
-/* Preloaded into yodeld, this counts the allocations of every thread but the first, which is the
- * control thread. The count is the 64-bit word in the file that ALLOCATION_COUNT_FILE names. */
+/* Preloaded into yodeld, this counts the allocations of every thread but the control thread and the
+ * one that follows routes. The count is the 64-bit word in the file ALLOCATION_COUNT_FILE. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 void *libc_malloc(size_t size) __asm__("__libc_malloc");
@@ -28,7 +30,10 @@ __attribute__((constructor)) static void map_count(void)
 
 static void *counted(void *memory)
 {
-	if (gettid() != getpid())
+	char thread[16] = "";
+
+	prctl(PR_GET_NAME, thread);
+	if (gettid() != getpid() && strcmp(thread, "yodel-routes") != 0)
 		++*count;
 	return memory;
 }

@@ -39,11 +39,11 @@ def test_it_exports_what_the_header_declares_and_no_more(library: str, table: st
     assert sorted(re.findall(r"^\w+ [^A] (\w+)", listing, re.M)) == sorted(declared) != []
 
 
-def test_the_shared_library_is_versioned_and_needs_only_libc() -> None:
+def test_the_shared_library_is_versioned_and_needs_only_libc_and_openssl() -> None:
     headers = output_of("objdump", "--private-headers", program("libyodel.so"))
     assert re.findall(r"SONAME +(\S+)", headers) == ["libyodel.so.0"]
     assert [name for name in re.findall(r"NEEDED +(\S+)", headers)
-            if not name.startswith(("libc.", "ld-"))] == []
+            if not name.startswith(("libc.", "ld-", "libssl.", "libcrypto."))] == []
     assert "YODEL_0.1" in headers
 
 
@@ -118,7 +118,7 @@ def test_a_new_token_serves_the_session_and_the_next(start_daemon: Callable[...,
                                                      tmp_path: Path) -> None:
     (tmp_path / "renewer.c").write_text(RENEWER)
     output_of("cc", "-o", tmp_path / "renewer", tmp_path / "renewer.c", f"-I{CLIENT}",
-              program("libyodel.a"))
+              program("libyodel.a"), "-lssl", "-lcrypto")
     lab = start_daemon(options={"auth.key_file": key_file(tmp_path)}).lab
     events = lab.client.run(tmp_path / "renewer", f"udp://{lab.ipv4}:{CHAT_PORT}",
                             token_for_all("ann"), token("ann", lasts_s=3),

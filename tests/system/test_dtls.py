@@ -204,9 +204,10 @@ def test_the_server_is_verified(start: Start, ca: Authority, tmp_path: Path) -> 
 
 def test_a_client_certificate_can_be_required(start: Start, ca: Authority, tmp_path: Path) -> None:
     daemon = start({"tls.client_ca": str(ca.root)})
-    publish = ("pub", CHAT, "r", "--wait", "1h", "--ca", ca.root)
+    publish = ("pub", CHAT, "r", "--wait", "1h", "--ca", str(ca.root))
     known, unknown = ca.issue("client"), Authority(tmp_path, "stranger").issue()
-    for flags in ((), ("--cert", unknown.cert, "--key", unknown.key)):
+    attempts: list[list[str | Path]] = [[], ["--cert", unknown.cert, "--key", unknown.key]]
+    for flags in attempts:
         assert "refused the handshake" in yodel(daemon, *publish, *flags, text="x\n").stderr
     assert not yodel(daemon, *publish, "--cert", known.cert, "--key", known.key, text="x\n").stderr
     assert daemon.stats()["messages_published"] == 1
@@ -302,7 +303,7 @@ def test_datagrams_that_land_on_another_worker_are_handed_over(ca: Authority) ->
     with veth_lab(queues=1) as lab, Daemon(lab, workers=2, options={
             "listen.echo": f"dtls://{lab.ipv4}:{ECHO_UDP_PORT}",
             **ca.issue().options()}) as daemon:
-        clients = []
+        clients: list[subprocess.Popen[bytes]] = []
         while not all(each["dtls_handshakes"] for each in daemon.worker_stats()):
             assert len(clients) < 40
             clients.append(s_client(daemon, ca))

@@ -32,7 +32,7 @@ def dial(lab: Lab, port: int, kind: int = socket.SOCK_STREAM) -> socket.socket:
 
 
 def await_connections(daemon: Daemon, count: int) -> None:
-    wait_until(lambda: daemon.status()["connections"] == count, f"{count} connections")
+    wait_until(lambda: int(daemon.status()["connections"]) == count, f"{count} connections")
 
 
 @pytest.mark.threads
