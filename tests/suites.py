@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -22,6 +22,7 @@ class Suite:
     folder: str
     markers: str = ""
     sanitizer: str = ""
+    pick: str = ""  # pytest's -k, unless PICK is set
     spread: str = "load"  # pytest's --dist: "loadscope" keeps a file or class in one process
 
     def variables(self) -> dict[str, str]:
@@ -41,6 +42,13 @@ SUITES = {
     "system-asan": Suite("system-programs", "system", "not slow and not unsanitized", "asan"),
     "system-tsan": Suite("system-programs", "system",
                          "threads and not slow and not unsanitized and not dpdk", "tsan"),
+}
+# CI has time for only these parts of the longest suites.
+SUITES |= {
+    "vm-short": replace(SUITES["vm"], pick="Switched or test_tour or (test_ktls and not long)"),
+    "system-asan-short": replace(
+        SUITES["system-asan"],
+        pick="uring-2w or test_every_protocol or test_token_table or test_tls.py or test_http"),
 }
 
 
@@ -68,7 +76,8 @@ def run(suite: Suite) -> Counter[str]:
         pytest = subprocess.run(
             [sys.executable, "-m", "pytest", f"tests/{suite.folder}", "--quiet",
              f"--junitxml={report.name}", f"--numprocesses={len(os.sched_getaffinity(0))}",
-             f"--dist={suite.spread}", "-m", suite.markers, "-k", os.environ.get("PICK", "")],
+             f"--dist={suite.spread}", "-m", suite.markers,
+             "-k", os.environ.get("PICK") or suite.pick],
             env=os.environ | suite.variables())
         outcomes = count_outcomes(Path(report.name)) if report.read(1) else Counter()
     nothing_picked = 5

@@ -39,7 +39,7 @@ struct dtls_record dtls_record_peek(struct bytes datagram)
 	uint8_t type = cursor_u8(&in);
 	uint16_t version = cursor_be16(&in);
 	uint16_t epoch = cursor_be16(&in);
-	struct dtls_record record = { DTLS_FOREIGN };
+	struct dtls_record record = { .kind = DTLS_FOREIGN };
 	struct bytes body;
 
 	cursor_take(&in, SEQUENCE_BYTES);

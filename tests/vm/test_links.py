@@ -17,6 +17,7 @@ from harness.traffic import Conversation, await_kernel_share, echo_flows, echo_r
 from marks import in_modes
 
 from .guest import E1000, VIRTIO, VMXNET3, Guest
+from .support import ping
 
 SUBNET = Subnet("198.19.7.", "2001:db8:707::")
 
@@ -43,6 +44,7 @@ def vlan_lab(guest: Guest, uplink: str, trunk: str) -> Iterator[Lab]:
             guest.outside.ip(f"address add {address} dev {VMXNET3}")
             undo.callback(guest.outside.ip, f"address delete {address} dev {VMXNET3}")
         undo.callback(guest.outside.ip, f"neighbour flush dev {VMXNET3}")
+        ping(guest.outside, ipv4, ipv6)  # new links take a moment, and no echo is sent twice
         yield replace(guest.lab(VMXNET3), interface=trunk, ipv4=ipv4, ipv6=ipv6,
                       client_ipv4=client_ipv4, client_ipv6=client_ipv6)
 
