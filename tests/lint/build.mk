@@ -30,11 +30,14 @@ lint-mypy:
 
 lint-tidy: $(TIDY_STAMPS)
 
+# A ninth of the analyzer's default for each function, which costs a quarter of a CPU hour.
+TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=25000
+
 # The object stands for the file's headers, the generated ones too.
 $(BUILD)/lint/%.c.ok: $(BUILD)/obj/%.o .clang-tidy
 	$(call say,TIDY)
 	@mkdir -p $(@D)
-	$(Q)clang-tidy --quiet $*.c -- $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fno-caret-diagnostics
+	$(Q)clang-tidy --quiet $*.c -- $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(TIDY_FLAGS)
 	@touch $@
 
 # The example includes <yodel.h> as a user's program does.
