@@ -74,7 +74,9 @@ def test_the_list_of_keys_and_the_sample_are_valid_files(tmp_path: Path) -> None
     uncommented.write_text(re.sub(r"^;(?=\S)", "", sample.read_text(), flags=re.MULTILINE))
     for file in (listed, sample, uncommented):
         result = yodeld("-c", file)
-        assert (result.returncode, result.stderr) == (0, ""), file
+        # The sample's server.user cannot read pytest's folder, and --check rightly says so.
+        complaints = [line for line in result.stderr.splitlines() if "as server.user" not in line]
+        assert (result.returncode, complaints) == (0, []), file
 
 
 def test_check_opens_no_socket(start_daemon: Callable[..., Daemon], loopback: Lab) -> None:
