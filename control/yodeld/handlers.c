@@ -1,19 +1,14 @@
 #include "control/yodeld/handlers.h"
-#include "control/yodeld/device_report.h"
 
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "control/yodeld/ban_handler.h"
 #include "control/yodeld/daemon.h"
+#include "control/yodeld/device_report.h"
 #include "control/yodeld/filter_handler.h"
 #include "control/yodeld/mode_handler.h"
 #include "control/yodeld/user.h"
-
-static json_t *text_or_null(const char *text)
-{
-	return rpc_text(text && *text ? text : NULL);
-}
 
 static json_t *number(uint64_t value)
 {
@@ -61,9 +56,9 @@ static json_t *describe_bypass(const struct daemon *daemon)
 	if (!*options->interface && !*options->dpdk_device)
 		return json_null();
 	bypass = json_object();
-	json_object_set_new(bypass, "interface", text_or_null(options->interface));
-	json_object_set_new(bypass, "xdp_attachment", text_or_null(status.xdp_attachment));
-	json_object_set_new(bypass, "device", text_or_null(status.device));
+	json_object_set_new(bypass, "interface", rpc_text_or_null(options->interface));
+	json_object_set_new(bypass, "xdp_attachment", rpc_text_or_null(status.xdp_attachment));
+	json_object_set_new(bypass, "device", rpc_text_or_null(status.device));
 	json_object_set_new(bypass, "nic_taken", json_boolean(status.has_taken_nic));
 	json_object_set_new(bypass, "queues", number(status.queues));
 	json_object_set_new(bypass, "zero_copy", json_boolean(status.zero_copy));
@@ -111,7 +106,7 @@ static int handle_status(void *context, struct rpc_call *call)
 	json_object_set_new(status, "mode", json_string(mode_names[daemon_mode(daemon)]));
 	json_object_set_new(status, "revert_seconds", describe_trial(&daemon->trial));
 	json_object_set_new(status, "engine", json_string(mode_names[daemon->engine]));
-	json_object_set_new(status, "fallback_reason", text_or_null(daemon->fallback.text));
+	json_object_set_new(status, "fallback_reason", rpc_text_or_null(daemon->fallback.text));
 	json_object_set_new(status, "workers", number(hub->shard_count));
 	add_placement(daemon, status);
 	json_object_set_new(status, "connections", number(hub->usage.sessions));
