@@ -10,6 +10,7 @@ struct link_packet {
 	uint64_t sent_ns;
 	uint32_t sequence;
 	uint32_t transmission; /* its latest, among all of the link's */
+	uint32_t earlier_transmission; /* the one before that */
 	uint16_t len;
 	uint16_t consumed; /* by deliver(), of one that is held */
 	bool was_resent;

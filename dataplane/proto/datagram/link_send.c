@@ -23,19 +23,18 @@ static bool covers(const struct tally *tally, uint32_t sequence)
 	       tally->bitmap.data[offset / 8] & link_bitmap_bit(offset);
 }
 
-/* A repair has the same sequence as the original, so its acknowledgement gives no round trip, and
- * one that comes too soon is the original's, which says nothing about what was sent since. */
+/* A repair has the same sequence as the original, so its acknowledgement gives no round trip. One
+ * that comes too soon is taken for the earlier copy's. It must count for that much: if the path has
+ * got shorter, every one comes too soon, and each loss would wait for a probe of its own. */
 static void note_arrival(struct link *link, const struct link_packet *packet, struct tally *tally)
 {
 	uint64_t age_ns = tally->now_ns - packet->sent_ns;
+	bool is_too_soon = packet->was_resent && age_ns < link->congestion.rtt_min_ns;
+	uint32_t arrived = is_too_soon ? packet->earlier_transmission : packet->transmission;
 
-	tally->rtt_ns = NEVER;
-	if (packet->was_resent && age_ns < link->congestion.rtt_min_ns)
-		return;
-	if (wire_is_before(link->sender.arrived, packet->transmission))
-		link->sender.arrived = packet->transmission;
-	if (!packet->was_resent)
-		tally->rtt_ns = age_ns;
+	if (wire_is_before(link->sender.arrived, arrived))
+		link->sender.arrived = arrived;
+	tally->rtt_ns = packet->was_resent ? NEVER : age_ns;
 }
 
 static void release_covered(struct link *link, struct list *packets, struct tally *tally)
@@ -94,6 +93,7 @@ static void send_data(struct link *link, struct link_packet *packet, unsigned pl
 	struct link_sender *sender = &link->sender;
 
 	packet->sent_ns = sender->quiet_since_ns = now_ns;
+	packet->earlier_transmission = packet->transmission;
 	packet->transmission = ++sender->transmissions;
 	list_move_to_end(&sender->flight, &packet->node);
 	congestion_on_sent(&link->congestion, now_ns);
@@ -246,6 +246,7 @@ bool link_send(struct link *link, struct bytes frames, uint64_t now_ns)
 
 	if (!packet)
 		return false;
+	packet->transmission = link->sender.transmissions; /* in place of an earlier copy's */
 	link->sender.next++;
 	link->sender.in_flight++;
 	place = join_group(link, packet->sequence, frames);

@@ -85,6 +85,25 @@ static void a_lost_last_packet_is_repaired_by_a_probe(void **state UNUSED)
 	assert_int_equal(client->events[LINK_PROBED], 1);
 }
 
+/* Of 16 packets, the first 10, and then the repair of each. */
+static bool loses_a_run_twice(const struct wire_packet *packet, unsigned earlier)
+{
+	return packet->type == WIRE_DATA && (earlier < 10 || (earlier >= 16 && earlier < 26));
+}
+
+static void one_probe_finds_all_lost_repairs_after_the_path_got_shorter(void **state UNUSED)
+{
+	network_start(&network, (struct conditions){ .delay_ns = DELAY_NS,
+						     .message_bytes = FULL,
+						     .loses = loses_a_run_twice });
+	client->to_send = 16;
+	network_run_until(&network, network.now_ns + 3 * DELAY_NS);
+	assert_int_equal(client->events[LINK_REPAIRED], 10);
+	network.conditions.delay_ns /= 10;
+	network_finish(&network);
+	assert_int_equal(client->events[LINK_PROBED], 1);
+}
+
 static void parity_repairs_a_loss_with_no_round_trip(void **state UNUSED)
 {
 	/* The tenth packet is in the middle of a group, at the end of one, and alone in one. */
@@ -218,6 +237,7 @@ int main(void)
 		cmocka_unit_test(only_the_lost_packet_is_repaired_and_in_one_round_trip),
 		cmocka_unit_test(a_loss_that_one_packet_follows_is_found_by_time),
 		cmocka_unit_test(a_lost_last_packet_is_repaired_by_a_probe),
+		cmocka_unit_test(one_probe_finds_all_lost_repairs_after_the_path_got_shorter),
 		cmocka_unit_test(parity_repairs_a_loss_with_no_round_trip),
 		cmocka_unit_test(ten_percent_loss_each_way_still_moves_100000_messages_in_seconds),
 		cmocka_unit_test(a_bottleneck_is_filled_but_not_flooded),
