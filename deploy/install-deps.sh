@@ -64,6 +64,7 @@ bench  wrk                     command wrk
 bench  iproute2                command ip
 bench  nftables                command nft
 bench  ethtool                 command ethtool
+bench  gnuplot-nox             command gnuplot
 lint   clang-format            command clang-format
 lint   clang-tidy              command clang-tidy
 lint   shellcheck              command shellcheck

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import median
 
-from harness import Lab
+from harness import Daemon, Lab
 
 SERVER_CPU, GENERATOR_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 
@@ -29,6 +30,7 @@ class Server:
     lab: Lab
     pid: int
     ports: Mapping[str, int]  # by service
+    daemon: Daemon | None = None  # if it is Yodel
 
     def address(self, service: str) -> tuple[str, int]:
         return self.lab.ipv4, self.ports[service]
@@ -37,6 +39,7 @@ class Server:
 @dataclass(frozen=True)
 class Metric:
     unit: str
+    summarize: Callable[[Sequence[float]], float] = median  # over the rounds
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,26 @@ class Reading:
     """What one run found."""
     figures: Mapping[Metric, float]
     generator_was_the_limit: bool = False
+    steal_percent: float = 0  # of the CPU time, which a hypervisor withheld meanwhile
 
 
 Starter = Callable[[], AbstractContextManager[Server]]
 Load = Callable[[Server, Effort], Reading]
+
+
+@dataclass(frozen=True)
+class Target:
+    must: float | None
+    goal: float | None
+    is_ratio: bool = True  # to the first peer; otherwise it is for Yodel's own figure
+    is_floor: bool = False  # whether more is better, if there is no pair to tell that from
+
+    @property
+    def wants_more(self) -> bool:
+        return self.is_floor if self.must is None or self.goal is None else self.goal > self.must
+
+    def reaches(self, value: float, bound: float) -> bool:
+        return value >= bound if self.wants_more else value <= bound
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,35 +75,23 @@ class Trial:
     label: str
     start: Starter
     load: Load
-
-
-@dataclass(frozen=True)
-class Target:
-    """For a row's first metric. Whether more or less is better follows from the goal."""
-    must: float
-    goal: float
-    is_ratio: bool = True  # to the first peer; otherwise it is for Yodel's own figure
-
-    @property
-    def wants_more(self) -> bool:
-        return self.goal > self.must
-
-    def is_met_by(self, value: float) -> bool:
-        return value >= self.must if self.wants_more else value <= self.must
+    target: Target | None = None  # for the first metric, in a row that has Yodel in several modes
 
 
 @dataclass(frozen=True)
 class Row:
+    """In a table of ratios, Yodel is the first trial and any that has a target of its own."""
     name: str
     title: str
     metrics: Sequence[Metric]
     trials: Sequence[Trial]
-    target: Target | None = None
+    target: Target | None = None  # for the first metric
+    other_targets: Mapping[Metric, Target] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table of ratios sets each row's first trial against the others, each on a new server.
+    """A table of ratios sets Yodel against each row's other trials, each on a new server.
 
     In any other, the rows have the same labels, which become columns, and share their servers.
     """
@@ -95,4 +102,9 @@ class Table:
 
 
 # For each round, what a trial found, or None if that run does not count.
-Readings = Mapping[Trial, Sequence[Reading | None]]
+Rounds = Sequence[Reading | None]
+Readings = Mapping[Trial, Rounds]
+
+
+def values_of(rounds: Rounds, metric: Metric) -> list[float]:
+    return [reading.figures[metric] for reading in rounds if reading and metric in reading.figures]

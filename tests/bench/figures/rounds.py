@@ -4,8 +4,10 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from .model import Effort, Reading, Readings, Row, RunFailed, Starter, Table, Trial
+from .model import Effort, Reading, Readings, Row, RunFailed, Server, Starter, Table, Trial
 
 # The harness asserts, and a socket whose server fails raises one of the last two.
 FAILURES = (RunFailed, AssertionError, subprocess.TimeoutExpired, OSError, EOFError)
@@ -35,6 +37,19 @@ def _complain(turn: Turn, failure: Exception) -> None:
     print(f"{row.name}, {trial.label}: this run does not count: {failure}", file=sys.stderr)
 
 
+def _ticks() -> tuple[int, int]:
+    """The CPU time that a hypervisor has withheld, and all there has been."""
+    up_to_steal = list(map(int, Path("/proc/stat").read_text().split()[1:9]))
+    return up_to_steal[-1], sum(up_to_steal)
+
+
+def _run(trial: Trial, server: Server, effort: Effort) -> Reading:
+    before = _ticks()
+    reading = trial.load(server, effort)
+    stolen, passed = (now - then for now, then in zip(_ticks(), before))
+    return replace(reading, steal_percent=100 * stolen / max(passed, 1))
+
+
 def _sit(turns: Sequence[Turn], effort: Effort, heading: str) -> dict[Trial, Reading]:
     """Returns the runs that count. None does if the server fails to start, or to stop cleanly."""
     readings = {}
@@ -43,7 +58,7 @@ def _sit(turns: Sequence[Turn], effort: Effort, heading: str) -> dict[Trial, Rea
             for row, trial in turns:
                 _show_progress(f"{heading}: {row.name}, {trial.label}")
                 try:
-                    readings[trial] = trial.load(server, effort)
+                    readings[trial] = _run(trial, server, effort)
                 except FAILURES as failure:
                     _complain((row, trial), failure)
     except FAILURES as failure:

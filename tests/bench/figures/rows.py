@@ -10,11 +10,13 @@ from harness.hidden_device import hide_from_kernel
 from .company import DROPPED, AmongIdle, BesideFlood, UnderLoss
 from .costs import (EMPTY_MEMORY, IDLE_CPU, MEMBER_MEMORY, REQUEST_CPU, IdleMembers, gets_and_sets,
                     health_checks, no_traffic)
+from .curve import POINTS, RisingLoad
 from .flood import DENY_THE_FLOOD, FLOOD_RATE, BesideDeniedFlood
-from .generator import DELIVERY_CPU, P50, P99, P999, RATE, Generator
+from .generator import DELIVERY_CPU, LOST, P50, P99, P999, RATE, Generator
 from .model import Load, Metric, Row, Starter, Table, Target, Trial
 from .servers import (ASIO, EPOLL, NATS, NGINX, REDIS, SPINNING_EPOLL, TLS_ASIO, TLS_REDIS,
                       TLS_YODEL, Yodel)
+from .switching import WhileSwitching
 
 YODEL = Yodel()
 # CPU time is a cost only in a server that does not spin.
@@ -78,6 +80,18 @@ QUIET_ROOM = BesideFlood(quiet=resp("--rate 1000", 10, length=2, room="quiet", s
                          flood=resp("--window 1024", 100, room="flood", spins=False))
 among_rooms = partial(AmongIdle, resp("--window 64", 10), "SUBSCRIBE", "idle.{}")
 among_patterns = partial(AmongIdle, resp("--window 64", 10), "PSUBSCRIBE", "idle.{}.*")
+SWITCHING = WhileSwitching(
+    udp_echo("--rate 20000", 8, spins=False),
+    [line_chat("--rate 200", 5, room="lines", spins=False),
+     datagram_chat("--rate 200", 5, room="datagrams", spins=False)],
+    # Once in each of the six directions.
+    ("xdp", "dpdk", "uring", "dpdk", "xdp", "uring") if build.has_dpdk() else ("xdp", "uring"), 100)
+
+CURVES = Table("curves", "Latency against offered load", has_ratios=False, rows=[
+    Row("load-curve", "UDP echo on a veth pair, open loop", POINTS, [
+        Trial(mode, Yodel(mode, veth_lab), RisingLoad(udp_echo("", 8, length=0.25)))
+        for mode in BUILT_MODES]),
+])
 
 TABLES = [
     Table("peers", "Beside the peers, on loopback", [
@@ -108,7 +122,8 @@ TABLES = [
             beside(QUIET_ROOM, {"Redis": REDIS}), Target(0.5, 0.1)),
         Row("idle-memory", "Resident memory, 10,000 idle members", [MEMBER_MEMORY, EMPTY_MEMORY],
             [*beside(IdleMembers("resp", 10_000), {"Redis": REDIS}),
-             Trial("NATS", NATS, IdleMembers("nats", 10_000))], Target(400, 256, is_ratio=False)),
+             Trial("NATS", NATS, IdleMembers("nats", 10_000))], Target(400, 256, is_ratio=False),
+            {EMPTY_MEMORY: Target(32, None, is_ratio=False)}),
         Row("tls-idle-memory", "Resident memory, 2,000 idle members over TLS", [MEMBER_MEMORY],
             beside(IdleMembers("resp", 2000, over_tls=True), {"Redis": TLS_REDIS}, TLS_YODEL)),
     ]),
@@ -117,8 +132,16 @@ TABLES = [
         tenfold("rooms", 100_000, among_rooms(100_000), among_rooms(10_000)),
         tenfold("patterns", 10_000, among_patterns(10_000), among_patterns(1000)),
     ]),
+    Table("running", "At rest and while switching, on a veth pair", [
+        Row("idle-cpu", "CPU with no traffic", [IDLE_CPU], [
+            Trial(mode, Yodel(mode, veth_lab), no_traffic, Target(2, 0.1, is_ratio=False))
+            for mode in BUILT_MODES]),
+        Row("switch", "100 switches, under 20,000 UDP echoes a second and chat", [LOST, P99],
+            [Trial("Yodel", Yodel(network=veth_lab), SWITCHING)], Target(0, None, is_ratio=False),
+            {P99: Target(None, 1000, is_ratio=False)}),
+    ]),
+    CURVES,
     Table("modes", "The modes, on a veth pair", has_ratios=False, rows=[
-        in_each_mode("idle-cpu", "CPU with no traffic", [IDLE_CPU], no_traffic),
         in_each_mode("udp-echo", "UDP echo, 8 flows, 16 in flight each", [RATE],
                      udp_echo("--window 16", 8)),
         in_each_mode("udp-round-trip", "UDP round trip", [P50, P99], udp_echo()),
@@ -156,3 +179,9 @@ if build.has_dpdk():
         by_exception_path("echo", "TCP echo, 1 KiB, 64 connections", [RATE],
                           tcp_echo("--size 1K", 64, length=0.5)),
     ]))
+
+# These are shown as one.
+TARGET_TABLES = ("bypass", "peers", "scale", "running")
+TARGETS = Table("targets", "The targets", [row for name in TARGET_TABLES for table in TABLES
+                                           if table.name == name for row in table.rows])
+TABLES_AS_SHOWN = [TARGETS, *(table for table in TABLES if table.name not in TARGET_TABLES)]

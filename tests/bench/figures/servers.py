@@ -37,7 +37,7 @@ class Yodel:
             daemon = running.enter_context(Daemon(lab, self.mode, options=options, wrapper=PINNED))
             try:
                 with daemon.proving_mode():
-                    yield Server(lab, daemon.pid, YODEL_PORTS)
+                    yield Server(lab, daemon.pid, YODEL_PORTS, daemon)
             finally:
                 with redirect_stderr(io.StringIO()):  # where it copies its log
                     running.close()
