@@ -54,6 +54,21 @@ static inline void list_take_all(struct list *to, struct list *from)
 	list_remove(from);
 }
 
+/* Moves to the end of `to` all of `from` that follows `mark`, which is a node of it or its head. */
+static inline void list_move_after(struct list *to, struct list *from, struct list *mark)
+{
+	struct list *first = mark->next, *last = from->prev;
+
+	if (first == from)
+		return;
+	mark->next = from;
+	from->prev = mark;
+	first->prev = to->prev;
+	to->prev->next = first;
+	last->next = to;
+	to->prev = last;
+}
+
 /* These give NULL for an empty list. */
 #define list_first(list, type, field) \
 	(list_is_empty(list) ? NULL : container_of((list)->next, type, field))

@@ -10,10 +10,19 @@ static uint64_t reported_total(const struct shard *shard)
 	return atomic_load_explicit(&shard->hub->usage.memory_bytes, memory_order_relaxed);
 }
 
+static uint64_t known_total(const struct shard *shard)
+{
+	return reported_total(shard) - shard->memory.reported + shard->memory.held;
+}
+
 bool memory_is_over_limit(const struct shard *shard)
 {
-	return reported_total(shard) - shard->memory.reported + shard->memory.held >
-	       shard->settings->memory_bytes;
+	return known_total(shard) > shard->settings->memory_bytes;
+}
+
+bool memory_is_tight(const struct shard *shard)
+{
+	return known_total(shard) > shard->settings->memory_bytes / 2;
 }
 
 /* If only the total is over, another worker waits for this one to correct it. */

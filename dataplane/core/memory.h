@@ -27,6 +27,8 @@ static inline void memory_note_holder(struct memory_account *account, uint64_t p
 }
 
 bool memory_is_over_limit(const struct shard *shard);
+/* Whether more than half of limits.memory is in use. */
+bool memory_is_tight(const struct shard *shard);
 void memory_report(struct shard *shard);
 /* Closes this worker's largest holders, if the limit is passed and they are the largest of all. */
 void memory_enforce(struct shard *shard);

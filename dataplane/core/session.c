@@ -154,7 +154,7 @@ void session_flush(struct session *session)
 void session_mark_dirty(struct session *session)
 {
 	if (!list_is_linked(&session->in_dirty))
-		list_append(&session->shard->dirty, &session->in_dirty);
+		list_append(&session->shard->flushes.prompt, &session->in_dirty);
 }
 
 void session_resume_later(struct session *session)

@@ -31,7 +31,7 @@ struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns)
 	shard->index = index;
 	shard->now_ns = now_ns;
 	list_init(&shard->sessions);
-	list_init(&shard->dirty);
+	flush_queue_init(&shard->flushes);
 	list_init(&shard->starved);
 	list_init(&shard->resumable);
 	list_init(&shard->unverified);
@@ -89,10 +89,11 @@ static void sort_inbox(struct shard *shard)
 /* Returns how many members it looked at. */
 static size_t deliver_next(struct shard *shard)
 {
-	struct parcel *parcel = parcel_of(letter_queue_pop(&shard->deliveries));
-	size_t steps = fanout_deliver(shard, parcel);
+	struct letter *delivery = letter_queue_pop(&shard->deliveries);
+	struct list *mark = flush_mark(&shard->flushes);
+	size_t steps = fanout_deliver(shard, parcel_of(delivery));
 
-	parcel_opened(shard, parcel);
+	flush_follow_fanout(shard, mark, delivery, steps);
 	return steps;
 }
 
@@ -170,20 +171,10 @@ static void resume_sessions(struct shard *shard)
 	publish_commit(shard);
 }
 
-static void flush_sessions(struct shard *shard)
-{
-	struct session *session;
-	struct list due;
-
-	list_take_all(&due, &shard->dirty);
-	while ((session = list_first(&due, struct session, in_dirty)))
-		session_flush(session);
-}
-
 static bool has_work(const struct shard *shard)
 {
 	return shard->draft.session || shard->deliveries.first || shard->handed_over.first ||
-	       !list_is_empty(&shard->dirty) || !list_is_empty(&shard->resumable) ||
+	       !flush_queue_is_empty(&shard->flushes) || !list_is_empty(&shard->resumable) ||
 	       !list_is_empty(&shard->unverified) || !inbox_is_empty(&shard->inbox) ||
 	       memory_is_over_limit(shard);
 }

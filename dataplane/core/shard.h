@@ -10,6 +10,7 @@
 #include "base/heap.h"
 #include "base/pool.h"
 #include "base/table.h"
+#include "core/flush.h"
 #include "core/glob_index.h"
 #include "core/hub.h"
 #include "core/inbox.h"
@@ -33,7 +34,7 @@ struct shard {
 	void *service_state[SERVICES_MAX];
 
 	struct list sessions;
-	struct list dirty; /* sessions to flush */
+	struct flush_queue flushes;
 	struct list starved; /* sessions that wait for credit, or for limits.publish_rate */
 	struct table paces; /* see core/pace.h */
 	struct list resumable;
