@@ -13,8 +13,11 @@ $(BUILD)/peers/asio-echo: tests/bench/peers/asio_echo.cpp
 	@mkdir -p $(@D)
 	$(Q)$(CXX) -std=c++17 -O2 -DNDEBUG -Wall -Wextra -pthread -o $@ $< -lssl -lcrypto
 
+$(BUILD)/core-bench: $(call objects,tests/bench/core) $(ARCHIVE)
+	$(call link,$(LIBS))
+
 .PHONY: bench bench-peers
-bench-peers: $(addprefix $(BUILD)/peers/,epoll-echo asio-echo)
+bench-peers: $(BUILD)/core-bench $(addprefix $(BUILD)/peers/,epoll-echo asio-echo)
 
 # The test of `make bench` does not run under a sanitizer.
 system-programs: $(if $(SANITIZE),,bench-peers)
