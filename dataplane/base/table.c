@@ -1,13 +1,13 @@
 #include "base/table.h"
 
-#include <string.h>
-
 /* So few nodes are quicker to walk than to spread. */
 #define ONE_CHAIN_MAX 4
+/* Twice what it takes to end one halving before removals call for the next. */
+#define GROUPS_A_STEP 16
 
 static struct table_node **bucket_for(struct table *table, uint64_t hash)
 {
-	return table->buckets ? &table->buckets[hash & table->mask] : &table->only_bucket;
+	return (struct table_node **)table_bucket(table, hash);
 }
 
 static void link_node(struct table *table, struct table_node *node)
@@ -18,28 +18,46 @@ static void link_node(struct table *table, struct table_node *node)
 	*bucket = node;
 }
 
-/* `size` is a power of two. Out of memory, the table stays as it is. */
-static void resize(struct table *table, struct heap *heap, uint32_t size)
+/* New buckets are first written here, so their page faults are spread out too. */
+static void move_group(struct table *table)
 {
-	struct table resized = { .count = table->count };
+	uint32_t groups = (table->mask & table->former_mask) + 1, group = --table->unmoved;
 
-	if (size > ONE_CHAIN_MAX) {
-		resized.buckets = heap_alloc(heap, size * sizeof(void *));
-		if (!resized.buckets)
-			return;
-		memset(resized.buckets, 0, size * sizeof(void *));
-		resized.mask = size - 1;
-	}
-	for (uint32_t i = 0; i <= table->mask; i++) {
-		struct table_node *next;
+	for (uint64_t i = group; i <= table->mask; i += groups)
+		table->buckets[i] = NULL;
+	for (uint64_t i = group; i <= table->former_mask; i += groups) {
+		struct table_node *node = table->former ? table->former[i] : table->only_bucket;
 
-		for (struct table_node *node = table_chain(table, i); node; node = next) {
+		for (struct table_node *next; node; node = next) {
 			next = node->next;
-			link_node(&resized, node);
+			link_node(table, node);
 		}
 	}
-	heap_free(heap, table->buckets);
-	*table = resized;
+}
+
+static void continue_resize(struct table *table, struct heap *heap)
+{
+	for (unsigned i = 0; i < GROUPS_A_STEP && table->unmoved; i++)
+		move_group(table);
+	if (table->unmoved)
+		return;
+	heap_free(heap, table->former);
+	table->former = NULL;
+}
+
+/* `size` is a power of two. Out of memory, the table stays as it is. */
+static void begin_resize(struct table *table, struct heap *heap, uint32_t size)
+{
+	struct table_node **buckets = heap_alloc(heap, size * sizeof(void *));
+
+	if (!buckets)
+		return;
+	table->former = table->buckets;
+	table->former_mask = table->mask;
+	table->buckets = buckets;
+	table->mask = size - 1;
+	table->unmoved = (table->mask & table->former_mask) + 1;
+	continue_resize(table, heap);
 }
 
 void table_insert(struct table *table, struct heap *heap, struct table_node *node, uint64_t hash)
@@ -48,8 +66,18 @@ void table_insert(struct table *table, struct heap *heap, struct table_node *nod
 
 	node->hash = hash;
 	link_node(table, node);
-	if (++table->count > size)
-		resize(table, heap, size * 2);
+	table->count++;
+	if (table->unmoved)
+		continue_resize(table, heap);
+	else if (table->count > size)
+		begin_resize(table, heap, size * 2);
+}
+
+static void release_buckets(struct table *table, struct heap *heap)
+{
+	heap_free(heap, table->buckets);
+	heap_free(heap, table->former);
+	*table = (struct table){ 0 };
 }
 
 void table_remove(struct table *table, struct heap *heap, struct table_node *node)
@@ -60,6 +88,10 @@ void table_remove(struct table *table, struct heap *heap, struct table_node *nod
 	while (*link != node)
 		link = &(*link)->next;
 	*link = node->next;
-	if (--table->count < size / 8)
-		resize(table, heap, table->count ? size / 2 : 1);
+	if (--table->count == 0)
+		release_buckets(table, heap);
+	else if (table->unmoved)
+		continue_resize(table, heap);
+	else if (table->count < size / 8)
+		begin_resize(table, heap, size / 2);
 }

@@ -2,6 +2,7 @@
  *
  * A zeroed table is empty and ready, an empty one owns no memory, and inserting cannot fail: a
  * table that cannot grow just gets slower. Where clients choose the keys, hash them with a secret.
+ * A change of size is spread over the inserts and removals that follow, so none of them takes long.
  */
 #pragma once
 
@@ -17,6 +18,11 @@ struct table {
 	struct table_node *only_bucket;
 	uint32_t mask;
 	uint32_t count;
+
+	/* While the size changes. A node's group is its hash under the smaller of the two masks. */
+	struct table_node **former;
+	uint32_t former_mask;
+	uint32_t unmoved; /* the groups below this are still in `former` */
 };
 
 /* `heap` is the calling thread's own. */
@@ -31,9 +37,16 @@ static inline struct table_node *table_match(struct table_node *node, uint64_t h
 	return node;
 }
 
+static inline struct table_node *const *table_bucket(const struct table *table, uint64_t hash)
+{
+	if ((hash & table->mask & table->former_mask) < table->unmoved)
+		return &table->former[hash & table->former_mask];
+	return table->buckets ? &table->buckets[hash & table->mask] : &table->only_bucket;
+}
+
 static inline struct table_node *table_chain(const struct table *table, uint64_t hash)
 {
-	return table->buckets ? table->buckets[hash & table->mask] : table->only_bucket;
+	return *table_bucket(table, hash);
 }
 
 /* Declares `node` and walks it over the nodes that were inserted with `hash`. */

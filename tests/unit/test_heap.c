@@ -131,6 +131,32 @@ static void a_table_finds_what_it_holds_as_it_grows_and_shrinks(void **state UNU
 	heap_destroy(&heap);
 }
 
+/* The odds swing, so that it turns round in the middle of growing and of shrinking. */
+static void a_table_is_whole_while_its_size_changes(void **state UNUSED)
+{
+	static struct table_node nodes[4096];
+	struct dice dice = dice_seeded(7);
+	struct table table = { 0 };
+	unsigned steps_in_resizes = 0;
+	struct heap heap;
+
+	heap_init(&heap);
+	for (unsigned step = 0; step < 100000 || table.count; step++) {
+		bool is_rising = step < 100000 && step / 10000 % 2 == 0;
+
+		if (table.count < ARRAY_SIZE(nodes) && dice_chance(&dice, is_rising ? 70 : 25))
+			table_insert(&table, &heap, &nodes[table.count], dice_roll(&dice, 1 << 30));
+		else if (table.count)
+			table_remove(&table, &heap, &nodes[table.count - 1]);
+		steps_in_resizes += table.unmoved != 0;
+		for (uint32_t i = 0; table.unmoved && i < table.count; i++)
+			assert_true(holds(&table, &nodes[i], nodes[i].hash));
+	}
+	assert_true(steps_in_resizes > 1000);
+	assert_int_equal(heap.used_bytes, 0);
+	heap_destroy(&heap);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -139,6 +165,7 @@ int main(void)
 		cmocka_unit_test(memory_freed_elsewhere_finds_its_way_home),
 		cmocka_unit_test(a_pool_is_bounded_and_keeps_what_a_free_slot_held),
 		cmocka_unit_test(a_table_finds_what_it_holds_as_it_grows_and_shrinks),
+		cmocka_unit_test(a_table_is_whole_while_its_size_changes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
