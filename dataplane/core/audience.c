@@ -13,6 +13,23 @@ struct audience *audience_find(const struct shard *shard, struct bytes name, uin
 	return NULL;
 }
 
+/* With many rooms or many workers, most audiences are tiny. Their seats go behind the name, in what
+ * the heap rounded up, which saves an allocation and a cache miss. */
+static void use_spare_seats(struct audience *audience)
+{
+	size_t used = roundup(sizeof(*audience) + audience->entry.glob.len, sizeof(void *));
+
+	audience->seats = (struct member **)((char *)audience + used);
+	audience->capacity =
+		(uint32_t)MIN((heap_size_of(audience) - used) / sizeof(void *), SEATS_MIN / 2);
+}
+
+static void free_seats(struct shard *shard, struct audience *audience)
+{
+	if (audience->capacity >= SEATS_MIN)
+		heap_free(&shard->heap, audience->seats);
+}
+
 static struct audience *create(struct shard *shard, struct bytes name, uint64_t hash,
 			       enum space space)
 {
@@ -23,6 +40,7 @@ static struct audience *create(struct shard *shard, struct bytes name, uint64_t 
 	*audience = (struct audience){ .space = space,
 				       .entry.glob = bytes_of(audience->name, name.len) };
 	bytes_copy(audience->name, name);
+	use_spare_seats(audience);
 	if (space == SPACE_PATTERNS &&
 	    !glob_index_add(&shard->patterns, &shard->heap, &audience->entry)) {
 		heap_free(&shard->heap, audience);
@@ -37,7 +55,7 @@ static void destroy(struct shard *shard, struct audience *audience)
 	if (audience->space == SPACE_PATTERNS)
 		glob_index_remove(&shard->patterns, &shard->heap, &audience->entry);
 	table_remove(&shard->audiences, &shard->heap, &audience->node);
-	heap_free(&shard->heap, audience->seats);
+	free_seats(shard, audience);
 	heap_free(&shard->heap, audience);
 }
 
@@ -48,7 +66,7 @@ static bool resize(struct shard *shard, struct audience *audience, uint32_t capa
 	if (!seats)
 		return false;
 	bytes_copy(seats, bytes_of(audience->seats, audience->count * sizeof(void *)));
-	heap_free(&shard->heap, audience->seats);
+	free_seats(shard, audience);
 	audience->seats = seats;
 	audience->capacity = capacity;
 	return true;
