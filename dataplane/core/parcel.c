@@ -30,7 +30,6 @@ bool parcel_prepare(const struct room_lock *lock, const struct batch *batch, str
 		return false;
 	**parcel = (struct parcel){
 		.room_hash = lock->hash,
-		.room_workers = room->workers,
 		.pattern_workers = pattern_workers,
 		.unopened = copies,
 		.home = lock->shard->index,
@@ -44,7 +43,7 @@ void parcel_post(const struct room_lock *lock, struct parcel *parcel, struct ses
 {
 	struct shard *shard = lock->shard;
 	struct parcel_copy *copy = parcel->copies;
-	uint64_t workers = parcel->room_workers | parcel->pattern_workers;
+	uint64_t workers = lock->room->workers | parcel->pattern_workers;
 
 	parcel->batch = batch_hold(batch);
 	parcel->ticket = lock->stripe->next_ticket++;

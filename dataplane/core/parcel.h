@@ -17,16 +17,19 @@ struct parcel {
 	struct batch *batch;
 	uint64_t room_hash;
 	uint64_t ticket;
-	uint64_t room_workers, pattern_workers;
+	uint64_t pattern_workers;
 	enum presence presence; /* only for members that want at least this */
-
-	_Atomic uint32_t unopened;
 	uint32_t cost;
-	unsigned home;
 	struct session *publisher; /* still that session only while its id is the batch's */
 	struct letter homeward;
+
+	/* Every worker writes to these, so they lie past the line that a fan-out keeps reading. */
+	_Atomic uint32_t unopened;
+	unsigned home;
 	struct parcel_copy copies[];
 };
+
+_Static_assert(offsetof(struct parcel, unopened) >= CACHE_LINE, "on a line of its own");
 
 /* A parcel for the members of the room in hand and, unless it is a notice, of the patterns that
  * match. Gives NULL in `parcel` if there are none. Returns false when out of memory. */
