@@ -9,6 +9,7 @@
 #include "control/yodeld/filter_handler.h"
 #include "control/yodeld/mode_handler.h"
 #include "control/yodeld/user.h"
+#include "core/history.h"
 
 static json_t *number(uint64_t value)
 {
@@ -40,7 +41,7 @@ static json_t *describe_memory(const struct hub *hub)
 	json_object_set_new(memory, "buffers",
 			    describe_use(usage->memory_bytes, limits->memory_bytes));
 	json_object_set_new(memory, "history",
-			    describe_use(usage->history_bytes, limits->history_bytes));
+			    describe_use(history_used_bytes(hub), limits->history_bytes));
 	json_object_set_new(memory, "last_values",
 			    describe_use(usage->last_value_bytes, limits->last_value_bytes));
 	return memory;

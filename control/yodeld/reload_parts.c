@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "control/config/changes.h"
 #include "control/yodeld/daemon.h"
+#include "core/history.h"
 #include "core/shard.h"
 
 static void commit_log(struct reload *reload, UNUSED void *prepared)
@@ -38,6 +39,7 @@ static int prepare_settings(const struct reload *reload, void **prepared, struct
 static void adopt_settings(struct shard *shard, void *settings)
 {
 	shard->settings = settings;
+	history_return_spare(shard);
 }
 
 static void commit_settings(struct reload *reload, void *settings)

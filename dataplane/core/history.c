@@ -1,5 +1,26 @@
 #include "core/history.h"
 
+/* A worker reserves history.memory a step at a time, so that it seldom writes to the total that all
+ * of them read. The share keeps what WORKERS_MAX of them leave unused under 2% of the limit. */
+#define STEP_BYTES_MAX (16 * KIB)
+#define STEP_SHARE 8192
+
+/* Enough for one scan of the stripes to cost less than the evictions that it serves. */
+#define SHORTLIST_MAX 16
+
+/* A stripe, and its hint when it was read. */
+struct candidate {
+	uint64_t oldest_ns;
+	unsigned stripe;
+};
+
+/* The stripes whose history is oldest, in that order. */
+struct shortlist {
+	unsigned count;
+	struct candidate candidates[SHORTLIST_MAX];
+	uint64_t others_ns; /* no other stripe has anything older */
+};
+
 static struct batch *oldest_in_room(const struct room *room)
 {
 	return list_first(&room->history, struct batch, in_room);
@@ -44,12 +65,35 @@ static void remember(const struct room_lock *lock, struct batch *batch)
 		atomic_store_explicit(hint, batch->time_ns, memory_order_relaxed);
 }
 
-/* A full room mostly swaps one batch for another of its size, and then the workers need not
- * fight over this cache line. */
 static void account(const struct room_lock *lock, size_t added, size_t freed)
 {
-	if (added != freed)
-		lock->shard->hub->usage.history_bytes += added - freed;
+	struct shard *shard = lock->shard;
+	uint64_t step = MIN(STEP_BYTES_MAX, shard->settings->history_bytes / STEP_SHARE);
+	uint64_t spare = atomic_load_explicit(&shard->history_spare, memory_order_relaxed) + freed;
+
+	if (spare >= added && spare - added <= 2 * step) {
+		atomic_store_explicit(&shard->history_spare, spare - added, memory_order_relaxed);
+		return;
+	}
+	shard->hub->usage.history_bytes += added + step - spare;
+	shard->history_spare = step;
+}
+
+void history_return_spare(struct shard *shard)
+{
+	shard->hub->usage.history_bytes -= atomic_exchange(&shard->history_spare, 0);
+}
+
+uint64_t history_used_bytes(const struct hub *hub)
+{
+	uint64_t used = hub->usage.history_bytes;
+
+	for (unsigned i = 0; i < hub->shard_count; i++) {
+		uint64_t spare = hub->shards[i]->history_spare;
+
+		used -= MIN(used, spare);
+	}
+	return used;
 }
 
 static uint64_t horizon_by_count(const struct room *room)
@@ -92,30 +136,45 @@ uint64_t history_horizon(const struct room *room)
 	return MAX(oldest->first.sequence - 1, horizon_by_count(room));
 }
 
-/* STRIPES if no room has any history. */
-static unsigned find_oldest_stripe(const struct directory *directory)
+/* A full list loses its youngest. */
+static void shortlist_offer(struct shortlist *list, uint64_t oldest_ns, unsigned stripe)
 {
-	unsigned found = STRIPES;
-	uint64_t oldest_ns = NEVER;
+	unsigned at;
 
-	for (unsigned i = 0; i < STRIPES; i++) {
-		uint64_t ns = atomic_load_explicit(&directory->oldest_ns[i], memory_order_relaxed);
+	if (oldest_ns >= list->others_ns)
+		return;
+	for (at = list->count++; at && list->candidates[at - 1].oldest_ns > oldest_ns; at--)
+		list->candidates[at] = list->candidates[at - 1];
+	list->candidates[at] = (struct candidate){ oldest_ns, stripe };
+	if (list->count == SHORTLIST_MAX)
+		list->others_ns = list->candidates[--list->count].oldest_ns;
+}
 
-		if (ns < oldest_ns) {
-			oldest_ns = ns;
-			found = i;
-		}
-	}
-	return found;
+static struct candidate shortlist_take_oldest(struct shortlist *list)
+{
+	struct candidate oldest = list->candidates[0];
+
+	memmove(list->candidates, list->candidates + 1, --list->count * sizeof(struct candidate));
+	return oldest;
+}
+
+/* It stays empty if no room has any history. */
+static void shortlist_fill(struct shortlist *list, const struct directory *directory)
+{
+	list->others_ns = NEVER;
+	for (unsigned i = 0; i < STRIPES; i++)
+		shortlist_offer(
+			list, atomic_load_explicit(&directory->oldest_ns[i], memory_order_relaxed),
+			i);
 }
 
 /* If the stripe's hint was out of date, this only corrects it, as another may now be older. */
-static void evict_from(struct shard *shard, unsigned stripe)
+static void evict_from(struct shard *shard, struct candidate candidate)
 {
-	struct room_lock lock = room_lock_stripe(shard, stripe);
+	struct room_lock lock = room_lock_stripe(shard, candidate.stripe);
 	struct batch *batch = list_first(&lock.stripe->history, struct batch, in_stripe);
 
-	if (batch && batch->time_ns <= *oldest_hint(&lock)) {
+	if (batch && batch->time_ns <= candidate.oldest_ns) {
 		lock.room = batch->room;
 		shard_count(shard, history_evicted, batch->count);
 		account(&lock, 0, forget(&lock, batch));
@@ -127,11 +186,19 @@ static void evict_from(struct shard *shard, unsigned stripe)
 
 void history_fit_memory(struct shard *shard)
 {
-	while (shard->hub->usage.history_bytes > shard->settings->history_bytes) {
-		unsigned stripe = find_oldest_stripe(shard->hub->directory);
+	const struct directory *directory = shard->hub->directory;
+	struct shortlist list;
 
-		if (stripe == STRIPES)
+	list.count = 0;
+	while (shard->hub->usage.history_bytes > shard->settings->history_bytes) {
+		struct candidate oldest;
+
+		if (list.count == 0)
+			shortlist_fill(&list, directory);
+		if (list.count == 0)
 			return;
-		evict_from(shard, stripe);
+		oldest = shortlist_take_oldest(&list);
+		evict_from(shard, oldest);
+		shortlist_offer(&list, directory->oldest_ns[oldest.stripe], oldest.stripe);
 	}
 }

@@ -15,3 +15,7 @@ uint64_t history_horizon(const struct room *room);
 
 /* With no lock held: drops the oldest batches of all rooms until they fit in history.memory. */
 void history_fit_memory(struct shard *shard);
+/* Gives back what the worker has reserved and not used, which may be too much for a new limit. */
+void history_return_spare(struct shard *shard);
+/* Without what the workers have only reserved. Any thread may call it. */
+uint64_t history_used_bytes(const struct hub *hub);

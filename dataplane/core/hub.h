@@ -33,7 +33,7 @@ struct hub_usage {
 	_Atomic uint64_t rooms;
 	_Atomic uint64_t patterns;
 	_Atomic uint64_t last_value_bytes;
-	_Alignas(CACHE_LINE) _Atomic uint64_t history_bytes;
+	_Alignas(CACHE_LINE) _Atomic uint64_t history_bytes; /* see history_used_bytes() */
 	_Alignas(CACHE_LINE) _Atomic uint64_t memory_bytes; /* as of each worker's last report */
 };
 

@@ -48,6 +48,7 @@ struct shard {
 
 	struct letter_queue deliveries, handed_over;
 	uint64_t in_flight; /* bytes in this worker's parcels that some worker has yet to take */
+	_Atomic uint64_t history_spare; /* reserved and not used; any thread may read it */
 	uint64_t wakeups;
 	uint64_t request_steps; /* spent in this turn */
 

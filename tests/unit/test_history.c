@@ -1,5 +1,7 @@
 /* History, resuming and last values. */
+#include "core/history.h"
 #include "core/query.h"
+#include "tests/unit/support/dice.h"
 #include "tests/unit/support/probe.h"
 #include "tests/unit/support/unit.h"
 
@@ -98,7 +100,7 @@ static void history_ages_out_and_takes_the_room_with_it(void **state)
 
 	rig_advance(rig, 12 * NS_PER_S);
 	assert_int_equal(rig->hub->usage.rooms, 0);
-	assert_int_equal(rig->hub->usage.history_bytes, 0);
+	assert_int_equal(history_used_bytes(rig->hub), 0);
 	assert_int_equal(rig_shard(rig, 1)->heap.used_bytes, 0);
 	assert_string_equal(resume(rig, "r", epoch, 2), "joined r@0 gap\n");
 }
@@ -123,6 +125,39 @@ static void at_the_memory_limit_the_oldest_of_all_rooms_goes(void **state)
 	assert_contains(resume(rig, "a", epochs[0], 1), "a#2 x");
 	assert_string_equal(resume(rig, "b", epochs[1], 0), "joined b@0 gap\n");
 	assert_contains(resume(rig, "c", epochs[2], 0), "c#1 x");
+}
+
+/* Some rooms are far busier than others, so a stripe often has several of the oldest batches. */
+static void workers_that_evict_in_steps_still_take_the_oldest_first(void **state)
+{
+	enum { WORKERS = 4, MESSAGES = 20000, BATCH_BYTES = 2 * KIB, LIMIT_BYTES = 32 * MIB };
+	struct rig *rig = *state;
+	struct rig_stream *publishers[WORKERS];
+	struct dice dice = dice_seeded(1);
+	uint64_t start_ns = rig->now_ns, evicted;
+
+	rig->settings.history_bytes = LIMIT_BYTES;
+	rig->settings.room_defaults.history_messages = MESSAGES;
+	rig_start(rig, WORKERS);
+	for (unsigned i = 0; i < WORKERS; i++)
+		publishers[i] = probe_connect(rig, i);
+	for (unsigned i = 0; i < MESSAGES; i++, rig->now_ns++) {
+		char room[16];
+
+		snprintf(room, sizeof(room), "%u", dice_roll(&dice, i % 2 ? 3 : 1000));
+		probe_publish(rig, publishers[i % WORKERS], room, probe_filler(BATCH_BYTES / 2));
+	}
+	evicted = rig_count(rig, history_evicted);
+	assert_int_equal(history_used_bytes(rig->hub), (MESSAGES - evicted) * BATCH_BYTES);
+	assert_in_range(history_used_bytes(rig->hub), LIMIT_BYTES / 100 * 98, LIMIT_BYTES);
+	for (unsigned i = 0; i < STRIPES; i++)
+		list_for_each (node, &rig->hub->directory->stripes[i].history)
+			assert_true(container_of(node, struct batch, in_stripe)->time_ns >=
+				    start_ns + evicted);
+
+	for (unsigned i = 0; i < WORKERS; i++)
+		history_return_spare(rig_shard(rig, i));
+	assert_int_equal(rig->hub->usage.history_bytes, (MESSAGES - evicted) * BATCH_BYTES);
 }
 
 static void a_message_too_large_to_keep_leaves_no_hole(void **state)
@@ -235,6 +270,7 @@ int main(void)
 		rig_test(a_replay_runs_into_what_is_in_flight_with_no_repeat),
 		rig_test(history_ages_out_and_takes_the_room_with_it),
 		rig_test(at_the_memory_limit_the_oldest_of_all_rooms_goes),
+		rig_test(workers_that_evict_in_steps_still_take_the_oldest_first),
 		rig_test(a_message_too_large_to_keep_leaves_no_hole),
 		rig_test(a_replay_larger_than_a_backlog_is_a_gap_and_not_a_close),
 		rig_test(the_first_rule_that_matches_sets_a_rooms_history),

@@ -3,7 +3,7 @@
 #include <err.h>
 #include <stdio.h>
 
-#include "core/room.h"
+#include "core/history.h"
 #include "tests/bench/core/clients.h"
 #include "tests/unit/support/dice.h"
 
@@ -42,7 +42,7 @@ static void sweep_history_away(struct host *host)
 {
 	uint64_t give_up_ns = host->now_ns + 3600 * NS_PER_S;
 
-	while (host->hub->usage.history_bytes) {
+	while (history_used_bytes(host->hub)) {
 		host->now_ns = shard_next_turn_ns(host->hub->shards[0]);
 		if (host->now_ns > give_up_ns)
 			errx(1, "the sweep leaves history that has expired");
@@ -53,7 +53,7 @@ static void sweep_history_away(struct host *host)
 /* Each session has a room of its own. The first publishes fill history, so the next must evict. */
 static void run_rooms(struct host *host, uint32_t count)
 {
-	uint32_t bursts = count / 4 / BURST + 1;
+	uint32_t bursts = count / 8 / BURST + 1;
 
 	start(host, 1, count, (uint64_t)bursts * BURST * BATCH_BYTES);
 	clients_init(host, count, 1);
