@@ -8,6 +8,7 @@ from harness import MODES, build, routed_lab, veth_lab
 from harness.hidden_device import hide_from_kernel
 
 from .company import DROPPED, AmongIdle, BesideFlood, UnderLoss
+from .core import CORE_TABLES
 from .costs import (EMPTY_MEMORY, IDLE_CPU, MEMBER_MEMORY, REQUEST_CPU, IdleMembers, gets_and_sets,
                     health_checks, no_traffic)
 from .curve import POINTS, RisingLoad
@@ -171,6 +172,7 @@ TABLES = [
             at_one_percent_loss("UDP with FEC", datagram_chat("--rate 1000 --fec", 10)),
         ]),
     ]),
+    *CORE_TABLES,
 ]
 
 if build.has_dpdk():
