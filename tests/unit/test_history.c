@@ -130,7 +130,12 @@ static void at_the_memory_limit_the_oldest_of_all_rooms_goes(void **state)
 /* Some rooms are far busier than others, so a stripe often has several of the oldest batches. */
 static void workers_that_evict_in_steps_still_take_the_oldest_first(void **state)
 {
-	enum { WORKERS = 4, MESSAGES = 20000, BATCH_BYTES = 2 * KIB, LIMIT_BYTES = 32 * MIB };
+	enum {
+		WORKERS = 4,
+		MESSAGES = 20000,
+		BATCH_BYTES = 2 * KIB,
+		LIMIT_BYTES = 32 * MIB
+	};
 	struct rig *rig = *state;
 	struct rig_stream *publishers[WORKERS];
 	struct dice dice = dice_seeded(1);

@@ -151,7 +151,8 @@ int main(int argc, char **argv)
 		run_spread(&host, number(argv[2], WORKERS_MAX), number(argv[3], CLIENTS_MAX),
 			   number(argv[4], UINT32_MAX));
 	else
-		errx(EXIT_USAGE, "give rooms SESSIONS, crowd SESSIONS or spread WORKERS MEMBERS DELIVERIES");
+		errx(EXIT_USAGE,
+		     "give rooms SESSIONS, crowd SESSIONS or spread WORKERS MEMBERS DELIVERIES");
 	host_finish(&host);
 	return 0;
 }
