@@ -1,7 +1,10 @@
 # yodel-bench, and the runs behind docs/performance.md.
 
-$(BUILD)/yodel-bench: $(call objects,tests/bench) $(BUILD)/libyodel.a $(BUILD)/obj/client-parts.a
-	$(call link,-ljansson -lssl -lcrypto)
+$(BUILD)/yodel-bench: $(call objects,tests/bench tests/bench/raw dataplane/xsk) \
+	$(BUILD)/obj/dataplane/packet/udp_build.o $(BUILD)/libyodel.a $(BUILD)/obj/client-parts.a
+	$(call link,-lxdp -lbpf -ljansson -lssl -lcrypto)
+
+$(BUILD)/obj/tests/bench/raw/xdp.o: $(BUILD)/generated/bench_replies.skel.h
 
 all: $(BUILD)/yodel-bench
 

@@ -95,6 +95,16 @@ void connection_received_run(struct connection *connection, uint64_t first, uint
 	ledger_advance(ledger, awaited, end);
 }
 
+void connection_received_unasked(struct connection *connection)
+{
+	struct run *run = connection->run;
+
+	if (!run->start_ns)
+		return;
+	run->results->received++;
+	run->results->elapsed_ns = run->now_ns - run->start_ns;
+}
+
 void connection_received_corrupt(struct connection *connection)
 {
 	connection->run->results->corrupt++;

@@ -38,7 +38,7 @@ int main(int argc, char **argv)
 	prepare_process();
 	run_plan(&plan, &results);
 	SSL_CTX_free(plan.tls);
-	if (results.sent || plan.prints_json)
+	if (results.sent || results.received || results.corrupt || plan.prints_json)
 		report_print(&plan, &results);
 	if (results.failure.text[0])
 		say("%s: %s", plan.url_text, results.failure.text);

@@ -10,6 +10,7 @@
 #include "client/command/argument.h"
 #include "tests/bench/payload.h"
 #include "tests/bench/protocol.h"
+#include "tests/bench/raw/device.h"
 #include "tests/bench/target.h"
 
 #define DEFAULT_DURATION_NS (5 * NS_PER_S)
@@ -19,10 +20,12 @@
 static const char usage[] =
 	"Usage: yodel-bench echo URL [OPTION]...\n"
 	"       yodel-bench fanout URL [OPTION]...\n"
+	"       yodel-bench sink URL [OPTION]...\n"
 	"Loads a listener, checks every byte that comes back, and reports rate and latency.\n"
 	"\n"
 	"  echo    every connection sends, and hears itself\n"
 	"  fanout  one publisher sends to a room that every connection has joined\n"
+	"  sink    count what a udp:// URL sends unasked, with --xdp or --memif\n"
 	"\n"
 	"  tcp://HOST:PORT, unix:/path, unix:@name  echo, or line chat\n"
 	"  tls://HOST:PORT                          the same, over TLS\n"
@@ -40,6 +43,8 @@ static const char usage[] =
 	"      --room NAME      for fanout (a new one)\n"
 	"      --fec            ask for parity packets, for fanout over udp://\n"
 	"      --gso            hand the kernel each burst whole, for echo over udp://\n"
+	"      --xdp INTERFACE  carry udp:// in raw frames on AF_XDP, spinning; needs root\n"
+	"      --memif SOCKET   the same, as the memif client of a /path or an @name\n"
 	"      --ca FILE        whom to trust, for tls:// (the system's authorities)\n"
 	"      --insecure       accept any certificate, for tls://\n"
 	"      --server-pid N   report that process's CPU time for each delivery\n"
@@ -53,6 +58,8 @@ enum {
 	OPTION_ROOM = 256,
 	OPTION_FEC,
 	OPTION_GSO,
+	OPTION_XDP,
+	OPTION_MEMIF,
 	OPTION_CA,
 	OPTION_INSECURE,
 	OPTION_SERVER_PID,
@@ -73,6 +80,8 @@ static const struct option options[] = {
 	{ "room", required_argument, NULL, OPTION_ROOM },
 	{ "fec", no_argument, NULL, OPTION_FEC },
 	{ "gso", no_argument, NULL, OPTION_GSO },
+	{ "xdp", required_argument, NULL, OPTION_XDP },
+	{ "memif", required_argument, NULL, OPTION_MEMIF },
 	{ "ca", required_argument, NULL, OPTION_CA },
 	{ "insecure", no_argument, NULL, OPTION_INSECURE },
 	{ "server-pid", required_argument, NULL, OPTION_SERVER_PID },
@@ -103,6 +112,16 @@ static int take_server_pid(struct plan *plan, struct error *error)
 	return failure;
 }
 
+static int take_device(const struct plan *plan, const char **name, struct error *error)
+{
+	if (plan->xdp_interface || plan->memif_socket)
+		return error_set(error, -EINVAL, "give only one --xdp or --memif");
+	if (!optarg[0] || !escape_is_plain(bytes_of_text(optarg)))
+		return error_set(error, -EINVAL, "--xdp and --memif take a printable name");
+	*name = optarg;
+	return 0;
+}
+
 static int take_option(struct plan *plan, int option, struct error *error)
 {
 	switch (option) {
@@ -128,6 +147,10 @@ static int take_option(struct plan *plan, int option, struct error *error)
 	case OPTION_GSO:
 		plan->uses_gso = true;
 		return 0;
+	case OPTION_XDP:
+		return take_device(plan, &plan->xdp_interface, error);
+	case OPTION_MEMIF:
+		return take_device(plan, &plan->memif_socket, error);
 	case OPTION_CA:
 		plan->ca_file = optarg;
 		return 0;
@@ -151,6 +174,21 @@ static int take_option(struct plan *plan, int option, struct error *error)
 	default: /* getopt has said what is wrong */
 		return error_set(error, -EINVAL, "see 'yodel-bench --help'");
 	}
+}
+
+static int check_options(const struct plan *plan, struct error *error)
+{
+	if (plan->uses_fec && plan->protocol != &datagram_chat && plan->protocol != &raw_chat)
+		return error_set(error, -EINVAL, "--fec applies only to fanout over udp://");
+	if (plan->uses_gso && plan->protocol != &datagram_echo)
+		return error_set(error, -EINVAL, "--gso applies only to echo over udp://, on sockets");
+	if ((plan->ca_file || plan->is_insecure) && !plan->tls)
+		return error_set(error, -EINVAL, "--ca and --insecure apply only to tls://");
+	if (plan->protocol->receive && plan->connections > FLOWS_MAX)
+		return error_set(error, -EINVAL, "--xdp and --memif have ports for at most %d connections", FLOWS_MAX);
+	if (plan->workload == WORKLOAD_SINK && (plan->rate || plan->count || plan->window))
+		return error_set(error, -EINVAL, "sink sends nothing, so it takes no --rate, --count or --window");
+	return 0;
 }
 
 static void fill_in_defaults(struct plan *plan)
@@ -178,15 +216,9 @@ int plan_parse(struct plan *plan, int argc, char **argv, struct error *error)
 	if (argc - optind != 2)
 		return error_set(error, -EINVAL,
 				 "expected a workload and a URL; see 'yodel-bench --help'");
-	failure = target_parse(plan, argv[optind], argv[optind + 1], error);
+	failure = target_parse(plan, argv[optind], argv[optind + 1], error) ?: check_options(plan, error);
 	if (failure)
 		return failure;
-	if (plan->uses_fec && plan->protocol != &datagram_chat)
-		return error_set(error, -EINVAL, "--fec applies only to fanout over udp://");
-	if (plan->uses_gso && plan->protocol != &datagram_echo)
-		return error_set(error, -EINVAL, "--gso applies only to echo over udp://");
-	if ((plan->ca_file || plan->is_insecure) && !plan->tls)
-		return error_set(error, -EINVAL, "--ca and --insecure apply only to tls://");
 	fill_in_defaults(plan);
 	return 0;
 }

@@ -12,9 +12,10 @@
 enum workload {
 	WORKLOAD_ECHO, /* every connection sends, and hears itself */
 	WORKLOAD_FANOUT, /* one more connection sends, and all the others hear it */
+	WORKLOAD_SINK, /* none sends, and the server sends unasked */
 };
 
-extern const char *const workload_names[2];
+extern const char *const workload_names[3];
 
 struct plan {
 	enum workload workload;
@@ -26,6 +27,7 @@ struct plan {
 	char room[PLAN_ROOM_MAX + 1];
 	SSL_CTX *tls; /* NULL unless the URL is tls:// */
 	const char *ca_file; /* NULL for the system's authorities */
+	const char *xdp_interface, *memif_socket; /* at most one, for raw frames; else NULL */
 
 	uint64_t connections; /* that receive */
 	uint64_t window; /* one sender's messages in flight */

@@ -11,6 +11,7 @@ struct connection {
 	struct run *run;
 	const struct plan *plan;
 	const struct tape *tape; /* for a protocol with a dialect */
+	struct raw *raw; /* for one with receive(); the flow is `index` */
 	uint32_t index;
 	bool sends, receives;
 
@@ -31,6 +32,8 @@ struct protocol {
 	size_t connection_size;
 	bool keeps_order;
 
+	/* Each of these may be NULL if it would have nothing to do. */
+
 	/* Connects, and calls connection_ready() now or later. On failure it calls
 	 * connection_fail(). */
 	void (*open)(struct connection *connection);
@@ -39,12 +42,15 @@ struct protocol {
 	/* Sends up to `count` messages, from sequence `first`, and returns how many it took. If
 	 * that is fewer, it sees to it that process() is called once it can take more. */
 	uint64_t (*send)(struct connection *connection, uint64_t first, uint64_t count);
-	/* The descriptor is ready, or the timer is due. */
+	/* Only for raw frames, which the run reads: takes a borrowed datagram, already timed. */
+	void (*receive)(struct connection *connection, struct bytes payload);
+	/* The descriptor is ready, a burst has been received, or the timer is due. */
 	void (*process)(struct connection *connection);
 };
 
 extern const struct protocol stream_echo, datagram_echo, websocket_echo;
 extern const struct protocol line_chat, datagram_chat, resp_fanout, websocket_fanout, nats_fanout;
+extern const struct protocol raw_echo, raw_chat, raw_sink;
 
 /* What a protocol calls. */
 
@@ -62,6 +68,8 @@ void connection_note_arrival(struct connection *connection);
 void connection_received(struct connection *connection, struct bytes payload);
 /* Counts consecutive messages that were sent, and that a protocol with order has checked itself. */
 void connection_received_run(struct connection *connection, uint64_t first, uint64_t count);
+/* Counts a message that the run did not send. */
+void connection_received_unasked(struct connection *connection);
 void connection_received_corrupt(struct connection *connection);
 /* Ends the run. The first failure is the one reported. */
 void connection_fail(struct connection *connection, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -39,7 +39,7 @@ static double busy_percent(const struct results *results)
 
 static bool was_the_limit(const struct results *results)
 {
-	return busy_percent(results) >= LIMITING_BUSY_PERCENT;
+	return busy_percent(results) >= LIMITING_BUSY_PERCENT || results->frames.overflowed;
 }
 
 static double server_ns_each(const struct results *results)
@@ -50,6 +50,24 @@ static double server_ns_each(const struct results *results)
 static double server_percent(const struct results *results)
 {
 	return 100 * (double)results->server_cpu_ns / (double)MAX(results->driven_ns, 1);
+}
+
+static void print_frames(const struct raw_tally *frames)
+{
+	if (frames->kind)
+		printf("  frames    %s sent and %s received on %s; %s ignored, %s overflowed\n",
+		       units_count_text(frames->sent).text, units_count_text(frames->received).text,
+		       frames->kind, units_count_text(frames->ignored).text,
+		       units_count_text(frames->overflowed).text);
+}
+
+static void print_latency(const struct results *results)
+{
+	printf("  latency ");
+	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
+		printf("  %s %s", percentiles[i].name,
+		       units_time_rounded(latency_at(results, &percentiles[i])).text);
+	putchar('\n');
 }
 
 static void print_costs(const struct plan *plan, const struct results *results)
@@ -76,19 +94,25 @@ static void print_text(const struct plan *plan, const struct results *results)
 	printf("  faults    %s lost, %s corrupt, %s misordered\n",
 	       units_count_text(results->lost).text, units_count_text(results->corrupt).text,
 	       units_count_text(results->misordered).text);
-	if (!results->received)
-		return;
-	printf("  latency ");
-	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
-		printf("  %s %s", percentiles[i].name,
-		       units_time_rounded(latency_at(results, &percentiles[i])).text);
-	putchar('\n');
-	print_costs(plan, results);
+	print_frames(&results->frames);
+	if (results->latency_ns.count)
+		print_latency(results);
+	if (results->received)
+		print_costs(plan, results);
 }
 
 static void set_number(json_t *object, const char *key, uint64_t number)
 {
 	json_object_set_new(object, key, json_integer((json_int_t)number));
+}
+
+static json_t *frames_to_json(const struct raw_tally *frames)
+{
+	if (!frames->kind)
+		return json_null();
+	return json_pack("{ss sI sI sI sI}", "device", frames->kind, "sent", (json_int_t)frames->sent,
+			 "received", (json_int_t)frames->received, "ignored", (json_int_t)frames->ignored,
+			 "overflowed", (json_int_t)frames->overflowed);
 }
 
 static void add_costs(json_t *report, const struct plan *plan, const struct results *results)
@@ -127,6 +151,7 @@ static void print_json(const struct plan *plan, const struct results *results)
 		set_number(latency, percentiles[i].name, latency_at(results, &percentiles[i]));
 	json_object_set_new(report, "latency_ns", latency);
 	set_number(report, "latency_samples", results->latency_ns.count);
+	json_object_set_new(report, "frames", frames_to_json(&results->frames));
 	add_costs(report, plan, results);
 	json_dumpf(report, stdout, JSON_REAL_PRECISION(10));
 	putchar('\n');

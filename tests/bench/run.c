@@ -65,7 +65,9 @@ static void send_due(struct connection *sender)
 
 	if (!count)
 		return;
-	run->now_ns = clock_now_ns();
+	/* Raw frames cost less than a reading of the clock, so a burst shares one. */
+	if (!run->raw)
+		run->now_ns = clock_now_ns();
 	count = count_due(sender, count);
 	if (!count)
 		return;
@@ -77,7 +79,8 @@ static void send_due(struct connection *sender)
 
 static void process(struct connection *connection)
 {
-	connection->plan->protocol->process(connection);
+	if (connection->plan->protocol->process)
+		connection->plan->protocol->process(connection);
 	send_due(connection->source);
 }
 
@@ -118,13 +121,64 @@ static int await_events(struct run *run, struct epoll_event *events, uint64_t un
 	return count;
 }
 
-static void poll_connections(struct run *run, uint64_t until_ns)
+static void poll_sockets(struct run *run, uint64_t until_ns)
 {
 	struct epoll_event events[EVENTS_PER_TURN];
-	int count = await_events(run, events, MIN(until_ns, run->timer_ns));
+	int count = await_events(run, events, until_ns);
 
 	for (int i = 0; i < count; i++)
 		process(events[i].data.ptr);
+}
+
+static unsigned take_frames(struct run *run, struct raw_arrival *arrivals)
+{
+	unsigned count;
+
+	raw_flush(run->raw);
+	count = raw_receive(run->raw, arrivals);
+	run->now_ns = clock_now_ns();
+	return count;
+}
+
+/* The look that finds a burst also parses it, so only those that find nothing count as idle. */
+static unsigned await_frames(struct run *run, struct raw_arrival *arrivals, uint64_t until_ns)
+{
+	unsigned count = take_frames(run, arrivals);
+
+	while (!count && run->now_ns < until_ns && !interrupt_came()) {
+		uint64_t from_ns = run->now_ns;
+
+		count = take_frames(run, arrivals);
+		run->results->idle_ns += count ? 0 : run->now_ns - from_ns;
+	}
+	return count;
+}
+
+static void poll_frames(struct run *run, uint64_t until_ns)
+{
+	struct raw_arrival arrivals[BURST_MAX];
+	unsigned count = await_frames(run, arrivals, until_ns);
+
+	for (unsigned i = 0; i < count; i++) {
+		struct connection *connection = connection_at(run, arrivals[i].flow);
+
+		if (arrivals[i].flow >= run->opened_count)
+			continue;
+		if (arrivals[i].is_intact)
+			run->plan->protocol->receive(connection, arrivals[i].payload);
+		else
+			connection_received_corrupt(connection);
+		/* It sends once for each train of its flow's datagrams. */
+		if (i + 1 == count || arrivals[i + 1].flow != arrivals[i].flow)
+			process(connection);
+	}
+	if (count)
+		raw_release(run->raw);
+}
+
+static void poll_connections(struct run *run, uint64_t until_ns)
+{
+	(run->raw ? poll_frames : poll_sockets)(run, MIN(until_ns, run->timer_ns));
 	fire_timers(run);
 }
 
@@ -133,21 +187,23 @@ static void open_next_connection(struct run *run)
 	const struct plan *plan = run->plan;
 	uint32_t index = run->opened_count++;
 	struct connection *connection = connection_at(run, index);
-	bool is_echo = plan->workload == WORKLOAD_ECHO;
+	bool is_echo = plan->workload == WORKLOAD_ECHO, sends = index < run->sender_count;
 
 	*connection = (struct connection){
 		.run = run,
 		.plan = plan,
 		.tape = &run->tape,
+		.raw = run->raw,
 		.index = index,
-		.sends = index < run->sender_count,
-		.receives = is_echo || index >= run->sender_count,
+		.sends = sends,
+		.receives = is_echo || !sends,
 		.source = is_echo ? connection : connection_at(run, 0),
-		.quota =
-			plan->count / run->sender_count + (index < plan->count % run->sender_count),
 		.timer_ns = NEVER,
 	};
-	plan->protocol->open(connection);
+	if (sends)
+		connection->quota = plan->count / run->sender_count + (index < plan->count % run->sender_count);
+	if (plan->protocol->open)
+		plan->protocol->open(connection);
 	if (connection->sends &&
 	    ledger_init(&connection->ledger, plan->window,
 			is_echo ? 1 : (uint32_t)plan->connections, plan->protocol->keeps_order))
@@ -161,6 +217,7 @@ static void open_connections(struct run *run)
 	while (run->ready_count < run->connection_count && !has_failed(run)) {
 		if (run->opened_count <
 		    MIN(run->connection_count, run->ready_count + OPENING_MAX)) {
+			run->now_ns = clock_now_ns();
 			open_next_connection(run);
 			run->now_ns = clock_now_ns();
 			deadline_ns = run->now_ns + run->plan->timeout_ns;
@@ -259,14 +316,25 @@ static void measure(struct run *run)
 	progress_erase(&progress);
 }
 
+static void close_connections(struct run *run)
+{
+	for (uint32_t i = 0; i < run->opened_count; i++) {
+		if (run->plan->protocol->close)
+			run->plan->protocol->close(connection_at(run, i));
+		ledger_destroy(&connection_at(run, i)->ledger);
+	}
+	if (run->raw)
+		run->results->frames = raw_close(run->raw);
+}
+
 void run_plan(const struct plan *plan, struct results *results)
 {
-	bool is_echo = plan->workload == WORKLOAD_ECHO;
+	bool is_echo = plan->workload == WORKLOAD_ECHO, is_fanout = plan->workload == WORKLOAD_FANOUT;
 	struct run run = {
 		.plan = plan,
 		.results = results,
-		.connection_count = (uint32_t)plan->connections + !is_echo,
-		.sender_count = is_echo ? (uint32_t)plan->connections : 1,
+		.connection_count = (uint32_t)plan->connections + is_fanout,
+		.sender_count = is_echo ? (uint32_t)plan->connections : is_fanout,
 		.now_ns = clock_now_ns(),
 		.timer_ns = NEVER,
 		/* Odd, so that the samples move through a window whose size is a power of two. */
@@ -279,14 +347,11 @@ void run_plan(const struct plan *plan, struct results *results)
 	if (run.epoll_fd < 0 || !run.connections ||
 	    (plan->protocol->dialect && tape_record(&run.tape, plan)))
 		error_format(&results->failure, "cannot start: %s", strerror(errno));
-	else
+	else if (!plan->protocol->receive || !raw_open(&run.raw, plan, run.connection_count, &results->failure))
 		open_connections(&run);
 	measure(&run);
 
-	for (uint32_t i = 0; i < run.opened_count; i++) {
-		plan->protocol->close(connection_at(&run, i));
-		ledger_destroy(&connection_at(&run, i)->ledger);
-	}
+	close_connections(&run);
 	free(run.connections);
 	tape_destroy(&run.tape);
 	if (run.epoll_fd >= 0)

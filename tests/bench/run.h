@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/histogram.h"
+#include "tests/bench/raw/raw.h"
 #include "tests/bench/tape.h"
 
 struct results {
@@ -12,6 +13,7 @@ struct results {
 	uint64_t elapsed_ns; /* from the start to the last delivery */
 	uint64_t driven_ns, idle_ns; /* the whole run, and the part spent waiting for the server */
 	uint64_t server_cpu_ns; /* with --server-pid */
+	struct raw_tally frames; /* with --xdp or --memif, from opening to closing */
 	struct histogram latency_ns;
 	struct error failure; /* why the run ended early, or empty */
 };
@@ -21,6 +23,7 @@ struct run {
 	struct results *results;
 	struct tape tape;
 	int epoll_fd;
+	struct raw *raw; /* NULL on sockets */
 	char *connections; /* the senders come first */
 	uint32_t connection_count, sender_count;
 	uint32_t opened_count, ready_count;

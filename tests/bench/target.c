@@ -10,11 +10,12 @@
 /* So that a request with it fits STREAM_FRAMING_MAX. */
 #define URL_MAX 2048
 
-const char *const workload_names[] = { [WORKLOAD_ECHO] = "echo", [WORKLOAD_FANOUT] = "fanout" };
+const char *const workload_names[] = { [WORKLOAD_ECHO] = "echo", [WORKLOAD_FANOUT] = "fanout", [WORKLOAD_SINK] = "sink" };
 
 static const struct protocol *const protocols[] = {
 	&stream_echo,	&datagram_echo, &websocket_echo,   &line_chat,
 	&datagram_chat, &resp_fanout,	&websocket_fanout, &nats_fanout,
+&raw_echo, &raw_chat, &raw_sink,
 };
 
 static bool has_scheme(const char *url, const char *scheme)
@@ -22,11 +23,11 @@ static bool has_scheme(const char *url, const char *scheme)
 	return scheme && strncmp(url, scheme, strlen(scheme)) == 0 && url[strlen(scheme)] == ':';
 }
 
-static const struct protocol *find_protocol(enum workload workload, const char *url)
+static const struct protocol *find_protocol(enum workload workload, bool is_raw, const char *url)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
 		for (size_t j = 0; j < ARRAY_SIZE(protocols[i]->schemes); j++) {
-			if (protocols[i]->workload == workload &&
+			if (protocols[i]->workload == workload && !!protocols[i]->receive == is_raw &&
 			    has_scheme(url, protocols[i]->schemes[j]))
 				return protocols[i];
 		}
@@ -41,7 +42,7 @@ static int take_workload(struct plan *plan, const char *name, struct error *erro
 		if (strcmp(workload_names[workload], name) == 0)
 			return 0;
 	}
-	return error_set(error, -EINVAL, "%s is not a workload; use echo or fanout", name);
+	return error_set(error, -EINVAL, "%s is not a workload; use echo, fanout or sink", name);
 }
 
 /* A scheme that names a protocol, such as redis://, is carried by TCP. */
@@ -66,6 +67,7 @@ static int resolve(struct plan *plan, const char *url, struct error *error)
 
 int target_parse(struct plan *plan, const char *workload, const char *url, struct error *error)
 {
+	bool is_raw = plan->xdp_interface || plan->memif_socket;
 	int failure = take_workload(plan, workload, error);
 
 	if (failure)
@@ -74,7 +76,11 @@ int target_parse(struct plan *plan, const char *workload, const char *url, struc
 		return error_set(error, -EINVAL, "a URL is at most %d bytes of printable text",
 				 URL_MAX);
 	plan->url_text = url;
-	plan->protocol = find_protocol(plan->workload, url);
+	plan->protocol = find_protocol(plan->workload, is_raw, url);
+	if (!plan->protocol && is_raw)
+		return error_set(error, -EINVAL, "--xdp and --memif apply only to udp://");
+	if (!plan->protocol && plan->workload == WORKLOAD_SINK)
+		return error_set(error, -EINVAL, "sink needs --xdp or --memif");
 	if (!plan->protocol)
 		return error_set(error, -EINVAL, "%s is not a URL for %s; see 'yodel-bench --help'",
 				 url, workload);
