@@ -181,13 +181,17 @@ static int check_options(const struct plan *plan, struct error *error)
 	if (plan->uses_fec && plan->protocol != &datagram_chat && plan->protocol != &raw_chat)
 		return error_set(error, -EINVAL, "--fec applies only to fanout over udp://");
 	if (plan->uses_gso && plan->protocol != &datagram_echo)
-		return error_set(error, -EINVAL, "--gso applies only to echo over udp://, on sockets");
+		return error_set(error, -EINVAL,
+				 "--gso applies only to echo over udp://, on sockets");
 	if ((plan->ca_file || plan->is_insecure) && !plan->tls)
 		return error_set(error, -EINVAL, "--ca and --insecure apply only to tls://");
 	if (plan->protocol->receive && plan->connections > FLOWS_MAX)
-		return error_set(error, -EINVAL, "--xdp and --memif have ports for at most %d connections", FLOWS_MAX);
+		return error_set(error, -EINVAL,
+				 "--xdp and --memif have ports for at most %d connections",
+				 FLOWS_MAX);
 	if (plan->workload == WORKLOAD_SINK && (plan->rate || plan->count || plan->window))
-		return error_set(error, -EINVAL, "sink sends nothing, so it takes no --rate, --count or --window");
+		return error_set(error, -EINVAL,
+				 "sink sends nothing, so it takes no --rate, --count or --window");
 	return 0;
 }
 
@@ -216,7 +220,8 @@ int plan_parse(struct plan *plan, int argc, char **argv, struct error *error)
 	if (argc - optind != 2)
 		return error_set(error, -EINVAL,
 				 "expected a workload and a URL; see 'yodel-bench --help'");
-	failure = target_parse(plan, argv[optind], argv[optind + 1], error) ?: check_options(plan, error);
+	failure = target_parse(plan, argv[optind], argv[optind + 1], error)
+			  ?: check_options(plan, error);
 	if (failure)
 		return failure;
 	fill_in_defaults(plan);

@@ -110,9 +110,10 @@ static json_t *frames_to_json(const struct raw_tally *frames)
 {
 	if (!frames->kind)
 		return json_null();
-	return json_pack("{ss sI sI sI sI}", "device", frames->kind, "sent", (json_int_t)frames->sent,
-			 "received", (json_int_t)frames->received, "ignored", (json_int_t)frames->ignored,
-			 "overflowed", (json_int_t)frames->overflowed);
+	return json_pack("{ss sI sI sI sI}", "device", frames->kind, "sent",
+			 (json_int_t)frames->sent, "received", (json_int_t)frames->received,
+			 "ignored", (json_int_t)frames->ignored, "overflowed",
+			 (json_int_t)frames->overflowed);
 }
 
 static void add_costs(json_t *report, const struct plan *plan, const struct results *results)

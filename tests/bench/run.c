@@ -201,7 +201,8 @@ static void open_next_connection(struct run *run)
 		.timer_ns = NEVER,
 	};
 	if (sends)
-		connection->quota = plan->count / run->sender_count + (index < plan->count % run->sender_count);
+		connection->quota =
+			plan->count / run->sender_count + (index < plan->count % run->sender_count);
 	if (plan->protocol->open)
 		plan->protocol->open(connection);
 	if (connection->sends &&
@@ -329,7 +330,8 @@ static void close_connections(struct run *run)
 
 void run_plan(const struct plan *plan, struct results *results)
 {
-	bool is_echo = plan->workload == WORKLOAD_ECHO, is_fanout = plan->workload == WORKLOAD_FANOUT;
+	bool is_echo = plan->workload == WORKLOAD_ECHO,
+	     is_fanout = plan->workload == WORKLOAD_FANOUT;
 	struct run run = {
 		.plan = plan,
 		.results = results,
@@ -347,7 +349,8 @@ void run_plan(const struct plan *plan, struct results *results)
 	if (run.epoll_fd < 0 || !run.connections ||
 	    (plan->protocol->dialect && tape_record(&run.tape, plan)))
 		error_format(&results->failure, "cannot start: %s", strerror(errno));
-	else if (!plan->protocol->receive || !raw_open(&run.raw, plan, run.connection_count, &results->failure))
+	else if (!plan->protocol->receive ||
+		 !raw_open(&run.raw, plan, run.connection_count, &results->failure))
 		open_connections(&run);
 	measure(&run);
 

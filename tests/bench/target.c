@@ -10,12 +10,14 @@
 /* So that a request with it fits STREAM_FRAMING_MAX. */
 #define URL_MAX 2048
 
-const char *const workload_names[] = { [WORKLOAD_ECHO] = "echo", [WORKLOAD_FANOUT] = "fanout", [WORKLOAD_SINK] = "sink" };
+const char *const workload_names[] = {
+	[WORKLOAD_ECHO] = "echo", [WORKLOAD_FANOUT] = "fanout", [WORKLOAD_SINK] = "sink"
+};
 
 static const struct protocol *const protocols[] = {
 	&stream_echo,	&datagram_echo, &websocket_echo,   &line_chat,
 	&datagram_chat, &resp_fanout,	&websocket_fanout, &nats_fanout,
-&raw_echo, &raw_chat, &raw_sink,
+	&raw_echo,	&raw_chat,	&raw_sink,
 };
 
 static bool has_scheme(const char *url, const char *scheme)
@@ -27,7 +29,8 @@ static const struct protocol *find_protocol(enum workload workload, bool is_raw,
 {
 	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
 		for (size_t j = 0; j < ARRAY_SIZE(protocols[i]->schemes); j++) {
-			if (protocols[i]->workload == workload && !!protocols[i]->receive == is_raw &&
+			if (protocols[i]->workload == workload &&
+			    !!protocols[i]->receive == is_raw &&
 			    has_scheme(url, protocols[i]->schemes[j]))
 				return protocols[i];
 		}

@@ -7,6 +7,7 @@ from functools import partial
 from harness import MODES, build, routed_lab, veth_lab
 from harness.hidden_device import hide_from_kernel
 
+from .bypass import BYPASS
 from .company import DROPPED, AmongIdle, BesideFlood, UnderLoss
 from .core import CORE_TABLES
 from .costs import (EMPTY_MEMORY, IDLE_CPU, MEMBER_MEMORY, REQUEST_CPU, IdleMembers, gets_and_sets,
@@ -95,6 +96,7 @@ CURVES = Table("curves", "Latency against offered load", has_ratios=False, rows=
 ])
 
 TABLES = [
+    BYPASS,
     Table("peers", "Beside the peers, on loopback", [
         Row("tcp-round-trip", "TCP round trip", [P50],
             beside(tcp_echo(length=0.5), ECHO_PEERS), Target(0.4, 0.25)),

@@ -30,10 +30,9 @@ static int open_queues(struct device *device, const char *interface, struct erro
 	size_t count = count_queues(interface);
 
 	if (!count || count > DEVICE_QUEUES_MAX)
-		return error_set(
-			error, -ERANGE,
-			"%s: /sys shows %zu receive queues; set 1 to %d with 'ethtool -L'",
-			interface, count, DEVICE_QUEUES_MAX);
+		return error_set(error, -ERANGE,
+				 "%s: /sys shows %zu receive queues; set 1 to %d with 'ethtool -L'",
+				 interface, count, DEVICE_QUEUES_MAX);
 	for (unsigned i = 0; i < count; i++) {
 		int failure = xsk_queue_open(interface, i, device->mtu, &device->queues[i], error);
 
