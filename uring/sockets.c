@@ -93,48 +93,6 @@ static void review(struct session *session)
 		session_abort(session);
 }
 
-int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
-		 const struct engine_ops *ops, const struct transport *transport,
-		 struct error *error)
-{
-	struct shard *shard = setup->shard;
-
-	sockets->engine.ops = ops;
-	sockets->transport = *transport;
-	sockets->transport.review = review;
-	sockets->shard = shard;
-	sockets->wake_fd = setup->wake_fd;
-	sockets->sender.shard = shard;
-	sockets->sender.listener_fds = sockets->listener_fds;
-	timer_init(&sockets->rest, end_rest);
-	for (unsigned i = 0; i < shard->hub->listener_count; i++) {
-		sockets->wanted |= listener_bit(i);
-		sockets->listener_fds[i] = setup->listener_fds[i];
-		sockets->receivers[i].shard = shard;
-		sockets->receivers[i].listener = sockets_listener(sockets, i);
-	}
-	return make_pools(sockets, shard->settings, error);
-}
-
-void sockets_destroy(struct sockets *sockets)
-{
-	timer_cancel(&sockets->rest);
-	pool_destroy(&sockets->connections);
-	pool_destroy(&sockets->files);
-	pool_destroy(&sockets->links);
-	tls_worker_free(sockets->tls);
-}
-
-/* The kernel gives out the lowest free descriptor, so a high one means that few are left. The
- * limit is read each time since an operator can change it while we run. */
-bool descriptor_is_reserved(int fd)
-{
-	struct rlimit limit;
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	return (rlim_t)fd >= limit.rlim_cur - MIN(limit.rlim_cur / 8, RESERVED_DESCRIPTORS_MAX);
-}
-
 static bool open_connection(struct sockets *sockets, const struct listener *listener, int fd,
 			    struct writer *parting)
 {
@@ -168,20 +126,72 @@ static void part(int fd, struct bytes words)
 	send(fd, words.data, words.len, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void sockets_admit(struct sockets *sockets, unsigned listener, int fd)
+static void serve_or_refuse(struct porter *porter, unsigned listener, int fd)
 {
-	bool is_accepting = sockets->wanted & listener_bit(listener);
+	struct sockets *sockets = container_of(porter, struct sockets, porter);
 	uint8_t buffer[PARTING_MAX];
 	struct writer parting = writer_over(buffer, sizeof(buffer));
 
-	if (descriptor_is_reserved(fd))
-		shard_count(sockets->shard, refused_descriptors, 1);
-	else if (is_accepting &&
-		 open_connection(sockets, sockets_listener(sockets, listener), fd, &parting))
+	if (open_connection(sockets, sockets_listener(sockets, listener), fd, &parting))
 		return;
 	if (parting.len)
 		part(fd, writer_bytes(&parting));
 	close(fd);
+}
+
+int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
+		 const struct engine_ops *ops, const struct transport *transport,
+		 struct error *error)
+{
+	struct shard *shard = setup->shard;
+
+	sockets->engine.ops = ops;
+	sockets->transport = *transport;
+	sockets->transport.review = review;
+	sockets->porter.admit = serve_or_refuse;
+	shard->balance.porter = &sockets->porter;
+	sockets->shard = shard;
+	sockets->wake_fd = setup->wake_fd;
+	sockets->sender.shard = shard;
+	sockets->sender.listener_fds = sockets->listener_fds;
+	timer_init(&sockets->rest, end_rest);
+	for (unsigned i = 0; i < shard->hub->listener_count; i++) {
+		sockets->wanted |= listener_bit(i);
+		sockets->listener_fds[i] = setup->listener_fds[i];
+		sockets->receivers[i].shard = shard;
+		sockets->receivers[i].listener = sockets_listener(sockets, i);
+	}
+	return make_pools(sockets, shard->settings, error);
+}
+
+void sockets_destroy(struct sockets *sockets)
+{
+	timer_cancel(&sockets->rest);
+	pool_destroy(&sockets->connections);
+	pool_destroy(&sockets->files);
+	pool_destroy(&sockets->links);
+	tls_worker_free(sockets->tls);
+}
+
+/* The kernel gives out the lowest free descriptor, so a high one means that few are left. The
+ * limit is read each time since an operator can change it while we run. */
+bool descriptor_is_reserved(int fd)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return (rlim_t)fd >= limit.rlim_cur - MIN(limit.rlim_cur / 8, RESERVED_DESCRIPTORS_MAX);
+}
+
+void sockets_admit(struct sockets *sockets, unsigned listener, int fd)
+{
+	bool is_reserved = descriptor_is_reserved(fd);
+
+	shard_count(sockets->shard, refused_descriptors, is_reserved);
+	if (is_reserved || !(sockets->wanted & listener_bit(listener)))
+		close(fd);
+	else if (!balance_hand_over(sockets->shard, listener, fd))
+		serve_or_refuse(&sockets->porter, listener, fd);
 }
 
 void sockets_accept(struct sockets *sockets, unsigned listener)

@@ -16,6 +16,7 @@
 struct sockets {
 	struct engine engine;
 	struct transport transport; /* embedded, so that a session leads to its engine */
+	struct porter porter;
 	struct shard *shard;
 	int wake_fd;
 	struct pool connections;
@@ -46,7 +47,8 @@ void sockets_destroy(struct sockets *sockets);
 
 /* Whether a new descriptor is one of the last few, which clients may not have. */
 bool descriptor_is_reserved(int fd);
-/* Takes over a descriptor that a listener gave, and serves or refuses its client. */
+/* Takes over a descriptor that a listener gave, and serves its client, refuses it, or hands it
+ * to another worker. */
 void sockets_admit(struct sockets *sockets, unsigned listener, int fd);
 /* Accepts a burst of clients. If the kernel cannot, the listener rests for a moment. */
 void sockets_accept(struct sockets *sockets, unsigned listener);

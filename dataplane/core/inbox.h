@@ -14,6 +14,7 @@ enum letter_kind {
 	LETTER_DELIVERY,
 	LETTER_CREDIT,
 	LETTER_DATAGRAM,
+	LETTER_ARRIVAL,
 };
 
 struct letter {

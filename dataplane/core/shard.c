@@ -1,5 +1,6 @@
 #include "core/shard.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "core/datagram.h"
@@ -12,6 +13,7 @@
 #define TURN_DELIVERY_BYTES (512 * KIB)
 #define TURN_REQUEST_STEPS 16384
 #define TURN_HANDOVERS 1024
+#define TURN_ARRIVALS 64
 #define TURN_TIMERS 1024
 
 struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns)
@@ -78,6 +80,9 @@ static void sort_inbox(struct shard *shard)
 			break;
 		case LETTER_DATAGRAM:
 			letter_queue_push(&shard->handed_over, letter);
+			break;
+		case LETTER_ARRIVAL:
+			letter_queue_push(&shard->balance.arrivals, letter);
 			break;
 		case LETTER_CREDIT:
 			parcel_come_home(shard, letter);
@@ -176,7 +181,7 @@ static bool has_work(const struct shard *shard)
 	return shard->draft.session || shard->deliveries.first || shard->handed_over.first ||
 	       !flush_queue_is_empty(&shard->flushes) || !list_is_empty(&shard->resumable) ||
 	       !list_is_empty(&shard->unverified) || !inbox_is_empty(&shard->inbox) ||
-	       memory_is_over_limit(shard);
+	       shard->balance.arrivals.first || memory_is_over_limit(shard);
 }
 
 void shard_begin_turn(struct shard *shard, uint64_t now_ns, int64_t wall_s)
@@ -196,6 +201,7 @@ bool shard_end_turn(struct shard *shard)
 	worked = has_work(shard);
 	if (worked) {
 		take_over_datagrams(shard);
+		balance_admit_arrivals(shard, TURN_ARRIVALS);
 		memory_enforce(shard);
 		deliver_within_budget(shard);
 		resume_sessions(shard);
@@ -214,6 +220,7 @@ void shard_close_sessions(struct shard *shard)
 {
 	shard->is_stopping = true;
 	shard_catch_up(shard);
+	balance_admit_arrivals(shard, UINT_MAX);
 	list_for_each (node, &shard->sessions)
 		session_close(container_of(node, struct session, in_shard), CLOSE_SHUTDOWN);
 }

@@ -10,6 +10,7 @@
 #include "base/heap.h"
 #include "base/pool.h"
 #include "base/table.h"
+#include "core/balance.h"
 #include "core/flush.h"
 #include "core/glob_index.h"
 #include "core/hub.h"
@@ -60,6 +61,7 @@ struct shard {
 	struct counters counters; /* any thread may read them */
 	struct wheel wheel;
 	struct verifier verifier;
+	struct balance balance;
 
 	/* Any worker may write these. */
 	_Alignas(CACHE_LINE) struct inbox inbox;
@@ -93,7 +95,7 @@ void shard_catch_up(struct shard *shard);
  * the session is paused until the others have had their share: see publish_has_credit(). */
 void shard_spend(struct session *session, uint64_t steps);
 
-/* Closes every session with CLOSE_SHUTDOWN. */
+/* Closes every session with CLOSE_SHUTDOWN. No worker may be accepting any more. */
 void shard_close_sessions(struct shard *shard);
 
 /* Whether the filter has anything to do: see core/screen.h. */

@@ -77,6 +77,17 @@ static void wake_peers(struct loop *loop)
 		loop_wake(loop->peers[__builtin_ctzll(peers)]);
 }
 
+/* A turn's work ends at the next reading of the clock, so that counting it needs none. */
+static uint64_t read_clock(struct loop *loop)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	if (loop->is_working)
+		balance_note_work(loop->shard, now_ns - loop->shard->now_ns, now_ns);
+	loop->is_working = false;
+	return now_ns;
+}
+
 /* Returns whether the port brought anything. */
 static bool turn(struct loop *loop)
 {
@@ -84,13 +95,14 @@ static bool turn(struct loop *loop)
 	struct port *port = loop->port;
 	bool from_port, worked;
 
-	shard_begin_turn(loop->shard, clock_now_ns(), clock_wall_s());
+	shard_begin_turn(loop->shard, read_clock(loop), clock_wall_s());
 	from_port = port && port->ops->poll(port);
 	worked = engine->ops->poll(engine) || from_port;
 	worked |= shard_end_turn(loop->shard);
 	wake_peers(loop);
 	loop->port_is_behind = port && port->ops->flush(port);
 	engine->ops->submit(engine);
+	loop->is_working = worked;
 	if (worked)
 		loop->worked_ns = loop->shard->now_ns;
 	return from_port;
@@ -112,7 +124,7 @@ static bool port_can_rest(struct port *port)
 
 static void sleep_until(struct loop *loop, uint64_t deadline_ns)
 {
-	uint64_t now_ns = clock_now_ns();
+	uint64_t now_ns = read_clock(loop);
 	eventfd_t rings;
 
 	loop->is_asleep = true;

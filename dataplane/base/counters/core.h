@@ -41,4 +41,5 @@
 	X(refused_bad_request, "Requests refused for a bad name or a room in the wrong state") \
 	X(refused_too_large, "Messages and lines refused for their size") \
 	X(refused_limit, "Requests refused at a limit on rooms, joins, patterns or memory") \
+	X(worker_busy_ns, "Nanoseconds that a worker spent on work, not spinning or sleeping") \
 	X(worker_sleeps, "Times a worker ran out of work and blocked")

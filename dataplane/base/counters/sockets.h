@@ -4,6 +4,7 @@
 #define SOCKET_COUNTERS(X) \
 	X(refused_descriptors, "Connections refused because few file descriptors were left") \
 	X(accept_pauses, "Times a listener rested because the kernel could not accept") \
+	X(connections_handed_over, "New connections that a worker gave to a less loaded one") \
 	X(closed_error, "Connections ended by a reset or another socket error") \
 	X(proxy_headers, "PROXY headers accepted") \
 	X(proxy_bad, "Connections ended for starting with something other than a PROXY header") \
