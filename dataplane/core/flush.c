@@ -43,7 +43,7 @@ void flush_follow_fanout(struct shard *shard, struct list *mark, struct letter *
 		queue->held_bytes += parcel_of(delivery)->cost;
 		letter_queue_push(&queue->held, delivery);
 	} else {
-		parcel_opened(shard, parcel_of(delivery));
+		shard_finish_delivery(shard, delivery);
 	}
 }
 
@@ -84,7 +84,7 @@ static void end_round(struct shard *shard)
 	struct flush_queue *queue = &shard->flushes;
 
 	while (queue->held.first)
-		parcel_opened(shard, parcel_of(letter_queue_pop(&queue->held)));
+		shard_finish_delivery(shard, letter_queue_pop(&queue->held));
 	queue->held_bytes = 0;
 }
 

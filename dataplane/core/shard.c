@@ -37,6 +37,7 @@ struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns)
 	list_init(&shard->starved);
 	list_init(&shard->resumable);
 	list_init(&shard->unverified);
+	list_init(&shard->behind);
 	glob_index_init(&shard->patterns);
 	screen_init(&shard->screen);
 	heap_init(&shard->heap);
@@ -91,15 +92,42 @@ static void sort_inbox(struct shard *shard)
 	}
 }
 
-/* Returns how many members it looked at. */
-static size_t deliver_next(struct shard *shard)
+static bool fills_a_turn(const struct shard *shard, const struct delivery_work *work)
+{
+	return work->steps >= TURN_MEMBER_STEPS ||
+	       work->bytes >= MIN(TURN_DELIVERY_BYTES, shard->settings->backlog_bytes / 4);
+}
+
+/* A flood would keep the queue from ever emptying, so while a request waits for that, publishers
+ * get no credit back. They lose little, since this worker is what limits them. */
+void shard_finish_delivery(struct shard *shard, struct letter *delivery)
+{
+	if (list_is_empty(&shard->behind) && !fills_a_turn(shard, &shard->caught_up))
+		parcel_opened(shard, parcel_of(delivery));
+	else
+		letter_queue_push(&shard->withheld, delivery);
+}
+
+static void deliver_next(struct shard *shard, struct delivery_work *work)
 {
 	struct letter *delivery = letter_queue_pop(&shard->deliveries);
 	struct list *mark = flush_mark(&shard->flushes);
 	size_t steps = fanout_deliver(shard, parcel_of(delivery));
 
+	work->steps += steps;
+	work->bytes += parcel_of(delivery)->cost;
 	flush_follow_fanout(shard, mark, delivery, steps);
-	return steps;
+}
+
+static void deliver_within_budget(struct shard *shard, struct delivery_work *work)
+{
+	publish_commit(shard);
+	sort_inbox(shard);
+	while (shard->deliveries.first && !fills_a_turn(shard, work)) {
+		deliver_next(shard, work);
+		if (memory_is_over_limit(shard))
+			return;
+	}
 }
 
 void shard_catch_up(struct shard *shard)
@@ -107,23 +135,42 @@ void shard_catch_up(struct shard *shard)
 	publish_commit(shard);
 	sort_inbox(shard);
 	while (shard->deliveries.first)
-		deliver_next(shard);
+		deliver_next(shard, &shard->caught_up);
 }
 
-static void deliver_within_budget(struct shard *shard)
+/* The request may deliver more, such as its own message, so some budget must be left. */
+static bool try_to_catch_up(struct shard *shard)
 {
-	uint64_t byte_budget = MIN(TURN_DELIVERY_BYTES, shard->settings->backlog_bytes / 4);
-	uint64_t steps = 0, bytes = 0;
+	deliver_within_budget(shard, &shard->caught_up);
+	return !shard->deliveries.first && !fills_a_turn(shard, &shard->caught_up);
+}
 
-	publish_commit(shard);
-	sort_inbox(shard);
-	while (shard->deliveries.first) {
-		bytes += parcel_of(shard->deliveries.first)->cost;
-		steps += deliver_next(shard);
-		if (steps >= TURN_MEMBER_STEPS || bytes >= byte_budget ||
-		    memory_is_over_limit(shard))
-			return;
+bool shard_can_catch_up(struct session *session)
+{
+	struct shard *shard = session->shard;
+
+	if (try_to_catch_up(shard))
+		return true;
+	list_move_to_end(&shard->behind, &session->in_waiting);
+	session_mark_dirty(session);
+	shard_count(shard, catch_up_pauses, 1);
+	return false;
+}
+
+/* Credit goes back whenever one has been served, so a stream of requests cannot stop publishers. */
+static void resume_those_behind(struct shard *shard)
+{
+	struct session *session;
+	bool has_served = false;
+
+	while ((session = list_first(&shard->behind, struct session, in_waiting)) &&
+	       try_to_catch_up(shard)) {
+		list_remove(&session->in_waiting);
+		session->transport->resume(session);
+		has_served = true;
 	}
+	while (shard->withheld.first && (has_served || !session))
+		parcel_opened(shard, parcel_of(letter_queue_pop(&shard->withheld)));
 }
 
 static void take_over_datagrams(struct shard *shard)
@@ -181,6 +228,7 @@ static bool has_work(const struct shard *shard)
 	return shard->draft.session || shard->deliveries.first || shard->handed_over.first ||
 	       !flush_queue_is_empty(&shard->flushes) || !list_is_empty(&shard->resumable) ||
 	       !list_is_empty(&shard->unverified) || !inbox_is_empty(&shard->inbox) ||
+	       !list_is_empty(&shard->behind) || shard->withheld.first ||
 	       shard->balance.arrivals.first || memory_is_over_limit(shard);
 }
 
@@ -189,6 +237,7 @@ void shard_begin_turn(struct shard *shard, uint64_t now_ns, int64_t wall_s)
 	shard->now_ns = now_ns;
 	shard->wall_s = wall_s;
 	shard->request_steps = 0;
+	shard->caught_up = (struct delivery_work){ 0 };
 	shard->verifier.turn_cost = 0;
 	heap_collect(&shard->heap);
 }
@@ -203,7 +252,8 @@ bool shard_end_turn(struct shard *shard)
 		take_over_datagrams(shard);
 		balance_admit_arrivals(shard, TURN_ARRIVALS);
 		memory_enforce(shard);
-		deliver_within_budget(shard);
+		deliver_within_budget(shard, &(struct delivery_work){ 0 });
+		resume_those_behind(shard);
 		resume_sessions(shard);
 		flush_sessions(shard);
 	}

@@ -21,6 +21,11 @@
 #include "core/timer.h"
 #include "core/verifier.h"
 
+/* What delivering has cost. */
+struct delivery_work {
+	uint64_t steps, bytes;
+};
+
 struct shard {
 	struct hub *hub;
 	const struct settings *settings;
@@ -40,6 +45,7 @@ struct shard {
 	struct table paces; /* see core/pace.h */
 	struct list resumable;
 	struct list unverified; /* sessions that wait for the verifier, longest first */
+	struct list behind; /* sessions that wait in shard_can_catch_up(), longest first */
 	uint64_t sessions_made;
 	bool is_stopping; /* its sessions were closed, and no more should open */
 
@@ -48,6 +54,8 @@ struct shard {
 	struct glob_index patterns; /* of the audiences that are patterns */
 
 	struct letter_queue deliveries, handed_over;
+	struct letter_queue withheld; /* deliveries that are done, but whose credit is kept */
+	struct delivery_work caught_up; /* in this turn, for requests */
 	uint64_t in_flight; /* bytes in this worker's parcels that some worker has yet to take */
 	_Atomic uint64_t history_spare; /* reserved and not used; any thread may read it */
 	uint64_t wakeups;
@@ -88,6 +96,12 @@ uint64_t shard_take_wakeups(struct shard *shard);
 
 /* Puts a letter in a worker's inbox, which may be this one's. */
 void shard_post(struct shard *shard, unsigned worker, struct letter *letter);
+/* Lets go of a delivery that has been made, which returns its credit now or soon. */
+void shard_finish_delivery(struct shard *shard, struct letter *delivery);
+/* For a codec, before a request that calls shard_catch_up(), as a leave, a pattern's join and a
+ * member's new token do. Delivers all that has been published so far, if the turn can afford it.
+ * If not, it pauses the session and returns false: leave the request to be offered again. */
+bool shard_can_catch_up(struct session *session);
 /* Delivers all that has been published so far, whatever the turn's budget. */
 void shard_catch_up(struct shard *shard);
 

@@ -35,6 +35,7 @@
 	X(refused_publish_rate, "HTTP publishes refused at limits.publish_rate") \
 	X(drop_publish_rate, "Loose datagram publishes dropped at limits.publish_rate") \
 	X(request_pauses, "Times a session was paused because costly requests had filled a turn") \
+	X(catch_up_pauses, "Times a request waited for the messages that must come before it") \
 	X(history_evicted, "Messages dropped from history at history.memory") \
 	X(drop_presence, "Join and leave notices dropped because an allocation failed") \
 	X(refused_denied, "Requests refused by auth.anonymous") \

@@ -263,6 +263,16 @@ static bool uses_credit(const struct wire_frame *frame)
 	       frame->type == WIRE_LEAVE || frame->type == WIRE_WHO || frame->type == WIRE_AUTH;
 }
 
+static bool catches_up(const struct peer *peer, const struct wire_frame *frame)
+{
+	struct wire_join join;
+
+	if (frame->type == WIRE_JOIN)
+		return wire_parse_join(frame->body, &join) && join.target.flags & WIRE_FLAG_PATTERN;
+	return peer->session.member_count &&
+	       (frame->type == WIRE_LEAVE || frame->type == WIRE_AUTH);
+}
+
 size_t requests_take(struct peer *peer, struct bytes frames)
 {
 	struct cursor in = cursor_over(frames);
@@ -271,6 +281,8 @@ size_t requests_take(struct peer *peer, struct bytes frames)
 
 	while (peer->session.state == SESSION_OPEN && wire_take_frame(&in, &frame)) {
 		if (uses_credit(&frame) && !publish_has_credit(&peer->session))
+			return consumed;
+		if (catches_up(peer, &frame) && !shard_can_catch_up(&peer->session))
 			return consumed;
 		take_request(peer, &frame);
 		consumed = frames.len - in.rest.len;

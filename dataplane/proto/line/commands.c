@@ -16,6 +16,7 @@
 struct command {
 	const char *name, *argument, *help;
 	void (*run)(struct session *session, struct bytes argument);
+	bool catches_up; /* its answer follows all earlier messages */
 };
 
 static void run_help(struct session *session, struct bytes argument);
@@ -218,21 +219,23 @@ static void run_auth(struct session *session, struct bytes token)
 
 static void run_quit(struct session *session, struct bytes argument UNUSED)
 {
-	shard_catch_up(session->shard);
+	if (session->member_count)
+		shard_catch_up(session->shard);
 	confirm(session, "bye", bytes_of(NULL, 0));
 	session_close(session, CLOSE_REQUESTED);
 }
 
 static const struct command commands[] = {
-	{ "/nick", " NAME", "pick your name", run_nick },
-	{ "/join", " ROOM", "join a room, and talk there", run_join },
-	{ "/leave", " [ROOM]", "leave a room", run_leave },
-	{ "/who", " [ROOM]", "list a room's members", run_who },
-	{ "/rooms", "", "list the rooms that have members", run_rooms },
-	{ "/history", " [N]", "show the room's last N messages", run_history },
-	{ "/auth", " TOKEN", "prove who you are", run_auth },
-	{ "/help", "", "show this list", run_help },
-	{ "/quit", "", "hang up", run_quit },
+	{ "/nick", " NAME", "pick your name", .run = run_nick },
+	{ "/join", " ROOM", "join a room, and talk there", .run = run_join },
+	{ "/leave", " [ROOM]", "leave a room", .run = run_leave, .catches_up = true },
+	{ "/who", " [ROOM]", "list a room's members", .run = run_who },
+	{ "/rooms", "", "list the rooms that have members", .run = run_rooms },
+	{ "/history", " [N]", "show the room's last N messages", .run = run_history,
+	  .catches_up = true },
+	{ "/auth", " TOKEN", "prove who you are", .run = run_auth, .catches_up = true },
+	{ "/help", "", "show this list", .run = run_help },
+	{ "/quit", "", "hang up", .run = run_quit, .catches_up = true },
 };
 
 static void run_help(struct session *session, struct bytes argument UNUSED)
@@ -276,7 +279,7 @@ static const struct command *find_command(struct bytes word)
 	return NULL;
 }
 
-static void run_command(struct session *session, struct bytes line)
+static bool run_command(struct session *session, struct bytes line)
 {
 	struct bytes word = bytes_of(line.data, 0);
 	const struct command *command;
@@ -286,13 +289,16 @@ static void run_command(struct session *session, struct bytes line)
 		word.len++;
 	command = find_command(word);
 	if (command) {
+		if (command->catches_up && session->member_count && !shard_can_catch_up(session))
+			return false;
 		command->run(session, trim(bytes_after(line, word.len)));
-		return;
+		return true;
 	}
 	word.len = MIN(word.len, QUOTED_MAX);
 	escape_text(say_error(&reply, "unknown command "), word);
 	writer_text(&reply.out, "; /help lists them, and // starts a message with /");
 	say_end(session, &reply);
+	return true;
 }
 
 static void talk(struct session *session, struct bytes text)
@@ -303,12 +309,13 @@ static void talk(struct session *session, struct bytes text)
 		publish(session, &publication);
 }
 
-void line_run(struct session *session, struct bytes line)
+bool line_run(struct session *session, struct bytes line)
 {
 	if (line.len == 0 || line.data[0] != '/')
 		talk(session, line);
 	else if (line.len > 1 && line.data[1] == '/')
 		talk(session, bytes_after(line, 1));
 	else
-		run_command(session, line);
+		return run_command(session, line);
+	return true;
 }

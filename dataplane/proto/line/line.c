@@ -36,23 +36,24 @@ static bool comes_from_browser(const struct stream *stream, struct bytes line)
 	return !stream->session.member_count && ascii_skip(&line, "Host: ");
 }
 
-static void finish_line(struct stream *stream, struct bytes line)
+/* Returns false if the line must be offered again. */
+static bool finish_line(struct stream *stream, struct bytes line)
 {
 	bool was_refused = stream->codec_state == DISCARDING;
 
 	stream->codec_state = 0;
 	if (was_refused)
-		return;
+		return true;
 	if (line.len > line_max(stream)) {
 		refuse_long_line(stream);
-		return;
+		return true;
 	}
 	if (line.len && line.data[line.len - 1] == '\r')
 		line.len--;
-	if (comes_from_browser(stream, line))
-		session_close(&stream->session, CLOSE_PROTOCOL);
-	else
-		line_run(&stream->session, line);
+	if (!comes_from_browser(stream, line))
+		return line_run(&stream->session, line);
+	session_close(&stream->session, CLOSE_PROTOCOL);
+	return true;
 }
 
 /* Returns how much of a line that has no end yet is consumed. */
@@ -81,7 +82,8 @@ static size_t line_input(struct stream *stream, struct bytes input, bool at_end)
 
 		if (!newline && !at_end)
 			return input.len - rest.len + await_line_end(stream, rest);
-		finish_line(stream, bytes_of(rest.data, len));
+		if (!finish_line(stream, bytes_of(rest.data, len)))
+			break;
 		rest = bytes_after(rest, len + (newline != NULL));
 	}
 	return input.len - rest.len;

@@ -27,8 +27,9 @@ struct command {
 
 extern const struct command resp_commands[];
 
-/* Answers one request. One with no words has no answer. */
-void command_run(struct session *session, struct words words);
+/* Answers one request. One with no words has no answer. Returns false if it has paused the
+ * session, and must be run again. */
+bool command_run(struct session *session, struct words words);
 
 /* NULL if the table has none of that name. */
 const struct command *command_named(const struct command *table, struct bytes name);

@@ -1,4 +1,6 @@
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "core/shard.h"
 #include "proto/resp/commands.h"
@@ -8,6 +10,10 @@
 
 /* More than Redis has commands or settings. */
 #define FEW_ARGUMENTS 1024
+/* A command runs to its end, and takes a room's lock for each name. This many fill a turn. */
+#define MANY_ARGUMENTS 16384
+/* The bytes that a connection may bring in a turn are bound enough for commands this short. */
+#define FREE_ARGUMENTS 8
 
 const struct command *command_named(const struct command *table, struct bytes name)
 {
@@ -117,13 +123,36 @@ static bool suits_subscribers(const struct call *call)
 	       (call->command->run == resp_auth && shard_takes_tokens(call->session->shard));
 }
 
-void command_run(struct session *session, struct words words)
+/* A client that reconnects renews all its subscriptions with one command. */
+static uint64_t arguments_max(const struct call *call)
+{
+	if (call->command->takes_few)
+		return FEW_ARGUMENTS;
+	return MAX(MANY_ARGUMENTS, call->session->shard->settings->session_rooms);
+}
+
+static void refuse_too_many(const struct call *call)
+{
+	char limit[sizeof("' takes at most 18446744073709551615 arguments")];
+
+	snprintf(limit, sizeof(limit), "' takes at most %" PRIu64 " arguments",
+		 arguments_max(call));
+	refuse_by_name(call, "ERR '", limit);
+}
+
+/* Any command of a subscriber has caught up already. */
+static bool must_wait(const struct call *call)
+{
+	return call->command->space == SPACE_PATTERNS && !call->session->member_count &&
+	       !shard_can_catch_up(call->session);
+}
+
+bool command_run(struct session *session, struct words words)
 {
 	struct call call = { .session = session, .arguments = words };
 
 	if (words.count == 0)
-		return;
-	shard_count(session->shard, resp_commands, 1);
+		return true;
 	call.name = words_take(&call.arguments);
 	if (!resolve(&call))
 		shard_count(session->shard, resp_unknown_commands, 1);
@@ -133,8 +162,14 @@ void command_run(struct session *session, struct words words)
 		refuse_by_name(&call, "ERR Can't execute '",
 			       "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "
 			       "are allowed in this context");
-	else if (call.command->takes_few && call.arguments.count > FEW_ARGUMENTS)
-		refuse_by_name(&call, "ERR '", "' takes at most 1024 arguments");
+	else if (call.arguments.count > arguments_max(&call))
+		refuse_too_many(&call);
+	else if (must_wait(&call))
+		return false;
 	else
 		call.command->run(&call);
+	shard_count(session->shard, resp_commands, 1);
+	if (words.count > FREE_ARGUMENTS)
+		shard_spend(session, words.count);
+	return true;
 }

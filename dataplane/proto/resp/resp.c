@@ -23,19 +23,21 @@ static void close_as_broken(struct session *session, const char *fault, const ui
 	session_close(session, CLOSE_PROTOCOL);
 }
 
-static void run_line(struct session *session, struct bytes line)
+static bool run_line(struct session *session, struct bytes line)
 {
 	uint8_t *buffer = session_alloc(session, line.len * INLINE_GROWTH);
 	struct writer out = writer_over(buffer, line.len * INLINE_GROWTH);
 	struct words words = { .next = buffer };
+	bool has_run = true;
 
 	if (!buffer)
 		session_close(session, CLOSE_MEMORY);
 	else if (inline_split(line, &out, &words.count))
-		command_run(session, words);
+		has_run = command_run(session, words);
 	else
 		close_as_broken(session, "unbalanced quotes in request", NULL);
 	session_free(session, buffer);
+	return has_run;
 }
 
 static void keep_progress(struct stream *stream, struct request_progress progress)
@@ -74,11 +76,10 @@ static size_t run_next(struct stream *stream, struct bytes input)
 
 	switch (request_scan(&request, input)) {
 	case REQUEST_ARRAY:
-		command_run(session, request.words);
-		return request.progress.checked;
+		return command_run(session, request.words) ? request.progress.checked : 0;
 	case REQUEST_LINE:
-		run_line(session, bytes_of(input.data, request.progress.checked));
-		return request.progress.checked;
+		input.len = request.progress.checked;
+		return run_line(session, input) ? input.len : 0;
 	case REQUEST_PARTIAL:
 		keep_progress(stream, request.progress);
 		break;
@@ -104,15 +105,19 @@ static bool may_go_on(struct stream *stream)
 	return false;
 }
 
+/* A message whose publisher has its reply must come before the reply to a later command. */
+static bool has_earlier_messages(struct session *session)
+{
+	return !session->member_count || shard_can_catch_up(session);
+}
+
 static size_t resp_input(struct stream *stream, struct bytes input, bool at_end UNUSED)
 {
 	struct bytes rest = input;
 	size_t used;
 
-	/* A message whose publisher has its reply must come before the reply to a later command. */
-	if (stream->session.member_count)
-		shard_catch_up(stream->session.shard);
-	while (rest.len && may_go_on(stream) && (used = run_next(stream, rest)))
+	while (rest.len && may_go_on(stream) && has_earlier_messages(&stream->session) &&
+	       (used = run_next(stream, rest)))
 		rest = bytes_after(rest, used);
 	return input.len - rest.len;
 }

@@ -150,7 +150,6 @@ static void confirm_close(struct stream *stream, struct bytes status)
 	uint8_t buffer[WS_SERVER_HEADER_MAX + STATUS_BYTES];
 	struct writer out = writer_over(buffer, sizeof(buffer));
 
-	shard_catch_up(stream->session.shard);
 	ws_frame_put(&out, WS_CLOSE, status);
 	if (close_without_farewell(stream, CLOSE_REQUESTED))
 		session_write_farewell(&stream->session, writer_bytes(&out));

@@ -34,8 +34,9 @@ struct ws_farewell {
 /* What a WebSocket is for. The stream's codec is the one in here. */
 struct ws_endpoint {
 	struct codec codec;
-	/* The message is whole, and borrowed for the call. */
-	void (*message)(struct stream *stream, struct ws_message message);
+	/* The message is whole, and borrowed for the call. Returns false if it has paused the
+	 * session, and wants the message again afterwards. */
+	bool (*message)(struct stream *stream, struct ws_message message);
 
 	/* The only one that it speaks. NULL if it carries any, and so takes the first offered. */
 	const char *subprotocol;

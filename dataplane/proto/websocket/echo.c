@@ -8,7 +8,7 @@
 #define WINDOW_BYTES (256 * KIB)
 
 /* A client that does not read is paused short of its backlog, so it is never closed as slow. */
-static void echo(struct stream *stream, struct ws_message message)
+static bool echo(struct stream *stream, struct ws_message message)
 {
 	struct session *session = &stream->session;
 
@@ -17,6 +17,7 @@ static void echo(struct stream *stream, struct ws_message message)
 		stream_await_output(stream);
 		shard_count(session->shard, echo_pauses, 1);
 	}
+	return true;
 }
 
 static const struct ws_endpoint endpoint = { .codec = { WS_CODEC }, .message = echo };

@@ -254,33 +254,45 @@ static const struct form *find_form(struct ws_request *request)
 	return NULL;
 }
 
-static void run_request(struct session *session, struct ws_arena *arena, struct bytes text)
+static bool catches_up(const struct session *session, const struct form *form)
+{
+	if (form->run == run_join)
+		return form->needs == WS_FIELD(PATTERN);
+	return session->member_count && (form->run == run_leave || form->run == run_auth);
+}
+
+/* Returns false if it must be run again. */
+static bool run_request(struct session *session, struct ws_arena *arena, struct bytes text)
 {
 	struct ws_request request;
 	const struct form *form =
 		ws_request_parse(&request, arena, text) ? find_form(&request) : NULL;
 
-	if (form)
-		form->run(session, &request);
-	else
+	if (!form)
 		complain(session, &request);
+	else if (catches_up(session, form) && !shard_can_catch_up(session))
+		return false;
+	else
+		form->run(session, &request);
+	shard_spend(session, text.len / STEP_BYTES + arena->envelope_len / STEP_ENVELOPE_BYTES);
+	return true;
 }
 
-static void take_message(struct stream *stream, struct ws_message message)
+static bool take_message(struct stream *stream, struct ws_message message)
 {
 	struct session *session = &stream->session;
 	struct ws_arena arena;
+	bool is_taken = true;
 
 	if (message.opcode != WS_TEXT) {
 		ws_close(stream, WS_END_NOT_TEXT, "/ws takes JSON in text messages");
 	} else if (ws_arena_open(&arena, &session->shard->heap, message.payload.len)) {
-		run_request(session, &arena, message.payload);
-		shard_spend(session, message.payload.len / STEP_BYTES +
-					     arena.envelope_len / STEP_ENVELOPE_BYTES);
+		is_taken = run_request(session, &arena, message.payload);
 		ws_arena_close(&arena);
 	} else {
 		session_close(session, CLOSE_MEMORY);
 	}
+	return is_taken;
 }
 
 /* Any message within limits.message fits, however it is escaped. */

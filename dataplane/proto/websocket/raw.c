@@ -42,13 +42,14 @@ static void note_gap(struct session *session, const struct admission *admission)
 	ws_state_of(stream_of(session))->met_gap = admission->gap;
 }
 
-static void publish_to_room(struct stream *stream, struct ws_message message)
+static bool publish_to_room(struct stream *stream, struct ws_message message)
 {
 	struct session *session = &stream->session;
 	const struct member *member = list_last(&session->members, struct member, in_session);
 
 	publish(session,
 		&(struct publication){ .room = member_room(member), .message = message.payload });
+	return true;
 }
 
 static const struct format format_by_content = { .messages = frame_by_content };

@@ -29,29 +29,35 @@ static void refuse_text(struct stream *stream)
 	ws_close(stream, WS_END_BAD_UTF8, "a text message is not UTF-8");
 }
 
-static void take_control(struct stream *stream, const struct ws_header *header, struct bytes masked)
+/* These steps return false if the session is paused, and the frame must be offered again. The
+ * answer to a close follows all earlier messages. */
+static bool take_control(struct stream *stream, const struct ws_header *header, struct bytes masked)
 {
 	uint8_t buffer[WS_CONTROL_PAYLOAD_MAX];
 	struct bytes payload = bytes_of(buffer, masked.len);
 
+	if (header->opcode == WS_CLOSE && stream->session.member_count &&
+	    !shard_can_catch_up(&stream->session))
+		return false;
 	ws_unmask(buffer, masked, header->mask);
 	if (header->opcode == WS_PING)
 		ws_send(&stream->session, WS_PONG, payload);
 	else if (header->opcode == WS_CLOSE)
 		ws_answer_close(stream, payload);
+	return true;
 }
 
-static void take_short_message(struct stream *stream, const struct ws_header *header,
+static bool take_short_message(struct stream *stream, const struct ws_header *header,
 			       struct bytes masked)
 {
 	uint8_t buffer[SHORT_MESSAGE_BYTES];
 	struct ws_message message = { header->opcode, bytes_of(buffer, masked.len) };
 
 	ws_unmask(buffer, masked, header->mask);
-	if (message.opcode == WS_TEXT && !utf8_is_valid(message.payload))
-		refuse_text(stream);
-	else
-		ws_endpoint_of(stream)->message(stream, message);
+	if (message.opcode != WS_TEXT || utf8_is_valid(message.payload))
+		return ws_endpoint_of(stream)->message(stream, message);
+	refuse_text(stream);
+	return true;
 }
 
 static void replace_assembly(struct stream *stream, struct assembly *assembly)
@@ -81,24 +87,26 @@ static struct assembly *make_room(struct stream *stream, size_t extra)
 	return grown;
 }
 
-static void end_frame(struct stream *stream, struct assembly *assembly, bool is_final)
+static bool end_frame(struct stream *stream, struct assembly *assembly, bool is_final)
 {
 	struct ws_message message = { assembly->opcode, bytes_of(assembly->data, assembly->len) };
 
-	assembly->frame_start = assembly->len;
-	assembly->has_fragment = true;
-	if (!is_final)
-		return;
+	if (!is_final) {
+		assembly->frame_start = assembly->len;
+		assembly->has_fragment = true;
+		return true;
+	}
 	if (message.opcode == WS_TEXT && !utf8_ends_whole(message.payload))
 		refuse_text(stream);
-	else
-		ws_endpoint_of(stream)->message(stream, message);
+	else if (!ws_endpoint_of(stream)->message(stream, message))
+		return false;
 	replace_assembly(stream, NULL);
+	return true;
 }
 
 /* `masked` is all that has come of the frame's payload, of which some may have been taken before.
  */
-static void assemble(struct stream *stream, const struct ws_header *header, struct bytes masked)
+static bool assemble(struct stream *stream, const struct ws_header *header, struct bytes masked)
 {
 	struct assembly *assembly = stream->codec_memory;
 	size_t taken = assembly ? assembly->len - assembly->frame_start : 0;
@@ -107,7 +115,7 @@ static void assemble(struct stream *stream, const struct ws_header *header, stru
 	assembly = make_room(stream, fresh.len);
 	if (!assembly) {
 		session_close(&stream->session, CLOSE_MEMORY);
-		return;
+		return true;
 	}
 	if (header->opcode != WS_CONTINUATION)
 		assembly->opcode = header->opcode;
@@ -119,7 +127,8 @@ static void assemble(struct stream *stream, const struct ws_header *header, stru
 				  assembly->len - fresh.len))
 		refuse_text(stream);
 	else if (masked.len == header->payload_len)
-		end_frame(stream, assembly, header->is_final);
+		return end_frame(stream, assembly, header->is_final);
+	return true;
 }
 
 static size_t message_max(const struct stream *stream)
@@ -147,34 +156,36 @@ static bool admit_data(struct stream *stream, const struct ws_header *header)
 	return is_open(stream);
 }
 
-static void take_data(struct stream *stream, const struct ws_header *header, struct bytes masked)
+static bool take_data(struct stream *stream, const struct ws_header *header, struct bytes masked)
 {
 	if (!admit_data(stream, header))
-		return;
+		return true;
 	if (!stream->codec_memory && header->is_final && masked.len == header->payload_len &&
 	    masked.len <= SHORT_MESSAGE_BYTES)
-		take_short_message(stream, header, masked);
-	else
-		assemble(stream, header, masked);
+		return take_short_message(stream, header, masked);
+	return assemble(stream, header, masked);
 }
 
-/* Returns the length of the frame that `input` starts with, or 0 if it is not whole. */
+/* Returns the length of the frame that `input` starts with, or 0 if it is not whole or must wait.
+ */
 static size_t take_frame(struct stream *stream, struct bytes input)
 {
 	struct ws_header header;
 	const char *fault = ws_header_parse(input, &header);
 	struct bytes masked = bytes_after(input, header.len);
+	bool is_taken;
 
 	if (fault)
 		ws_close(stream, WS_END_PROTOCOL, fault);
 	if (header.len == 0)
 		return 0;
 	masked.len = MIN(masked.len, header.payload_len);
+	is_taken = masked.len == header.payload_len;
 	if (!ws_is_control(header.opcode))
-		take_data(stream, &header, masked);
-	else if (masked.len == header.payload_len)
-		take_control(stream, &header, masked);
-	return masked.len == header.payload_len ? header.len + masked.len : 0;
+		is_taken &= take_data(stream, &header, masked);
+	else if (is_taken)
+		is_taken = take_control(stream, &header, masked);
+	return is_taken ? header.len + masked.len : 0;
 }
 
 size_t ws_input(struct stream *stream, struct bytes input, bool at_end UNUSED)

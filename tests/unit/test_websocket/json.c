@@ -255,6 +255,47 @@ static void a_client_that_asks_for_more_than_a_backlog_gets_it_all(void **state)
 	assert_false(ann->is_gone);
 }
 
+/* With so small a backlog, a turn delivers only a few of the batches that came first. */
+static void check_waits_for_messages(struct rig *rig, struct rig_stream *ann, struct bytes frames,
+				     const char *answer)
+{
+	struct rig_stream *bob = probe_connect(rig, 1);
+	uint64_t pauses = rig_count(rig, catch_up_pauses);
+	const char *heard;
+
+	client_ask(rig, ann, "{'type':'join','room':'r'}");
+	for (unsigned i = 1; i <= 200; i++) {
+		probe_draft(rig, bob, "r", i < 200 ? "early" : "latest");
+		publish_commit(rig_shard(rig, 1));
+	}
+	heard = client_send_bytes(rig, ann, frames);
+	assert_contains(heard, "latest");
+	assert_contains(strstr(heard, "latest"), answer);
+	assert_null(strstr(heard, "error"));
+	assert_int_equal(rig_count(rig, catch_up_pauses), pauses + 1);
+}
+
+static void a_leave_or_a_close_waits_for_more_messages_than_a_turn_delivers(void **state)
+{
+	struct rig *rig = *state;
+	uint8_t buffer[256];
+	struct writer out = writer_over(buffer, sizeof(buffer));
+	struct rig_stream *ann;
+
+	rig->settings.backlog_bytes = 16 * KIB;
+	rig_start(rig, 2);
+	ann = json_client(rig, 0);
+	put_requests(&out, "{'type':'leave','id':1,'room':'r'}");
+	check_waits_for_messages(rig, ann, writer_bytes(&out), "'id':1");
+	out.len = 0;
+	put_client_frame(&out, TEXT_START, LITERAL("{\"type\":\"leave\","));
+	put_client_frame(&out, END, LITERAL("\"id\":2,\"room\":\"r\"}"));
+	check_waits_for_messages(rig, ann, writer_bytes(&out), "'id':2");
+	out.len = 0;
+	put_client_frame(&out, CLOSE, LITERAL(""));
+	check_waits_for_messages(rig, ann, writer_bytes(&out), "close");
+}
+
 int run_json_tests(void)
 {
 	const struct CMUnitTest json[] = {
@@ -267,6 +308,7 @@ int run_json_tests(void)
 		rig_test(the_longest_list_of_members_fits),
 		rig_test(a_script_sees_the_heartbeat_and_whether_to_try_again),
 		rig_test(a_close_is_answered_after_all_that_came_before_it),
+		rig_test(a_leave_or_a_close_waits_for_more_messages_than_a_turn_delivers),
 		rig_test(a_client_that_asks_for_more_than_a_backlog_gets_it_all),
 	};
 
