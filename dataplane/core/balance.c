@@ -98,7 +98,8 @@ bool balance_hand_over(struct shard *shard, unsigned listener, int fd)
 	arrival = is_more_loaded(shard, other) ? heap_alloc(&shard->heap, sizeof(*arrival)) : NULL;
 	if (!arrival)
 		return false;
-	*arrival = (struct arrival){ .letter.kind = LETTER_ARRIVAL, .listener = listener, .fd = fd };
+	*arrival =
+		(struct arrival){ .letter.kind = LETTER_ARRIVAL, .listener = listener, .fd = fd };
 	other->balance.arriving++;
 	shard_post(shard, other->index, &arrival->letter);
 	shard_count(shard, connections_handed_over, 1);

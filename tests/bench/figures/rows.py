@@ -19,6 +19,7 @@ from .model import Load, Metric, Row, Starter, Table, Target, Trial
 from .servers import (ASIO, EPOLL, NATS, NGINX, REDIS, SPINNING_EPOLL, TLS_ASIO, TLS_REDIS,
                       TLS_YODEL, Yodel)
 from .switching import WhileSwitching
+from .workers import WORKERS
 
 YODEL = Yodel()
 # CPU time is a cost only in a server that does not spin.
@@ -167,6 +168,7 @@ TABLES = [
             under_flood("xdp, denied in XDP", "xdp", 200_000),
         ]),
     ]),
+    WORKERS,
     Table("loss", "Latency under loss", has_ratios=False, rows=[
         Row("latency-under-loss", "Delivery at 1% loss", [P50, P99, P999, DROPPED], [
             at_one_percent_loss("TCP", line_chat("--rate 1000", 10)),
