@@ -5,6 +5,8 @@ $(BUILD)/yodel-bench: $(call objects,tests/bench tests/bench/raw dataplane/xsk) 
 	$(call link,-lxdp -lbpf -ljansson -lssl -lcrypto)
 
 $(BUILD)/obj/tests/bench/raw/xdp.o: $(BUILD)/generated/bench_replies.skel.h
+# Without it, a prefetch for writing only reads, and leaves the line shared with the server.
+$(BUILD)/obj/tests/bench/raw/raw.o: ALL_CFLAGS += $(if $(filter x86_64,$(ARCHITECTURE)),-mprfchw)
 
 all: $(BUILD)/yodel-bench
 

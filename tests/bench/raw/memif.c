@@ -164,12 +164,14 @@ static const struct queue_ops memif_ops = {
 	.close = queue_close,
 };
 
-/* Room for all that can be in flight, and no more, since every slot passes through the cache. */
+/* Room for all that can be in flight and for the burst on loan, or the server would drop replies.
+ * No more than that, since every slot passes through the cache. */
 static uint8_t choose_slot_bits(const struct plan *plan)
 {
+	uint64_t needed = plan->connections * plan->window + BURST_MAX;
 	uint8_t bits = SLOT_BITS_MIN;
 
-	while (bits < SLOT_BITS_MAX && UINT64_C(1) << bits < plan->connections * plan->window)
+	while (bits < SLOT_BITS_MAX && UINT64_C(1) << bits < needed)
 		bits++;
 	return bits;
 }

@@ -77,6 +77,12 @@ void raw_flush(struct raw *raw)
 		raw->needs_prod = queue->ops->flush(queue);
 }
 
+static void prefetch_blank(const struct frame *frame)
+{
+	__builtin_prefetch(frame->data, 1);
+	__builtin_prefetch(frame->data + CACHE_LINE, 1);
+}
+
 static bool reserve_frames(struct raw *raw)
 {
 	struct queue *queue = raw->device.queues[0];
@@ -84,6 +90,8 @@ static bool reserve_frames(struct raw *raw)
 	raw_flush(raw);
 	raw->transmitted = raw->filled = 0;
 	raw->reserved = queue->ops->reserve(queue, raw->out);
+	for (unsigned i = 0; i < MIN(raw->reserved, PREFETCH_AHEAD); i++)
+		prefetch_blank(&raw->out[i]);
 	return raw->reserved;
 }
 
@@ -95,6 +103,8 @@ uint8_t *raw_begin(struct raw *raw, size_t len)
 		return NULL;
 	if (len != raw->model_len)
 		build_model(raw, len);
+	if (raw->filled + PREFETCH_AHEAD < raw->reserved)
+		prefetch_blank(&raw->out[raw->filled + PREFETCH_AHEAD]);
 	frame = raw->out[raw->filled].data;
 	memcpy(frame, raw->model, IPV6_HEADERS_BYTES); /* a fixed size is a few moves */
 	return frame + raw->headers_bytes;
