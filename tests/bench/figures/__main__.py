@@ -76,7 +76,7 @@ def prepare_process() -> None:
 def take(table: Table, rounds: int, effort: Effort) -> Iterator[Result]:
     """Row by row, so that an interruption costs little, unless the rows share their servers."""
     for rows in ([row] for row in table.rows) if table.has_ratios else [table.rows]:
-        readings = measure(replace(table, rows=rows), rounds, effort)
+        readings = measure(replace(table, rows=rows), 1 if rows[0].one_round else rounds, effort)
         for row in rows:
             yield Result(row, readings, this_machine(), effort.seconds)
 

@@ -6,7 +6,7 @@ from statistics import median
 from .comparison import Comparison, compare
 from .model import Metric, Readings, Rounds, Row, Table, Trial, values_of
 
-LIMITED = "†"
+LIMITED, NOT_REACHED = "†", "–"
 
 Line = list[str]
 
@@ -24,7 +24,7 @@ def _spread(values: Sequence[float]) -> str:
 def _figure(rounds: Rounds, metric: Metric, with_spread: bool = True) -> str:
     counted, values = [reading for reading in rounds if reading], values_of(rounds, metric)
     if not values:
-        return "–" if counted else "failed"
+        return NOT_REACHED if counted else "failed"
     summary, failed = metric.summarize(values), len(rounds) - len(counted)
     limited = sum(reading.generator_was_the_limit for reading in counted)
     return (number(summary, summary) + (_spread(values) if with_spread else "")
@@ -59,8 +59,11 @@ def _ratio_lines(row: Row, readings: Readings) -> Iterator[Line]:
 
 
 def _column_lines(row: Row, readings: Readings) -> Iterator[Line]:
+    """Leaves out the loads that no curve reached."""
     for metric in row.metrics:
-        yield [metric.unit, *(_figure(readings[trial], metric) for trial in row.trials)]
+        figures = [_figure(readings[trial], metric) for trial in row.trials]
+        if metric == row.metrics[0] or set(figures) != {NOT_REACHED}:
+            yield [metric.unit, *figures]
 
 
 def render(table: Table, readings: Readings) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -31,6 +31,7 @@ class Server:
     pid: int
     ports: Mapping[str, int]  # by service
     daemon: Daemon | None = None  # if it is Yodel
+    members: ExitStack = field(default_factory=ExitStack)  # closed before Yodel is stopped
 
     def address(self, service: str) -> tuple[str, int]:
         return self.lab.ipv4, self.ports[service]
@@ -87,6 +88,7 @@ class Row:
     trials: Sequence[Trial]
     target: Target | None = None  # for the first metric
     other_targets: Mapping[Metric, Target] = field(default_factory=dict)
+    one_round: bool = False  # for one that is slow, and whose figures hardly vary
 
 
 @dataclass(frozen=True)

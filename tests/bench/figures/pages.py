@@ -8,6 +8,8 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import mode
+from subprocess import CalledProcessError
 
 from . import pictures
 from .markdown import render
@@ -24,11 +26,13 @@ def _each_once(values: Iterable[object]) -> str:
 
 
 def _caption(table: Table, results: Sequence[Result]) -> str:
-    rounds = _each_once(result.rounds for result in results)
+    usual = mode(result.rounds for result in results)
+    rounds = ", ".join([str(usual), *(f"{result.rounds} for `{result.row.name}`"
+                                      for result in results if result.rounds != usual)])
     seconds = _each_once(f"{result.seconds:g}" for result in results)
     return textwrap.fill(
         f"`sudo make bench ARGS={table.name}`, on {_each_once(each.machine for each in results)}. "
-        f"Rounds: {rounds}, with `--seconds` at {seconds}. {steal_warning(results)}",
+        f"Rounds: {rounds}. Seconds: {seconds}. {steal_warning(results)}",
         120, break_on_hyphens=False)
 
 
@@ -65,8 +69,11 @@ def record(folder: Path, root: Path) -> list[str]:
         saved = {row.name: load(row, folder) for row in table.rows}
         if missing := " ".join(name for name, result in saved.items() if not result):
             complaints.append(f"{table.name} lacks results: run make bench ARGS='{missing}'")
-        else:
+            continue
+        try:
             parts |= _parts(table, list(filter(None, saved.values())), root)
+        except CalledProcessError:
+            complaints.append(f"gnuplot could not draw {table.name}: did any of its runs count?")
     places = {name for page in PAGES for name in _fill(root / page, parts)}
     return complaints + [f"{name} has no place: add <!-- measured: {name} --> and <!-- end --> to "
                          f"{PAGES[-1]}" for name in parts if name not in places]

@@ -14,14 +14,14 @@ from .servers import Yodel
 # There is no background, so each colour has to show on a white page and on a black one.
 INK, FAINT = "#747d88", "#c0747d88"
 BLUE, ORANGE, GREEN, PURPLE = "#2f81f7", "#db6d28", "#2ea043", "#a371f7"
-WIDTH, BAR_HEIGHT = 860, 24
+WIDTH, BAR_HEIGHT = 900, 24
 
 
 def _draw(height: int, script: str) -> str:
     return subprocess.run(["gnuplot"], check=True, stdout=subprocess.PIPE, encoding="utf-8",
                           input=f"""
         set encoding utf8
-        set terminal svg size {WIDTH},{height} font "Helvetica,13" noenhanced
+        set terminal svg size {WIDTH},{height} font "Helvetica,12" noenhanced
         set border 0
         set tics scale 0 nomirror textcolor "{INK}"
         set style line 1 linecolor "{FAINT}" dashtype solid
@@ -52,23 +52,24 @@ def chart(results: Sequence[Result]) -> str:
             and each.metric == each.row.metrics[0] and each.ratios]
     return _draw(BAR_HEIGHT * len(bars) + 90, f"""
         {_data("bars", bars)}
-        stats $bars using 3:4 nooutput
         set logscale x 2
-        set xrange [(STATS_min_x < 1 ? STATS_min_x : 1) / 1.2:STATS_max_y * 1.8]
+        set autoscale xfix
         set yrange [{len(bars) - 0.4}:-0.6]
+        set link y2
+        set y2tics scale 0 textcolor "{INK}"
         set format x "%g×"
         set grid xtics linestyle 1
-        set lmargin at screen 0.52
+        set lmargin at screen 0.57
+        set rmargin at screen 0.93
         set xlabel "Times faster, or cheaper, than the peer" textcolor "{INK}"
         set key above right textcolor "{INK}" samplen 2 reverse Left
         plot $bars using 2:0:(1):2:($0 - 0.33):($0 + 0.33):ytic(1) with boxxyerror \\
                  fillstyle transparent solid 0.55 noborder linecolor "{BLUE}" title "Median", \\
-             "" using 3:0:($4 - $3):(0) with vectors nohead linewidth 1.5 linecolor "{INK}" \\
-                 title "Spread", \\
+             "" using 3:0:($4 - $3):(0):y2tic(5) with vectors nohead linewidth 1.5 \\
+                 linecolor "{INK}" title "Spread", \\
              "" using 6:0 with points pointtype 13 pointsize 0.7 linecolor "{ORANGE}" \\
-                 title "Target", \\
-             "" using ($6 > $4 ? $6 : $4 > 1 ? $4 : 1):0:5 with labels left offset 0.7,0 \\
-                 textcolor "{INK}" notitle""")
+                 title "Target"
+        """)
 
 
 def _panel(result: Result, percentile: Metric) -> str:
@@ -90,10 +91,9 @@ def curves(result: Result) -> str:
         set multiplot layout 1,{len(PERCENTILES)}
         set logscale y
         set xrange [0:*]
-        set yrange [*<10:100<*]
         set format y "%.0f"
         set grid xtics ytics linestyle 1
         set xlabel "Thousands offered a second" textcolor "{INK}"
-        set key below textcolor "{INK}" samplen 2 reverse Left
+        set key top left textcolor "{INK}" samplen 2 reverse Left
         {panels}
         unset multiplot""")

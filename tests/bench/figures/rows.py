@@ -6,6 +6,7 @@ from functools import partial
 
 from harness import MODES, build, routed_lab, veth_lab
 from harness.hidden_device import hide_from_kernel
+from harness.lab import INTERFACE
 
 from .bypass import BYPASS
 from .company import DROPPED, AmongIdle, BesideFlood, UnderLoss
@@ -92,7 +93,8 @@ SWITCHING = WhileSwitching(
 
 CURVES = Table("curves", "Latency against offered load", has_ratios=False, rows=[
     Row("load-curve", "UDP echo on a veth pair, open loop", POINTS, [
-        Trial(mode, Yodel(mode, veth_lab), RisingLoad(udp_echo("", 8, length=0.25)))
+        Trial(mode, Yodel(mode, veth_lab),
+              RisingLoad(udp_echo(f"--xdp {INTERFACE}", 8, length=0.25)))
         for mode in BUILT_MODES]),
 ])
 
@@ -129,7 +131,8 @@ TABLES = [
              Trial("NATS", NATS, IdleMembers("nats", 10_000))], Target(400, 256, is_ratio=False),
             {EMPTY_MEMORY: Target(32, None, is_ratio=False)}),
         Row("tls-idle-memory", "Resident memory, 2,000 idle members over TLS", [MEMBER_MEMORY],
-            beside(IdleMembers("resp", 2000, over_tls=True), {"Redis": TLS_REDIS}, TLS_YODEL)),
+            beside(IdleMembers("resp", 2000, over_tls=True), {"Redis": TLS_REDIS}, TLS_YODEL),
+            one_round=True),
     ]),
     Table("scale", "At ten times the size", [
         tenfold("members", 10_000, resp("--window 64", 10_000), resp("--window 64", 1000)),
@@ -137,12 +140,12 @@ TABLES = [
         tenfold("patterns", 10_000, among_patterns(10_000), among_patterns(1000)),
     ]),
     Table("running", "At rest and while switching, on a veth pair", [
-        Row("idle-cpu", "CPU with no traffic", [IDLE_CPU], [
+        Row("idle-cpu", "CPU with no traffic, on a veth pair", [IDLE_CPU], [
             Trial(mode, Yodel(mode, veth_lab), no_traffic, Target(2, 0.1, is_ratio=False))
             for mode in BUILT_MODES]),
-        Row("switch", "100 switches, under 20,000 UDP echoes a second and chat", [LOST, P99],
-            [Trial("Yodel", Yodel(network=veth_lab), SWITCHING)], Target(0, None, is_ratio=False),
-            {P99: Target(None, 1000, is_ratio=False)}),
+        Row("switch", "100 switches on a veth pair, under 20,000 UDP echoes a second and chat",
+            [LOST, P99], [Trial("Yodel", Yodel(network=veth_lab), SWITCHING)],
+            Target(0, None, is_ratio=False), {P99: Target(None, 1000, is_ratio=False)}),
     ]),
     CURVES,
     Table("modes", "The modes, on a veth pair", has_ratios=False, rows=[

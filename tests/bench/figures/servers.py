@@ -36,8 +36,9 @@ class Yodel:
             options: Options = {"server.poll": self.poll, **dict(self.options), **self.prepare(lab)}
             daemon = running.enter_context(Daemon(lab, self.mode, options=options, wrapper=PINNED))
             try:
-                with daemon.proving_mode():
-                    yield Server(lab, daemon.pid, YODEL_PORTS, daemon)
+                # A daemon that is stopped waits for its members to leave.
+                with daemon.proving_mode(), ExitStack() as members:
+                    yield Server(lab, daemon.pid, YODEL_PORTS, daemon, members)
             finally:
                 with redirect_stderr(io.StringIO()):  # where it copies its log
                     running.close()

@@ -1,4 +1,4 @@
-"""Members that do nothing once they have joined. They stay until their network goes."""
+"""Members that do nothing once they have joined. They stay until their server goes."""
 
 import socket
 import ssl
@@ -32,7 +32,7 @@ def _confirmations(command: str, names: Sequence[str]) -> bytes:
 
 def _connect(server: Server, service: str, request: bytes,
              tls: ssl.SSLContext | None = None) -> socket.socket:
-    member = server.lab.client.connect(server.address(service))
+    member = server.members.enter_context(server.lab.client.connect(server.address(service)))
     if tls:  # on a copy, since the network keeps the first open
         member = tls.wrap_socket(member.dup())
     member.sendall(request)
