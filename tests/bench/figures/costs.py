@@ -78,6 +78,8 @@ class IdleMembers:
 
     def __call__(self, server: Server, effort: Effort) -> Reading:
         members, with_none = effort.crowd(self.count), _resident_bytes(server)
+        if self.over_tls:  # handshakes are slow, so a brief run shrinks this crowd twice
+            members = effort.crowd(members)
         subscribers.add_idle(server, self.service, members, self.over_tls)
         return Reading({MEMBER_MEMORY: (_resident_bytes(server) - with_none) / members,
                         EMPTY_MEMORY: with_none / 1e6})
