@@ -38,6 +38,13 @@ void connection_fill(const struct connection *connection, uint64_t sequence, uin
 		     (struct stamp){ connection->index, (uint32_t)sequence });
 }
 
+void connection_fill_train(const struct connection *connection, uint64_t first,
+			   uint8_t *const *payloads, unsigned count)
+{
+	payload_fill_train(payloads, count, connection->plan->size_bytes,
+			   (struct stamp){ connection->index, (uint32_t)first });
+}
+
 void connection_note_arrival(struct connection *connection)
 {
 	connection->run->now_ns = clock_now_ns();
@@ -95,13 +102,13 @@ void connection_received_run(struct connection *connection, uint64_t first, uint
 	ledger_advance(ledger, awaited, end);
 }
 
-void connection_received_unasked(struct connection *connection)
+void connection_received_unasked(struct connection *connection, unsigned count)
 {
 	struct run *run = connection->run;
 
 	if (!run->start_ns)
 		return;
-	run->results->received++;
+	run->results->received += count;
 	run->results->elapsed_ns = run->now_ns - run->start_ns;
 }
 
@@ -122,6 +129,26 @@ void connection_received(struct connection *connection, struct bytes payload)
 		count_received(connection, sequence, 1);
 	else
 		connection->run->results->misordered++;
+}
+
+void connection_received_train(struct connection *connection, const struct bytes *payloads,
+			       unsigned count)
+{
+	struct ledger *ledger = &connection->ledger;
+
+	for (unsigned at = 0; at < count;) {
+		uint64_t first = ledger->oldest;
+		unsigned matching =
+			payload_check_train(payloads + at, count - at, connection->plan->size_bytes,
+					    (struct stamp){ connection->index, (uint32_t)first });
+		uint64_t settled = ledger_settle_oldest(ledger, matching);
+
+		if (settled)
+			count_received(connection, first, settled);
+		else
+			connection_received(connection, payloads[at]);
+		at += MAX(settled, 1);
+	}
 }
 
 void connection_fail(struct connection *connection, const char *format, ...)

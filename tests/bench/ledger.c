@@ -69,6 +69,18 @@ bool ledger_settle(struct ledger *ledger, uint64_t sequence)
 	return true;
 }
 
+uint64_t ledger_settle_oldest(struct ledger *ledger, uint64_t count)
+{
+	uint64_t settled = 0;
+
+	count = MIN(count, ledger_in_flight(ledger));
+	while (settled < count && *waiting_at(ledger, ledger->oldest + settled))
+		*waiting_at(ledger, ledger->oldest + settled++) = 0;
+	ledger->oldest += settled;
+	drop_settled(ledger);
+	return settled;
+}
+
 uint64_t ledger_expire(struct ledger *ledger, uint64_t before_ns)
 {
 	uint64_t lost = 0;

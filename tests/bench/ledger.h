@@ -43,6 +43,9 @@ void ledger_add(struct ledger *ledger, uint64_t count, uint64_t now_ns);
 void ledger_advance(struct ledger *ledger, uint64_t from, uint64_t to);
 /* Without order: one receiver no longer awaits this message. Returns false if none did. */
 bool ledger_settle(struct ledger *ledger, uint64_t sequence);
+/* The same with one receiver, for up to `count` messages from `oldest`. Stops at one that is not
+ * awaited, and returns how many it settled. */
+uint64_t ledger_settle_oldest(struct ledger *ledger, uint64_t count);
 
 /* Gives up on the messages sent before a time, and returns how many deliveries that loses. */
 uint64_t ledger_expire(struct ledger *ledger, uint64_t before_ns);

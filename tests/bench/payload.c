@@ -38,12 +38,42 @@ static const uint8_t *filler_for(struct stamp stamp)
 	return filler + (stamp.sequence + stamp.sender * 61) % FILLER_OFFSETS;
 }
 
+void payload_fill_train(uint8_t *const *payloads, unsigned count, size_t size, struct stamp stamp)
+{
+	for (unsigned i = 0; i < count; i++, stamp.sequence++) {
+		const uint64_t sender = to_letters(stamp.sender),
+			       sequence = to_letters(stamp.sequence);
+
+		memcpy(payloads[i], &sender, sizeof(sender));
+		memcpy(payloads[i] + sizeof(sender), &sequence, sizeof(sequence));
+		memcpy(payloads[i] + PAYLOAD_MIN, filler_for(stamp), size - PAYLOAD_MIN);
+	}
+}
+
 void payload_fill(uint8_t *payload, size_t size, struct stamp stamp)
 {
-	const uint64_t head[] = { to_letters(stamp.sender), to_letters(stamp.sequence) };
+	payload_fill_train(&payload, 1, size, stamp);
+}
 
-	memcpy(payload, head, sizeof(head));
-	memcpy(payload + sizeof(head), filler_for(stamp), size - sizeof(head));
+static inline bool has_stamp(const uint8_t *payload, size_t size, struct stamp stamp)
+{
+	uint64_t head[2];
+
+	memcpy(head, payload, sizeof(head));
+	return head[0] == to_letters(stamp.sender) && head[1] == to_letters(stamp.sequence) &&
+	       memcmp(payload + sizeof(head), filler_for(stamp), size - sizeof(head)) == 0;
+}
+
+unsigned payload_check_train(const struct bytes *payloads, unsigned count, size_t size,
+			     struct stamp stamp)
+{
+	unsigned right = 0;
+
+	for (; right < count; right++, stamp.sequence++) {
+		if (payloads[right].len != size || !has_stamp(payloads[right].data, size, stamp))
+			break;
+	}
+	return right;
 }
 
 bool payload_check(struct bytes payload, size_t size, struct stamp *stamp)
@@ -54,6 +84,5 @@ bool payload_check(struct bytes payload, size_t size, struct stamp *stamp)
 		return false;
 	memcpy(head, payload.data, sizeof(head));
 	*stamp = (struct stamp){ from_letters(head[0]), from_letters(head[1]) };
-	return head[0] == to_letters(stamp->sender) && head[1] == to_letters(stamp->sequence) &&
-	       memcmp(payload.data + sizeof(head), filler_for(*stamp), size - sizeof(head)) == 0;
+	return has_stamp(payload.data, size, *stamp);
 }

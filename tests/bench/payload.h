@@ -20,3 +20,9 @@ void payload_prepare(size_t size);
 void payload_fill(uint8_t *payload, size_t size, struct stamp stamp);
 /* Whether `payload` is just what payload_fill() gives for `size` and some stamp, and which. */
 bool payload_check(struct bytes payload, size_t size, struct stamp *stamp);
+
+/* For messages whose sequences rise by one from `stamp`. The check returns how many are right
+ * before the first that is not. */
+void payload_fill_train(uint8_t *const *payloads, unsigned count, size_t size, struct stamp stamp);
+unsigned payload_check_train(const struct bytes *payloads, unsigned count, size_t size,
+			     struct stamp stamp);

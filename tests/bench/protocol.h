@@ -42,8 +42,9 @@ struct protocol {
 	/* Sends up to `count` messages, from sequence `first`, and returns how many it took. If
 	 * that is fewer, it sees to it that process() is called once it can take more. */
 	uint64_t (*send)(struct connection *connection, uint64_t first, uint64_t count);
-	/* Only for raw frames, which the run reads: takes a borrowed datagram, already timed. */
-	void (*receive)(struct connection *connection, struct bytes payload);
+	/* Only for raw frames, which the run reads: takes borrowed datagrams, already timed. */
+	void (*receive)(struct connection *connection, const struct bytes *payloads,
+			unsigned count);
 	/* The descriptor is ready, a burst has been received, or the timer is due. */
 	void (*process)(struct connection *connection);
 };
@@ -62,14 +63,20 @@ void connection_set_timer(struct connection *connection, uint64_t delay_ns);
 void connection_ready(struct connection *connection);
 /* Writes a message of plan->size_bytes, for a protocol that has no tape. */
 void connection_fill(const struct connection *connection, uint64_t sequence, uint8_t *payload);
-/* Notes the time of arrival for what is about to be passed to the three below. */
+/* The same for consecutive messages, at less cost. */
+void connection_fill_train(const struct connection *connection, uint64_t first,
+			   uint8_t *const *payloads, unsigned count);
+/* Notes the time of arrival for what is about to be passed to those below. */
 void connection_note_arrival(struct connection *connection);
 /* Checks a message that connection_fill() should have made. */
 void connection_received(struct connection *connection, struct bytes payload);
+/* The same for several echoes, at less cost while they come in order. */
+void connection_received_train(struct connection *connection, const struct bytes *payloads,
+			       unsigned count);
 /* Counts consecutive messages that were sent, and that a protocol with order has checked itself. */
 void connection_received_run(struct connection *connection, uint64_t first, uint64_t count);
-/* Counts a message that the run did not send. */
-void connection_received_unasked(struct connection *connection);
+/* Counts messages that the run did not send. */
+void connection_received_unasked(struct connection *connection, unsigned count);
 void connection_received_corrupt(struct connection *connection);
 /* Ends the run. The first failure is the one reported. */
 void connection_fail(struct connection *connection, const char *format, ...) PRINTF_LIKE(2, 3);

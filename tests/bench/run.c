@@ -130,50 +130,47 @@ static void poll_sockets(struct run *run, uint64_t until_ns)
 		process(events[i].data.ptr);
 }
 
-static unsigned take_frames(struct run *run, struct raw_arrival *arrivals)
+static bool take_frames(struct run *run, struct raw_burst *burst)
 {
-	unsigned count;
-
 	raw_flush(run->raw);
-	count = raw_receive(run->raw, arrivals);
+	raw_receive(run->raw, burst);
 	run->now_ns = clock_now_ns();
-	return count;
+	return burst->count;
 }
 
 /* The look that finds a burst also parses it, so only those that find nothing count as idle. */
-static unsigned await_frames(struct run *run, struct raw_arrival *arrivals, uint64_t until_ns)
+static bool await_frames(struct run *run, struct raw_burst *burst, uint64_t until_ns)
 {
-	unsigned count = take_frames(run, arrivals);
+	bool found = take_frames(run, burst);
 
-	while (!count && run->now_ns < until_ns && !interrupt_came()) {
+	while (!found && run->now_ns < until_ns && !interrupt_came()) {
 		uint64_t from_ns = run->now_ns;
 
-		count = take_frames(run, arrivals);
-		run->results->idle_ns += count ? 0 : run->now_ns - from_ns;
+		found = take_frames(run, burst);
+		run->results->idle_ns += found ? 0 : run->now_ns - from_ns;
 	}
-	return count;
+	return found;
 }
 
+/* A connection takes each train of its flow's datagrams whole, and then sends once. */
 static void poll_frames(struct run *run, uint64_t until_ns)
 {
-	struct raw_arrival arrivals[BURST_MAX];
-	unsigned count = await_frames(run, arrivals, until_ns);
+	struct raw_burst burst;
 
-	for (unsigned i = 0; i < count; i++) {
-		struct connection *connection = connection_at(run, arrivals[i].flow);
+	if (!await_frames(run, &burst, until_ns))
+		return;
+	for (unsigned first = 0, end = 0; first < burst.count; first = end) {
+		uint32_t flow = burst.flows[first];
 
-		if (arrivals[i].flow >= run->opened_count)
+		while (end < burst.count && burst.flows[end] == flow)
+			end++;
+		if (flow >= run->opened_count)
 			continue;
-		if (arrivals[i].is_intact)
-			run->plan->protocol->receive(connection, arrivals[i].payload);
-		else
-			connection_received_corrupt(connection);
-		/* It sends once for each train of its flow's datagrams. */
-		if (i + 1 == count || arrivals[i + 1].flow != arrivals[i].flow)
-			process(connection);
+		run->plan->protocol->receive(connection_at(run, flow), &burst.payloads[first],
+					     end - first);
+		process(connection_at(run, flow));
 	}
-	if (count)
-		raw_release(run->raw);
+	raw_release(run->raw);
 }
 
 static void poll_connections(struct run *run, uint64_t until_ns)
@@ -326,6 +323,7 @@ static void close_connections(struct run *run)
 	}
 	if (run->raw)
 		run->results->frames = raw_close(run->raw);
+	run->results->corrupt += run->results->frames.damaged;
 }
 
 void run_plan(const struct plan *plan, struct results *results)

@@ -1,7 +1,9 @@
 """yodel-bench in raw frames, on AF_XDP and memif."""
 
 import os
+import signal
 import socket
+import struct
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -9,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from bench_support import SIZE, Report, outcome_of, report_of, start_bench
-from harness import (CHAT_PORT, ECHO_UDP_PORT, Daemon, Lab, program, routed_lab, veth_lab,
-                     wait_until)
+from harness import (CHAT_PORT, ECHO_UDP_PORT, Daemon, Lab, LineClient, program, routed_lab,
+                     veth_lab, wait_until)
 from harness.testpmd import MEMIF_SERVER_IPV4, start_testpmd
 
 pytestmark = pytest.mark.root
@@ -74,6 +76,31 @@ def test_a_faulty_echo_is_caught(veth: Lab, answer: Callable[[bytes], list[bytes
         assert not report["generator"]["was_the_limit"]
 
 
+def test_a_wrong_checksum_is_caught(veth: Lab) -> None:
+    server = veth.server.socket(kind=socket.SOCK_DGRAM)
+    server.bind((veth.ipv4, 7000))
+    bench = start_bench(veth, f"echo udp://{veth.ipv4}:7000 --xdp eth0 -n 1")
+    assert server.recv(SIZE) == b""
+    message, (host, port) = server.recvfrom(SIZE)
+    veth.server.socket(kind=socket.SOCK_RAW, protocol=socket.IPPROTO_UDP).sendto(
+        struct.pack("!4H", 7000, port, 8 + SIZE, 1) + message, (host, 0))
+    server.sendto(message, (host, port))
+    assert faults(report_of(bench)) == {"corrupt": 1}
+
+
+def test_each_member_catches_a_message_that_was_not_sent(veth: Lab) -> None:
+    with Daemon(veth), LineClient.connect(veth, "ann", "r") as ann:
+        bench = start_bench(veth, f"fanout udp://{veth.ipv4}:{CHAT_PORT} --xdp eth0 --room r "
+                            "-c 3 -r 200 -d 30s")
+        ann.read_message()
+        ann.send("x" * SIZE, "/nick ann2")
+        while "ann2" not in ann.read_line():
+            pass
+        ann.read_message()  # which the members get after it
+        bench.send_signal(signal.SIGINT)
+        assert faults(report_of(bench)) == {"corrupt": 3}
+
+
 def test_the_xdp_program_spares_other_traffic_and_dies_with_it(veth: Lab) -> None:
     with Daemon(veth):
         call = f"echo udp://{veth.ipv4}:{ECHO_UDP_PORT} -r 100"
@@ -115,13 +142,14 @@ def test_only_a_reply_counts_as_an_echo(loopback: Lab, mode: str, received: int)
 
 
 @pytest.mark.dpdk
-def test_a_sink_counts_what_has_the_right_size(loopback: Lab) -> None:
+@pytest.mark.parametrize("size", [SIZE, SIZE + 1])
+def test_a_sink_counts_what_has_the_right_size(loopback: Lab, size: int) -> None:
     start_testpmd(loopback.server, MEMIF, max(os.sched_getaffinity(0)),
-                  ["--forward-mode=txonly", "--tx-udp=9,10000", f"--txpkts={42 + SIZE}"])
-    right, wrong = (report_of(start_bench(loopback, f"sink udp://{MEMIF_IPV4}:9 --memif {MEMIF} "
-                                          f"-d 200ms -s {size}")) for size in (SIZE, SIZE + 1))
-    assert right["ok"] and 0 < right["received"] < right["frames"]["received"]
-    assert wrong["corrupt"] and not wrong["received"]
+                  ["--forward-mode=txonly", "--tx-udp=9,10000", f"--txpkts={42 + size}"])
+    report = report_of(start_bench(loopback,
+                                   f"sink udp://{MEMIF_IPV4}:9 --memif {MEMIF} -d 200ms"))
+    counted, empty = ("received", "corrupt") if size == SIZE else ("corrupt", "received")
+    assert 0 < report[counted] <= report["frames"]["received"] and not report[empty]
 
 
 @pytest.mark.parametrize("call, status, words", [

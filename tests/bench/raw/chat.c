@@ -26,11 +26,8 @@ static void send_datagram(struct client *client, struct bytes head, struct bytes
 		connection_fail(connection, "a frame cannot hold a datagram of %zu bytes", len);
 		return;
 	}
-	payload = raw_begin(connection->raw, len);
-	if (!payload)
-		return;
-	bytes_copy(bytes_copy(payload, head), body);
-	raw_finish(connection->raw, connection->index);
+	if (raw_send(connection->raw, connection->index, len, 1, &payload))
+		bytes_copy(bytes_copy(payload, head), body);
 }
 
 static void fill_random(struct client *client UNUSED, void *bytes, size_t len)
@@ -38,9 +35,41 @@ static void fill_random(struct client *client UNUSED, void *bytes, size_t len)
 	arc4random_buf(bytes, len);
 }
 
-static void take_datagram(struct connection *connection, struct bytes payload)
+static size_t take_room_frames(struct link *link, struct bytes frames)
 {
-	client_receive(client_of(connection), payload, connection->run->now_ns);
+	struct connection *connection = &container_of(link, struct member, client.link)->connection;
+	struct cursor cursor = cursor_over(frames);
+	struct wire_frame frame;
+
+	while (wire_take_frame(&cursor, &frame)) {
+		if (frame.type == WIRE_MESSAGE)
+			connection_received(connection, frame.body);
+		else if (frame.type != WIRE_FROM)
+			connection_fail(connection, "a member got a frame of type %#x", frame.type);
+	}
+	return frames.len;
+}
+
+/* A member has one room, and a payload names its sender and its place. So once it has joined, its
+ * frames skip the client's search for a subscription and its events, which would double its cost.
+ */
+static void take_over_frames(struct link *link)
+{
+	static struct link_ops member_ops;
+
+	member_ops = *link->setup.ops;
+	member_ops.deliver = take_room_frames;
+	link->setup.ops = &member_ops;
+}
+
+static void take_train(struct connection *connection, const struct bytes *payloads, unsigned count)
+{
+	bool was_ready = connection->is_ready;
+
+	for (unsigned i = 0; i < count; i++)
+		client_receive(client_of(connection), payloads[i], connection->run->now_ns);
+	if (connection->receives && connection->is_ready && !was_ready)
+		take_over_frames(&client_of(connection)->link);
 }
 
 static void advance(struct connection *connection)
@@ -100,6 +129,6 @@ const struct protocol raw_chat = {
 	.open = open_member,
 	.close = close_member,
 	.send = publish,
-	.receive = take_datagram,
+	.receive = take_train,
 	.process = advance,
 };

@@ -1,10 +1,12 @@
 /* A device that yodel-bench drives itself, and the addresses that its frames carry. */
 #pragma once
 
-#include <net/ethernet.h>
-
+#include "packet/headers.h"
 #include "packet/queue.h"
 #include "tests/bench/plan.h"
+
+#define IPV4_HEADERS_BYTES (ETH_HLEN + sizeof(struct ipv4_header) + sizeof(struct udp_header))
+#define IPV6_HEADERS_BYTES (ETH_HLEN + sizeof(struct ipv6_header) + sizeof(struct udp_header))
 
 #define DEVICE_QUEUES_MAX 256
 

@@ -18,15 +18,17 @@ static void open_flow(struct connection *connection)
 
 static uint64_t send_frames(struct connection *connection, uint64_t first, uint64_t count)
 {
-	for (uint64_t taken = 0; taken < count; taken++) {
-		uint8_t *payload = raw_begin(connection->raw, connection->plan->size_bytes);
+	for (uint64_t taken = 0; taken < count;) {
+		uint8_t *payloads[BURST_MAX];
+		unsigned burst = raw_send(connection->raw, connection->index,
+					  connection->plan->size_bytes, count - taken, payloads);
 
-		if (!payload) {
+		if (!burst) {
 			connection_set_timer(connection, RETRY_NS);
 			return taken;
 		}
-		connection_fill(connection, first + taken, payload);
-		raw_finish(connection->raw, connection->index);
+		connection_fill_train(connection, first + taken, payloads, burst);
+		taken += burst;
 	}
 	return count;
 }
@@ -42,6 +44,6 @@ const struct protocol raw_echo = {
 	.connection_size = sizeof(struct connection),
 	.open = open_flow,
 	.send = send_frames,
-	.receive = connection_received,
+	.receive = connection_received_train,
 	.process = stop_waiting,
 };

@@ -18,7 +18,7 @@
 #define SLOT_BITS_MIN 10
 #define SLOT_BITS_MAX 14
 /* Over DPDK's 2 KiB, and no power of two, or all frames would begin in a few sets of the cache. */
-#define BUFFER_BYTES (2048 + 2 * CACHE_LINE)
+#define FULL_BUFFER_BYTES (2048 + 2 * CACHE_LINE)
 #define DRAIN_PAUSES 100
 #define DRAIN_PAUSE_US 1000
 
@@ -47,6 +47,7 @@ struct memif {
 	struct queue queue;
 	struct ring out, in;
 	uint16_t slot_count;
+	uint32_t buffer_bytes;
 	uint8_t *memory;
 	size_t memory_bytes;
 	int socket_fd;
@@ -80,8 +81,8 @@ static unsigned queue_receive(struct queue *queue, struct bytes frames[BURST_MAX
 	for (unsigned i = 0; i < count; i++) {
 		size_t slot = slot_at(self, ring, i);
 
-		frames[i] = bytes_of(ring->buffers + slot * BUFFER_BYTES,
-				     MIN(ring->shared->slots[slot].len, BUFFER_BYTES));
+		frames[i] = bytes_of(ring->buffers + slot * self->buffer_bytes,
+				     MIN(ring->shared->slots[slot].len, self->buffer_bytes));
 	}
 	return count;
 }
@@ -92,7 +93,7 @@ static void queue_release(struct queue *queue, unsigned count)
 	struct ring *ring = &self->in;
 
 	for (unsigned i = 0; i < count; i++)
-		ring->shared->slots[slot_at(self, ring, i)].len = BUFFER_BYTES;
+		ring->shared->slots[slot_at(self, ring, i)].len = self->buffer_bytes;
 	ring->next += count;
 	atomic_store_explicit(&ring->shared->head, (uint16_t)(ring->next + self->slot_count),
 			      memory_order_release);
@@ -112,7 +113,8 @@ static unsigned queue_reserve(struct queue *queue, struct frame frames[BURST_MAX
 		look_at_tail(&self->out);
 	count = MIN(count_blanks(self), BURST_MAX);
 	for (unsigned i = 0; i < count; i++)
-		frames[i].data = self->out.buffers + slot_at(self, &self->out, i) * BUFFER_BYTES;
+		frames[i].data =
+			self->out.buffers + slot_at(self, &self->out, i) * self->buffer_bytes;
 	return count;
 }
 
@@ -176,6 +178,15 @@ static uint8_t choose_slot_bits(const struct plan *plan)
 	return bits;
 }
 
+/* An echo's frames are all of one size. Packed close, they take a few pages and not thousands. */
+static uint32_t choose_buffer_bytes(const struct plan *plan)
+{
+	if (plan->workload != WORKLOAD_ECHO)
+		return FULL_BUFFER_BYTES;
+	return (uint32_t)MIN(roundup(IPV6_HEADERS_BYTES + plan->size_bytes, CACHE_LINE),
+			     FULL_BUFFER_BYTES);
+}
+
 static void lay_out_ring(struct memif *self, struct ring *ring, uint32_t offset)
 {
 	ring->shared = (void *)(self->memory + offset);
@@ -184,8 +195,8 @@ static void lay_out_ring(struct memif *self, struct ring *ring, uint32_t offset)
 	ring->buffers = (uint8_t *)&ring->shared->slots[self->slot_count];
 	for (size_t i = 0; i < self->slot_count; i++)
 		ring->shared->slots[i] = (struct slot){
-			.len = BUFFER_BYTES,
-			.offset = (uint32_t)(ring->buffers + i * BUFFER_BYTES - self->memory),
+			.len = self->buffer_bytes,
+			.offset = (uint32_t)(ring->buffers + i * self->buffer_bytes - self->memory),
 		};
 }
 
@@ -194,9 +205,13 @@ static int share_memory(struct memif *self, const struct plan *plan, int fd, str
 	struct memif_offer offer = { .memory_fd = fd, .slot_bits = choose_slot_bits(plan) };
 
 	self->slot_count = (uint16_t)(1 << offer.slot_bits);
+	self->buffer_bytes = choose_buffer_bytes(plan);
 	offer.from_server_at = sizeof(struct shared_ring) +
-			       self->slot_count * (sizeof(struct slot) + BUFFER_BYTES);
-	offer.memory_bytes = self->memory_bytes = 2 * (size_t)offer.from_server_at;
+			       self->slot_count * (sizeof(struct slot) + self->buffer_bytes);
+	/* DPDK takes any buffer to be full-sized, so a reply that is too long needs somewhere to
+	 * go. */
+	offer.memory_bytes = self->memory_bytes =
+		2 * (size_t)offer.from_server_at + FULL_BUFFER_BYTES;
 	if (ftruncate(fd, (off_t)self->memory_bytes) == 0)
 		self->memory = mmap(NULL, self->memory_bytes, PROT_READ | PROT_WRITE,
 				    MAP_SHARED | MAP_POPULATE, fd, 0);

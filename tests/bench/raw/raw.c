@@ -9,11 +9,6 @@
 #include "tests/bench/raw/device.h"
 #include "xsk/xsk_socket.h"
 
-#define IPV4_HEADERS_BYTES (ETH_HLEN + sizeof(struct ipv4_header) + sizeof(struct udp_header))
-#define IPV6_HEADERS_BYTES (ETH_HLEN + sizeof(struct ipv6_header) + sizeof(struct udp_header))
-/* In frames. The server's core had each one last, and fetching it outlasts the work on several. */
-#define PREFETCH_AHEAD 8
-
 struct raw {
 	struct device device;
 	struct raw_tally tally;
@@ -38,6 +33,11 @@ size_t raw_payload_max(const struct raw *raw)
 	return raw->device.mtu + ETH_HLEN - raw->headers_bytes;
 }
 
+static struct udp_header *udp_of(const struct raw *raw, uint8_t *frame)
+{
+	return (struct udp_header *)(frame + raw->headers_bytes) - 1;
+}
+
 static void build_model(struct raw *raw, size_t len)
 {
 	static const uint8_t zeros[QUEUE_MTU_MAX];
@@ -55,6 +55,17 @@ static void build_model(struct raw *raw, size_t len)
 	raw->model_len = len;
 }
 
+/* The model's checksum lacks only the port and the payload. Adding them is left until a burst is
+ * whole, since reading bytes that have only just been written stalls the processor. */
+static void finish_checksum(const struct raw *raw, const struct frame *frame)
+{
+	struct udp_header *udp = udp_of(raw, frame->data);
+	uint64_t sum = checksum_add_bytes((uint64_t)(uint16_t)~udp->checksum + udp->source,
+					  bytes_of(udp + 1, frame->len - raw->headers_bytes));
+
+	udp->checksum = checksum_finish(sum) ?: UINT16_MAX; /* zero would mean that there is none */
+}
+
 static void transmit_filled(struct raw *raw)
 {
 	struct queue *queue = raw->device.queues[0];
@@ -62,6 +73,8 @@ static void transmit_filled(struct raw *raw)
 
 	if (!count)
 		return;
+	for (unsigned i = raw->transmitted; i < raw->filled; i++)
+		finish_checksum(raw, &raw->out[i]);
 	queue->ops->transmit(queue, &raw->out[raw->transmitted], count);
 	raw->transmitted = raw->filled;
 	raw->tally.sent += count;
@@ -90,40 +103,31 @@ static bool reserve_frames(struct raw *raw)
 	raw_flush(raw);
 	raw->transmitted = raw->filled = 0;
 	raw->reserved = queue->ops->reserve(queue, raw->out);
-	for (unsigned i = 0; i < MIN(raw->reserved, PREFETCH_AHEAD); i++)
+	for (unsigned i = 0; i < raw->reserved; i++)
 		prefetch_blank(&raw->out[i]);
 	return raw->reserved;
 }
 
-uint8_t *raw_begin(struct raw *raw, size_t len)
+unsigned raw_send(struct raw *raw, uint32_t flow, size_t len, uint64_t count, uint8_t **payloads)
 {
-	uint8_t *frame;
+	size_t headers_bytes = raw->headers_bytes;
+	struct frame *frames;
 
 	if (raw->filled == raw->reserved && !reserve_frames(raw))
-		return NULL;
+		return 0;
 	if (len != raw->model_len)
 		build_model(raw, len);
-	if (raw->filled + PREFETCH_AHEAD < raw->reserved)
-		prefetch_blank(&raw->out[raw->filled + PREFETCH_AHEAD]);
-	frame = raw->out[raw->filled].data;
-	memcpy(frame, raw->model, IPV6_HEADERS_BYTES); /* a fixed size is a few moves */
-	return frame + raw->headers_bytes;
-}
-
-/* The model's checksum lacks only the port and the payload. */
-void raw_finish(struct raw *raw, uint32_t flow)
-{
-	struct frame *frame = &raw->out[raw->filled++];
-	uint8_t *payload = frame->data + raw->headers_bytes;
-	const struct udp_header *model = (struct udp_header *)(raw->model + raw->headers_bytes) - 1;
-	struct udp_header *udp = (struct udp_header *)payload - 1;
-	uint16_t port = htons((uint16_t)(FIRST_FLOW_PORT + flow));
-	uint64_t sum = checksum_add_bytes((uint64_t)(uint16_t)~model->checksum + port,
-					  bytes_of(payload, raw->model_len));
-
-	udp->source = port;
-	udp->checksum = checksum_finish(sum) ?: UINT16_MAX; /* zero would mean that there is none */
-	frame->len = raw->headers_bytes + raw->model_len;
+	count = MIN(count, raw->reserved - raw->filled);
+	frames = &raw->out[raw->filled];
+	raw->filled += count;
+	for (unsigned i = 0; i < count; i++) {
+		/* A fixed size is a few moves. The payload overwrites any excess. */
+		memcpy(frames[i].data, raw->model, IPV6_HEADERS_BYTES);
+		udp_of(raw, frames[i].data)->source = htons((uint16_t)(FIRST_FLOW_PORT + flow));
+		frames[i].len = headers_bytes + len;
+		payloads[i] = frames[i].data + headers_bytes;
+	}
+	return (unsigned)count;
 }
 
 static bool is_ipv4_reply(const struct device *device, const struct ethernet_header *ethernet,
@@ -147,6 +151,23 @@ static bool is_ipv6_reply(const struct device *device, const struct ethernet_hea
 	       ip_equal(&ip->destination, &device->local);
 }
 
+static uint32_t flow_of(const struct udp_header *udp)
+{
+	return (uint32_t)ntohs(udp->destination) - FIRST_FLOW_PORT;
+}
+
+static bool is_reply(const struct raw *raw, struct bytes frame, const struct udp_header *udp)
+{
+	const struct device *device = &raw->device;
+	const struct ethernet_header *ethernet = (const void *)frame.data;
+	uint16_t len = ntohs(udp->len);
+
+	return len >= sizeof(*udp) && len - sizeof(*udp) <= frame.len - raw->headers_bytes &&
+	       flow_of(udp) < device->flow_count && ntohs(udp->source) == device->server.port &&
+	       (raw->is_v4 ? is_ipv4_reply(device, ethernet, len)
+			   : is_ipv6_reply(device, ethernet, len));
+}
+
 static bool has_good_checksums(const struct raw *raw, const struct udp_header *udp)
 {
 	const struct ipv4_header *ip = (const struct ipv4_header *)udp - 1;
@@ -161,68 +182,56 @@ static bool has_good_checksums(const struct raw *raw, const struct udp_header *u
 	       udp->checksum == checksum_fold(sum);
 }
 
-static bool parse_reply(const struct raw *raw, struct bytes frame, struct raw_arrival *arrival)
+/* Adds a frame's datagram to the burst, or counts why not. */
+static void parse_reply(struct raw *raw, struct bytes frame, struct raw_burst *burst)
 {
-	const struct device *device = &raw->device;
-	const struct ethernet_header *ethernet = (const void *)frame.data;
-	const struct udp_header *udp;
-	uint16_t udp_len;
+	const struct udp_header *udp =
+		(const void *)(frame.data + raw->headers_bytes - sizeof(*udp));
 
-	if (frame.len < raw->headers_bytes)
-		return false;
-	udp = (const struct udp_header *)(frame.data + raw->headers_bytes) - 1;
-	udp_len = ntohs(udp->len);
-	arrival->payload = bytes_of(udp + 1, udp_len - sizeof(*udp));
-	arrival->flow = (uint32_t)ntohs(udp->destination) - FIRST_FLOW_PORT;
-	if (arrival->payload.len > frame.len - raw->headers_bytes ||
-	    arrival->flow >= device->flow_count || ntohs(udp->source) != device->server.port ||
-	    !(raw->is_v4 ? is_ipv4_reply(device, ethernet, udp_len)
-			 : is_ipv6_reply(device, ethernet, udp_len)))
-		return false;
-	arrival->is_intact = has_good_checksums(raw, udp);
-	return true;
-}
-
-static void prefetch_frame(struct bytes frame)
-{
-	__builtin_prefetch(frame.data);
-	__builtin_prefetch(frame.data + CACHE_LINE);
-}
-
-static unsigned parse_burst(struct raw *raw, const struct bytes *frames,
-			    struct raw_arrival *arrivals)
-{
-	unsigned count = 0;
-
-	for (unsigned i = 0; i < MIN(raw->lent, PREFETCH_AHEAD); i++)
-		prefetch_frame(frames[i]);
-	for (unsigned i = 0; i < raw->lent; i++) {
-		if (i + PREFETCH_AHEAD < raw->lent)
-			prefetch_frame(frames[i + PREFETCH_AHEAD]);
-		count += parse_reply(raw, frames[i], &arrivals[count]);
+	if (frame.len < raw->headers_bytes || !is_reply(raw, frame, udp)) {
+		raw->tally.ignored++;
+	} else if (!has_good_checksums(raw, udp)) {
+		raw->tally.damaged++;
+	} else {
+		burst->flows[burst->count] = flow_of(udp);
+		burst->payloads[burst->count++] = bytes_of(udp + 1, ntohs(udp->len) - sizeof(*udp));
 	}
-	raw->tally.received += raw->lent;
-	raw->tally.ignored += raw->lent - count;
-	if (raw->lent && !count)
-		raw_release(raw);
-	return count;
 }
 
-unsigned raw_receive(struct raw *raw, struct raw_arrival arrivals[BURST_MAX])
+/* The server's core had each frame last, and fetching them all at once costs little more than one.
+ */
+static void prefetch_frames(const struct bytes *frames, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		__builtin_prefetch(frames[i].data);
+		__builtin_prefetch(frames[i].data + CACHE_LINE);
+		__builtin_prefetch(frames[i].data + frames[i].len - 1);
+	}
+}
+
+static void read_queue(struct raw *raw, struct queue *queue, struct raw_burst *burst)
 {
 	struct bytes frames[BURST_MAX];
-	unsigned count = 0;
+	unsigned count = queue->ops->receive(queue, frames);
 
-	for (unsigned left = raw->device.queue_count; left && !count; left--) {
-		struct queue *queue;
+	prefetch_frames(frames, count);
+	for (unsigned i = 0; i < count; i++)
+		parse_reply(raw, frames[i], burst);
+	raw->lent = count;
+	raw->tally.received += count;
+	if (count && !burst->count)
+		raw_release(raw);
+}
 
+bool raw_receive(struct raw *raw, struct raw_burst *burst)
+{
+	burst->count = 0;
+	for (unsigned left = raw->device.queue_count; left && !burst->count; left--) {
 		if (++raw->reading == raw->device.queue_count)
 			raw->reading = 0;
-		queue = raw->device.queues[raw->reading];
-		raw->lent = queue->ops->receive(queue, frames);
-		count = parse_burst(raw, frames, arrivals);
+		read_queue(raw, raw->device.queues[raw->reading], burst);
 	}
-	return count;
+	return burst->count;
 }
 
 void raw_release(struct raw *raw)

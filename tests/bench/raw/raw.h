@@ -9,16 +9,17 @@
 
 struct raw;
 
-struct raw_arrival {
-	struct bytes payload;
-	uint32_t flow;
-	bool is_intact; /* by its checksums */
+struct raw_burst {
+	unsigned count;
+	uint32_t flows[BURST_MAX];
+	struct bytes payloads[BURST_MAX];
 };
 
 struct raw_tally {
 	const char *kind; /* of device; NULL if there was none */
 	uint64_t sent, received; /* frames */
 	uint64_t ignored; /* of those received: not datagrams from the server to a flow */
+	uint64_t damaged; /* of those received: such datagrams, but with a wrong checksum */
 	uint64_t overflowed; /* dropped by the kernel, since we had no room for them */
 };
 
@@ -29,12 +30,12 @@ struct raw_tally raw_close(struct raw *raw);
 
 size_t raw_payload_max(const struct raw *raw);
 
-/* Returns where to write a payload of `len` bytes, which must fit, or NULL if the device is full.
- * raw_finish() then queues it, and it leaves by the next raw_flush(). */
-uint8_t *raw_begin(struct raw *raw, size_t len);
-void raw_finish(struct raw *raw, uint32_t flow);
+/* Queues up to `count` datagrams whose payloads have `len` bytes, which must fit, and returns how
+ * many: 0 if the device is full. Write each where `payloads` says, before any other call. They
+ * leave by the next raw_flush(). */
+unsigned raw_send(struct raw *raw, uint32_t flow, size_t len, uint64_t count, uint8_t **payloads);
 void raw_flush(struct raw *raw);
 
-/* Returns how many have come. Unless that is 0, they are on loan until raw_release(). */
-unsigned raw_receive(struct raw *raw, struct raw_arrival arrivals[BURST_MAX]);
+/* Returns whether any datagram has come. If so, they are on loan until raw_release(). */
+bool raw_receive(struct raw *raw, struct raw_burst *burst);
 void raw_release(struct raw *raw);

@@ -9,25 +9,29 @@ struct sink {
 	uint8_t first[QUEUE_MTU_MAX];
 };
 
-static void take_datagram(struct connection *connection, struct bytes payload)
+static void take_train(struct connection *connection, const struct bytes *payloads, unsigned count)
 {
 	struct sink *sink = container_of(connection, struct sink, connection);
+	unsigned good = 0;
 
 	if (!connection->is_ready) {
-		sink->first_len = MIN(payload.len, sizeof(sink->first));
-		bytes_copy(sink->first, bytes_of(payload.data, sink->first_len));
+		sink->first_len = MIN(payloads[0].len, sizeof(sink->first));
+		bytes_copy(sink->first, bytes_of(payloads[0].data, sink->first_len));
 		connection_ready(connection);
-	} else if (payload.len == connection->plan->size_bytes &&
-		   bytes_equal(payload, bytes_of(sink->first, sink->first_len))) {
-		connection_received_unasked(connection);
-	} else {
-		connection_received_corrupt(connection);
 	}
+	for (unsigned i = 0; i < count; i++) {
+		if (payloads[i].len == connection->plan->size_bytes &&
+		    bytes_equal(payloads[i], bytes_of(sink->first, sink->first_len)))
+			good++;
+		else
+			connection_received_corrupt(connection);
+	}
+	connection_received_unasked(connection, good);
 }
 
 const struct protocol raw_sink = {
 	.workload = WORKLOAD_SINK,
 	.schemes = { "udp" },
 	.connection_size = sizeof(struct sink),
-	.receive = take_datagram,
+	.receive = take_train,
 };
