@@ -17,10 +17,13 @@ struct asset {
 };
 
 /* Defines `static const struct asset name` to hold `file`, a path from the top of the tree. The
- * compiler does not report that dependency, so state it in a build.mk. */
+ * compiler does not report that dependency, so state it in a build.mk. The labels are global, since
+ * link-time optimisation may part them from their user, so `name` must be unique. */
 /* clang-format off */
 #define ASSET_DEFINE(name, file, content_type)						\
 	__asm__(".pushsection .rodata\n"						\
+		".globl " #name "_start, " #name "_end\n"				\
+		".hidden " #name "_start, " #name "_end\n"				\
 		#name "_start: .incbin \"" file "\"\n"					\
 		#name "_end:\n"								\
 		".popsection");								\
