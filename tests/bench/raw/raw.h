@@ -24,7 +24,8 @@ struct raw_tally {
 };
 
 /* Returns 0 or a negative errno. */
-int raw_open(struct raw **raw, const struct plan *plan, uint32_t flow_count, struct error *error);
+int raw_open(struct raw **opened, const struct plan *plan, uint32_t flow_count,
+	     struct error *error);
 /* Sends what is left, and frees it. */
 struct raw_tally raw_close(struct raw *raw);
 
