@@ -6,7 +6,7 @@ On a small machine a worker shares its core with the generator, so these sleep, 
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from harness import Daemon, loopback_lab, wait_until
@@ -25,11 +25,6 @@ BALLAST = 400
 TRIES = 24
 
 
-@dataclass(frozen=True)
-class TwoWorkers(Server):
-    daemon: Daemon
-
-
 @contextmanager
 def two_workers(with_ballast: bool = False) -> Iterator[Server]:
     cpus = ",".join(map(str, sorted({SERVER_CPU, GENERATOR_CPU})))
@@ -40,7 +35,7 @@ def two_workers(with_ballast: bool = False) -> Iterator[Server]:
         try:
             if with_ballast:  # on the worker that shares the generator's core
                 crowd_onto_worker(daemon, 1, BALLAST)
-            yield TwoWorkers(lab, daemon.pid, YODEL_PORTS, daemon)
+            yield Server(lab, daemon.pid, YODEL_PORTS, daemon=daemon)
         finally:
             with redirect_stderr(io.StringIO()):  # where it copies its log
                 running.close()
@@ -49,11 +44,12 @@ def two_workers(with_ballast: bool = False) -> Iterator[Server]:
 def _run(generator: Generator, server: Server,
          effort: Effort) -> tuple[Reading, dict[str, list[int]]]:
     """Also returns what each counter gained on each worker."""
-    assert isinstance(server, TwoWorkers)
-    idle, before = sessions_of_workers(server.daemon), server.daemon.worker_stats()
+    assert server.daemon
+    daemon = server.daemon
+    idle, before = sessions_of_workers(daemon), daemon.worker_stats()
     reading = generator(server, replace(effort, crowd_share=1))
-    after = server.daemon.worker_stats()
-    wait_until(lambda: sessions_of_workers(server.daemon) == idle, "its connections to end")
+    after = daemon.worker_stats()
+    wait_until(lambda: sessions_of_workers(daemon) == idle, "its connections to end")
     gained = {name: [new[name] - old[name] for old, new in zip(before, after)]
               for name in after[0]}
     share = 100 * max(gained["worker_busy_ns"]) / sum(gained["worker_busy_ns"])
@@ -66,7 +62,7 @@ def _on_workers(count: int, generator: Generator, server: Server, effort: Effort
         reading, gained = _run(generator, server, effort)
         if sum(map(bool, gained["stream_bytes_in"])) == count:
             return reading
-    raise RunFailed(f"in {TRIES} runs, the connections were never on exactly {count} of the workers")
+    raise RunFailed(f"in {TRIES} runs, the connections were never on {count} of the workers")
 
 
 def _spread(label: str, generator: Generator) -> Trial:
