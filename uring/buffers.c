@@ -3,6 +3,10 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+/* AMD's Zen 3 copies 25 times slower to a place that is less than 32 bytes further into its page,
+ * as a large block's data is from the start of one. So the buffers begin further in than that. */
+#define SKEW_BYTES CACHE_LINE
+
 static void give(struct buffers *buffers, uint16_t id)
 {
 	io_uring_buf_ring_add(buffers->free, buffers->memory + (size_t)id * buffers->size,
@@ -13,7 +17,7 @@ static void give(struct buffers *buffers, uint16_t id)
 int buffers_open(struct buffers *buffers, struct ring *ring, uint16_t group, uint32_t count,
 		 uint32_t size)
 {
-	size_t list_bytes = roundup(count * sizeof(struct io_uring_buf), CACHE_LINE);
+	size_t list_bytes = roundup(count * sizeof(struct io_uring_buf), CACHE_LINE) + SKEW_BYTES;
 	size_t bytes = list_bytes + (size_t)count * size;
 	void *mapping =
 		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
