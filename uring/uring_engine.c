@@ -56,6 +56,7 @@ static unsigned complete_ready(struct uring *uring)
 
 		traffic += complete(uring, &completion);
 	}
+	buffers_end_burst(&uring->stream_buffers);
 	return traffic;
 }
 

@@ -159,11 +159,12 @@ static void starve(struct uring *uring, struct connection *connection)
 		uring->first_starved = connection;
 	uring->last_starved = connection;
 	connection->starved = true;
-	shard_count(uring->sockets.shard, uring_buffers_empty, 1);
 }
 
 void uring_streams_feed(struct uring *uring)
 {
+	if (uring->first_starved && !buffers_offer_all(&uring->stream_buffers))
+		shard_count(uring->sockets.shard, uring_buffers_empty, 1);
 	for (uint32_t i = 0; i < uring->stream_buffers.count && uring->first_starved; i++) {
 		struct connection *connection = uring->first_starved;
 

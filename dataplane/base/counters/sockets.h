@@ -21,7 +21,7 @@
 	X(drop_udp_no_route, "Datagrams not sent for lack of a route between their addresses") \
 	X(drop_udp_denied, "Datagrams not sent because the firewall or the kernel forbade it") \
 	X(drop_udp_error, "Datagrams not sent for any other reason") \
-	X(uring_buffers_empty, "Receives on a connection that found no free buffer") \
+	X(uring_buffers_empty, "Turns in which connections used up all of uring.buffers") \
 	X(uring_overflows, "Times completions had to wait for room in their queue") \
 	X(uring_stale_completions, "Completions that arrived after their connection had closed") \
 	X(uring_throttles, "Times a flooding or paused connection was limited to a buffer a turn")
