@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <netinet/tcp.h>
+#include <netinet/udp.h>
 #include <unistd.h>
 
 #include "uring/patience.h"
@@ -53,6 +54,8 @@ static int configure_udp(int fd, const struct ip *ip)
 {
 	int rc = set_option(fd, SOL_SOCKET, SO_RXQ_OVFL, 1);
 
+	if (!rc)
+		rc = set_option(fd, SOL_UDP, UDP_GRO, 1);
 	grow_buffer(fd, SO_RCVBUFFORCE, SO_RCVBUF);
 	grow_buffer(fd, SO_SNDBUFFORCE, SO_SNDBUF);
 	if (rc || !ip_is_wildcard(ip))

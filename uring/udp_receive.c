@@ -1,5 +1,7 @@
 #include "uring/udp_receive.h"
 
+#include <netinet/udp.h>
+
 #include "core/shard.h"
 
 /* These two return whether the datagram was sent to this host alone. */
@@ -37,7 +39,8 @@ static bool is_control(const struct cmsghdr *control, int level, int type)
 	return control->cmsg_level == level && control->cmsg_type == type;
 }
 
-static bool read_controls(struct udp_receiver *receiver, struct msghdr *header, struct ip *local)
+static bool read_controls(struct udp_receiver *receiver, struct msghdr *header, struct ip *local,
+			  int *segment)
 {
 	bool is_unicast = true;
 
@@ -48,10 +51,21 @@ static bool read_controls(struct udp_receiver *receiver, struct msghdr *header, 
 			is_unicast = read_destination_v6(at, local);
 		else if (is_control(at, SOL_SOCKET, SO_RXQ_OVFL))
 			count_kernel_drops(receiver, at);
+		else if (is_control(at, SOL_UDP, UDP_GRO))
+			memcpy(segment, CMSG_DATA(at), sizeof(*segment));
 	}
 	return is_unicast;
 }
 
+static void admit(struct shard *shard, const struct datagram *datagram, bool is_unicast)
+{
+	if (!is_unicast)
+		shard_count(shard, drop_bad_address, 1);
+	else if (!shard_screens(shard) || screen_admits_datagram(shard, &datagram->flow.remote.ip))
+		datagram_received(shard, datagram);
+}
+
+/* The kernel may hand over a train: datagrams of one flow and, but for the last, of one size. */
 void udp_received(struct udp_receiver *receiver, struct msghdr *header, struct bytes payload)
 {
 	const union socket_address *remote = header->msg_name;
@@ -60,12 +74,14 @@ void udp_received(struct udp_receiver *receiver, struct msghdr *header, struct b
 		.flow.local = receiver->listener->endpoint.ip,
 		.flow.remote = endpoint_from_socket(remote),
 		.flow.scope = remote->any.sa_family == AF_INET6 ? remote->v6.sin6_scope_id : 0,
-		.payload = payload,
 	};
+	int segment = UDP_PAYLOAD_MAX;
+	bool is_unicast = read_controls(receiver, header, &datagram.flow.local, &segment);
 
-	if (!read_controls(receiver, header, &datagram.flow.local))
-		shard_count(receiver->shard, drop_bad_address, 1);
-	else if (!shard_screens(receiver->shard) ||
-		 screen_admits_datagram(receiver->shard, &datagram.flow.remote.ip))
-		datagram_received(receiver->shard, &datagram);
+	do {
+		datagram.payload = bytes_of(payload.data, MIN(payload.len, (size_t)segment));
+		payload = bytes_after(payload, datagram.payload.len);
+		admit(receiver->shard, &datagram, is_unicast);
+		shard_count(receiver->shard, udp_coalesced_in, payload.len > 0);
+	} while (payload.len);
 }

@@ -7,8 +7,10 @@
 
 /* Room for any datagram's payload, and for the control messages that a listener asks for. */
 #define UDP_PAYLOAD_MAX 65535
-#define UDP_CONTROL_BYTES (CMSG_SPACE(sizeof(struct in6_pktinfo)) + CMSG_SPACE(sizeof(uint32_t)))
-/* How many datagrams one listener may bring in a turn. */
+#define UDP_CONTROL_BYTES \
+	(CMSG_SPACE(sizeof(struct in6_pktinfo)) + CMSG_SPACE(sizeof(uint32_t)) + \
+	 CMSG_SPACE(sizeof(int)))
+/* How many datagrams, or trains of them, one listener may bring in a turn. */
 #define UDP_BURST 64
 
 /* A worker's view of one UDP listener. */

@@ -11,6 +11,7 @@ from sockets_support import Start, await_count, frozen, noise
 
 pytestmark = in_modes("uring", "epoll")
 
+UDP_SEGMENT = 103
 WILDCARDS = {"listen.echo": f"udp://0.0.0.0:{ECHO_UDP_PORT} udp://[::]:{ECHO_UDP_PORT}"}
 
 
@@ -66,6 +67,17 @@ def test_a_burst_comes_back_in_order_with_its_boundaries(start_daemon: Start, mo
             client.send(payload)
     assert [client.recv(2000) for _ in payloads] == payloads
     await_count(daemon, "udp_coalesced")
+
+
+def test_a_train_is_taken_apart(start_daemon: Start, mode: str) -> None:
+    daemon = start_daemon(mode, options=WILDCARDS)
+    client = udp_client(daemon.lab, "::1")
+    payloads = [noise(size, seed) for seed, size in enumerate([100] * 9 + [7])]
+    client.setsockopt(socket.SOL_UDP, UDP_SEGMENT, 100)
+    client.send(b"".join(payloads))
+    assert [client.recv(2000) for _ in payloads] == payloads
+    stats = daemon.stats()
+    assert (stats["datagrams_in"], stats["udp_coalesced_in"]) == (10, 9)
 
 
 def test_a_refused_reply_does_not_lose_its_batch(start_daemon: Start, mode: str) -> None:

@@ -14,6 +14,7 @@
 	X(files_refused, "Files not opened, at limits.files or for lack of descriptors") \
 	X(files_stalled, "Connections ended for taking nothing of a file for a minute") \
 	X(file_errors, "Files that could not be read, or that shrank while they were sent") \
+	X(udp_coalesced_in, "Datagrams that shared a receive with the one before them") \
 	X(udp_coalesced, "Datagrams that shared a send with the one before them") \
 	X(drop_udp_receive, "Datagrams that a UDP socket dropped, mostly for a full buffer") \
 	X(drop_udp_send_full, "Datagrams not sent because the socket's buffer was full") \
