@@ -13,6 +13,10 @@
 #define NAP_MIN_NS (20 * NS_PER_US)
 #define NAP_MAX_NS (2 * NS_PER_MS)
 
+/* The kernel takes a lock for each frame on a descriptor that is in an epoll set. Taking it out and
+ * putting it back costs about as much as this many. */
+#define BURSTS_TO_UNWATCH 32
+
 /* Bounds the serving of a port's rings before it closes, should the device keep filling them. */
 #define DRAIN_PATIENCE_NS (200 * NS_PER_MS)
 
@@ -108,11 +112,27 @@ static bool turn(struct loop *loop)
 	return from_port;
 }
 
-static uint64_t longest_sleep_ns(const struct loop *loop, uint64_t now_ns)
+static void unwatch_port(struct loop *loop)
+{
+	for (; loop->port_fds_watched; loop->port_fds_watched--)
+		epoll_ctl(loop->wake_fd, EPOLL_CTL_DEL, loop->port->fds[loop->port_fds_watched - 1],
+			  NULL);
+}
+
+/* Returns false, with errno set, if some descriptor is left out. */
+static bool watch_port(struct loop *loop)
+{
+	for (; loop->port_fds_watched < loop->port->fd_count; loop->port_fds_watched++)
+		if (watch(loop, loop->port->fds[loop->port_fds_watched]) < 0)
+			return false;
+	return true;
+}
+
+static uint64_t longest_sleep_ns(struct loop *loop, uint64_t now_ns)
 {
 	uint64_t nap_ns = (now_ns - loop->worked_ns) / NAP_SHARE_OF_SILENCE;
 
-	if (!loop->port || (!loop->port->is_polled && !loop->port_is_behind))
+	if (!loop->port || (watch_port(loop) && !loop->port->is_polled && !loop->port_is_behind))
 		return NEVER;
 	return MIN(MAX(nap_ns, NAP_MIN_NS), NAP_MAX_NS);
 }
@@ -133,6 +153,7 @@ static void sleep_until(struct loop *loop, uint64_t deadline_ns)
 		uint64_t timeout_ns = deadline_ns == NEVER ? NEVER : deadline_ns - now_ns;
 
 		shard_count(loop->shard, worker_sleeps, 1);
+		loop->bursts_awake = 0;
 		loop->engine->ops->wait(loop->engine,
 					MIN(timeout_ns, longest_sleep_ns(loop, now_ns)));
 	}
@@ -145,7 +166,8 @@ static void sleep_until(struct loop *loop, uint64_t deadline_ns)
 void loop_serve(struct loop *loop)
 {
 	while (!atomic_load_explicit(&loop->is_called, memory_order_acquire)) {
-		turn(loop);
+		if (turn(loop) && ++loop->bursts_awake >= BURSTS_TO_UNWATCH)
+			unwatch_port(loop);
 		if (loop->shard->now_ns - loop->worked_ns >= loop->spin_ns)
 			sleep_until(loop, NEVER);
 	}
@@ -163,27 +185,20 @@ void loop_finish(struct loop *loop, uint64_t patience_ns)
 	}
 }
 
-static void unwatch_port(const struct loop *loop, const struct port *port, unsigned count)
-{
-	while (count--)
-		epoll_ctl(loop->wake_fd, EPOLL_CTL_DEL, port->fds[count], NULL);
-}
-
 int loop_attach(struct loop *loop, struct port *port, struct error *error)
 {
-	for (unsigned i = 0; i < port->fd_count; i++) {
-		if (watch(loop, port->fds[i]) < 0) {
-			int result =
-				error_set(error, -errno, "worker %u cannot wait on a queue: %m",
-					  loop->shard->index);
+	int result;
 
-			unwatch_port(loop, port, i);
-			return result;
-		}
-	}
-	port->ops->enter(port, loop->shard);
 	loop->port = port;
-	return 0;
+	if (watch_port(loop)) {
+		port->ops->enter(port, loop->shard);
+		return 0;
+	}
+	result = error_set(error, -errno, "worker %u cannot wait on a queue: %m",
+			   loop->shard->index);
+	unwatch_port(loop);
+	loop->port = NULL;
+	return result;
 }
 
 void loop_detach(struct loop *loop)
@@ -195,7 +210,7 @@ void loop_detach(struct loop *loop)
 		return;
 	while ((turn(loop) || loop->port_is_behind) && loop->shard->now_ns < deadline_ns)
 		;
+	unwatch_port(loop);
 	loop->port = NULL;
-	unwatch_port(loop, port, port->fd_count);
 	port->ops->leave(port);
 }

@@ -20,6 +20,8 @@ struct loop {
 	int doorbell; /* an eventfd */
 	uint64_t rings_owed; /* wake-ups that have not been read from the doorbell yet */
 	int wake_fd; /* an epoll set of the doorbell and the port's descriptors */
+	unsigned port_fds_watched; /* none while it is busy */
+	uint64_t bursts_awake; /* turns with input from the port since the last sleep */
 
 	/* Any thread may write these. */
 	_Alignas(CACHE_LINE) atomic_bool is_asleep;
