@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/vector.h"
+
 /* In network order. An IPv4 address is mapped, as in ::ffff:192.0.2.1. */
 struct ip {
 	uint8_t bytes[16];
@@ -27,11 +29,15 @@ struct address_text {
 	char text[INET6_ADDRSTRLEN + sizeof("[]:65535")];
 };
 
+/* Made as a vector, and so stored in one piece: reading what several stores have only just written
+ * stalls the processor. */
 static inline struct ip ip_from_v4(const void *four_bytes)
 {
-	struct ip ip = { .bytes = { [10] = 0xff, [11] = 0xff } };
+	uint32_t last_word;
+	struct ip ip;
 
-	memcpy(ip.bytes + IP_V4_OFFSET, four_bytes, 4);
+	memcpy(&last_word, four_bytes, sizeof(last_word));
+	vector_store(&ip, (byte_vector)(word_vector){ 0, 0, htonl(0xffff), last_word });
 	return ip;
 }
 

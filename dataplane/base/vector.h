@@ -9,6 +9,7 @@
 #define VECTOR_BYTES ((size_t)16)
 
 typedef uint8_t byte_vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t word_vector __attribute__((vector_size(VECTOR_BYTES)));
 
 /* Neither needs any alignment. */
 static inline byte_vector vector_load(const void *from)

@@ -65,6 +65,8 @@ static void transmit_filled(struct packet_port *self)
 
 	if (!count)
 		return;
+	if (!queue->sums_udp)
+		udp_finish(&self->out[self->transmitted], count);
 	queue->ops->transmit(queue, &self->out[self->transmitted], count);
 	self->transmitted = self->filled;
 	self->has_news = true;
@@ -98,7 +100,7 @@ static bool answer_neighbour(struct packet_port *self, struct bytes request)
 		return true;
 	}
 	memcpy(frame->data, reply, len);
-	frame->len = len;
+	*frame = (struct frame){ .data = frame->data, .len = len };
 	shard_count(self->shard, bypass_neighbour_replies, 1);
 	return true;
 }
@@ -199,14 +201,16 @@ static bool detour_or_drop(struct packet_port *self, enum counter drop)
 	return !has_socket_path;
 }
 
-static inline struct hop find_hop(struct packet_port *self, const struct flow *flow)
+/* Valid until the next call, and for as long as `spare` is. */
+static inline const struct hop *find_hop(struct packet_port *self, const struct flow *flow,
+					 struct hop *spare)
 {
-	struct hop hop = { .mtu = (uint16_t)self->station->device.mtu };
-
 	if (self->network)
-		return *hop_cache_find(self->hops, self->network, flow);
-	memcpy(hop.mac, flow->hop.mac, ETH_ALEN);
-	return hop;
+		return hop_cache_find(self->hops, self->network, flow);
+	memcpy(spare->mac, flow->hop.mac, ETH_ALEN);
+	spare->vlan = 0;
+	spare->mtu = (uint16_t)self->station->device.mtu;
+	return spare;
 }
 
 static bool port_send(struct port *port, const struct flow *flow, struct bytes head,
@@ -214,21 +218,22 @@ static bool port_send(struct port *port, const struct flow *flow, struct bytes h
 {
 	struct packet_port *self = from_port(port);
 	struct frame *frame;
-	struct hop hop;
+	const struct hop *hop;
+	struct hop spare;
 
 	if (flow->hop.link != self->station->device.link)
 		return false;
-	hop = find_hop(self, flow);
-	if (!hop.mtu) {
+	hop = find_hop(self, flow, &spare);
+	if (!hop->mtu) {
 		shard_count(self->shard, bypass_unrouted, 1);
 		return false;
 	}
-	if (!udp_fits(&hop, flow, head.len + body.len))
+	if (!udp_fits(hop, flow, head.len + body.len))
 		return detour_or_drop(self, COUNTER_drop_device_too_large);
 	frame = next_frame(self);
 	if (!frame)
 		return detour_or_drop(self, COUNTER_drop_device_full);
-	udp_build(self->station, &hop, flow, head, body, self->queues[0]->sums_udp, frame);
+	udp_build(self->station, hop, flow, head, body, frame);
 	return true;
 }
 

@@ -18,9 +18,9 @@
 struct frame {
 	uint8_t *data;
 	size_t len;
-	/* Where the IP and UDP headers begin. A queue that `sums_udp` lends the frame with both at
-	 * 0. Setting them has the device finish the UDP checksum, which must then hold the folded
-	 * sum of the pseudo-header, not inverted. An IPv4 header's own is always the caller's. */
+	/* Where the IP and UDP headers begin. Unless they are 0, a queue that `sums_udp` has its
+	 * device finish the UDP checksum, which must then hold the folded sum of the pseudo-header,
+	 * not inverted. An IPv4 header's own is always the caller's. */
 	uint8_t ip_at, udp_at;
 };
 

@@ -17,10 +17,9 @@ bool station_can_serve(const struct listener *listener, const struct ip *ip)
 static struct station_entry *add_entry(struct station *station, struct ip ip, uint16_t port,
 				       uint16_t vlan)
 {
-	struct endpoint endpoint = { ip, port };
-	struct station_entry *entry = &station->entries[station_slot(station, &endpoint, vlan)];
+	struct station_entry *entry = &station->entries[station_slot(station, &ip, port, vlan)];
 
-	entry->endpoint = endpoint;
+	entry->endpoint = (struct endpoint){ ip, port };
 	entry->vlan = vlan;
 	entry->used = true;
 	return entry;

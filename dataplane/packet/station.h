@@ -52,19 +52,18 @@ struct station *station_new(const struct station_device *device,
 bool station_can_serve(const struct listener *listener, const struct ip *ip);
 
 /* Where the endpoint is, or would go. Only the operator adds keys, so a plain hash will do. */
-static inline uint32_t station_slot(const struct station *station, const struct endpoint *endpoint,
-				    uint16_t vlan)
+static inline uint32_t station_slot(const struct station *station, const struct ip *ip,
+				    uint16_t port, uint16_t vlan)
 {
 	uint32_t slot;
 
-	memcpy(&slot, endpoint->ip.bytes + IP_V4_OFFSET, sizeof(slot));
-	slot = (uint32_t)(((uint64_t)slot + endpoint->port + vlan) * UINT64_C(0x9e3779b97f4a7c15) >>
-			  40);
+	memcpy(&slot, ip->bytes + IP_V4_OFFSET, sizeof(slot));
+	slot = (uint32_t)(((uint64_t)slot + port + vlan) * UINT64_C(0x9e3779b97f4a7c15) >> 40);
 	for (;; slot++) {
 		const struct station_entry *entry = &station->entries[slot & station->mask];
 
-		if (!entry->used ||
-		    (endpoint_equal(&entry->endpoint, endpoint) && entry->vlan == vlan))
+		if (!entry->used || (entry->endpoint.port == port && entry->vlan == vlan &&
+				     ip_equal(&entry->endpoint.ip, ip)))
 			return slot & station->mask;
 	}
 }
@@ -74,7 +73,7 @@ static inline const struct station_entry *station_find_tagged(const struct stati
 							      const struct ip *ip, uint16_t port,
 							      uint16_t vlan)
 {
-	return &station->entries[station_slot(station, &(struct endpoint){ *ip, port }, vlan)];
+	return &station->entries[station_slot(station, ip, port, vlan)];
 }
 
 static inline const struct station_entry *station_find(const struct station *station,

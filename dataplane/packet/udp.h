@@ -27,7 +27,9 @@ static inline bool udp_fits(const struct hop *hop, const struct flow *flow, size
 	return ip_len + sizeof(struct udp_header) + payload_len <= hop->mtu;
 }
 
-/* Fills in a frame for a payload that fits. With `device_sums`, the UDP checksum is left for the
- * device to finish. */
+/* Fills in a frame for a payload that fits, and leaves its UDP checksum for a device to finish. */
 void udp_build(const struct station *station, const struct hop *hop, const struct flow *flow,
-	       struct bytes head, struct bytes body, bool device_sums, struct frame *frame);
+	       struct bytes head, struct bytes body, struct frame *frame);
+/* Stands in for a device that cannot. A burst at a time, since reading a frame just after writing
+ * it stalls the processor. */
+void udp_finish(struct frame *frames, unsigned count);

@@ -42,25 +42,15 @@ static void *put_ipv6(struct ipv6_header *ip, const struct flow *flow, uint16_t 
 	return ip + 1;
 }
 
-static void put_udp(struct udp_header *udp, const struct flow *flow, struct bytes payload,
-		    bool device_sums)
+static void put_udp(struct udp_header *udp, const struct flow *flow, uint16_t len)
 {
-	uint16_t len = (uint16_t)(sizeof(*udp) + payload.len);
-	uint64_t sum = checksum_pseudo_header(&flow->local, &flow->remote.ip, IPPROTO_UDP, len);
-	struct udp_header header = {
+	*udp = (struct udp_header){
 		.source = htons(flow->listener->endpoint.port),
 		.destination = htons(flow->remote.port),
 		.len = htons(len),
+		.checksum = checksum_fold(
+			checksum_pseudo_header(&flow->local, &flow->remote.ip, IPPROTO_UDP, len)),
 	};
-
-	if (device_sums) {
-		header.checksum = checksum_fold(sum);
-	} else {
-		sum = checksum_add(sum, header.source + header.destination + header.len);
-		/* Zero would mean that there is none. */
-		header.checksum = checksum_finish(checksum_add_bytes(sum, payload)) ?: UINT16_MAX;
-	}
-	*udp = header;
 }
 
 static void *put_link(void *frame, const uint8_t from[ETH_ALEN], const struct hop *hop,
@@ -76,20 +66,30 @@ static void *put_link(void *frame, const uint8_t from[ETH_ALEN], const struct ho
 }
 
 void udp_build(const struct station *station, const struct hop *hop, const struct flow *flow,
-	       struct bytes head, struct bytes body, bool device_sums, struct frame *frame)
+	       struct bytes head, struct bytes body, struct frame *frame)
 {
 	bool is_v4 = ip_is_v4(&flow->local);
-	size_t payload_len = head.len + body.len;
-	uint16_t udp_len = (uint16_t)(sizeof(struct udp_header) + payload_len);
+	uint16_t udp_len = (uint16_t)(sizeof(struct udp_header) + head.len + body.len);
 	uint8_t *start = frame->data;
 	void *ip = put_link(start, station->device.mac, hop, is_v4 ? ETHERTYPE_IP : ETHERTYPE_IPV6);
 	struct udp_header *udp = is_v4 ? put_ipv4(ip, flow, udp_len) : put_ipv6(ip, flow, udp_len);
-	uint8_t *end = bytes_copy(bytes_copy(udp + 1, head), body);
 
-	put_udp(udp, flow, bytes_of(udp + 1, payload_len), device_sums);
-	frame->len = (size_t)(end - start);
-	if (device_sums) {
-		frame->ip_at = (uint8_t)((uint8_t *)ip - start);
-		frame->udp_at = (uint8_t)((uint8_t *)udp - start);
+	put_udp(udp, flow, udp_len);
+	frame->ip_at = (uint8_t)((uint8_t *)ip - start);
+	frame->udp_at = (uint8_t)((uint8_t *)udp - start);
+	frame->len = frame->udp_at + (size_t)udp_len;
+	bytes_copy(bytes_copy(udp + 1, head), body);
+}
+
+void udp_finish(struct frame *frames, unsigned count)
+{
+	for (struct frame *frame = frames; frame < frames + count; frame++) {
+		struct udp_header *udp = (void *)(frame->data + frame->udp_at);
+		struct bytes summed = bytes_of(udp, frame->len - frame->udp_at);
+
+		if (frame->udp_at) /* Zero would mean that there is none. */
+			udp->checksum =
+				checksum_finish(checksum_add_bytes(0, summed)) ?: UINT16_MAX;
+		frame->ip_at = frame->udp_at = 0;
 	}
 }

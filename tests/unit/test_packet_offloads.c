@@ -124,7 +124,9 @@ static void check_reply(const char *ours, const char *theirs, size_t udp_at, boo
 		frame_put16(&expected, udp_at + 6, frame_pseudo_header_sum(&expected));
 	expected = frame_tagged(expected, VLAN);
 	assert_int_equal(judge(frame_tagged(frame_make(.to = ours), VLAN)), FRAME_DATAGRAM);
-	udp_build(station, &hop, &parsed.flow, payload, bytes_of(NULL, 0), device_sums, &frame);
+	udp_build(station, &hop, &parsed.flow, payload, bytes_of(NULL, 0), &frame);
+	if (!device_sums)
+		udp_finish(&frame, 1);
 	assert_int_equal(frame.len, expected.len);
 	assert_memory_equal(reply.data, expected.data, expected.len);
 	assert_int_equal(frame.ip_at, device_sums ? AT_IP + 4 : 0);

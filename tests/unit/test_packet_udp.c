@@ -206,7 +206,8 @@ static bool is_answered_rightly(const char *ours, struct bytes payload, size_t h
 		return false;
 	memcpy(hop.mac, peer_mac, ETH_ALEN);
 	udp_build(station, &hop, &parsed.flow, bytes_of(payload.data, head_len),
-		  bytes_after(payload, head_len), false, &frame);
+		  bytes_after(payload, head_len), &frame);
+	udp_finish(&frame, 1);
 	reply.len = frame.len;
 	return bytes_equal(frame_bytes(&reply), frame_bytes(&expected));
 }

@@ -50,20 +50,9 @@ static void build_model(struct raw *raw, size_t len)
 
 	memcpy(station.device.mac, raw->device.mac, ETH_ALEN);
 	memcpy(hop.mac, raw->device.next_hop, ETH_ALEN);
-	udp_build(&station, &hop, &flow, bytes_of(NULL, 0), bytes_of(zeros, len), false,
+	udp_build(&station, &hop, &flow, bytes_of(NULL, 0), bytes_of(zeros, len),
 		  &(struct frame){ .data = raw->model });
 	raw->model_len = len;
-}
-
-/* The model's checksum lacks only the port and the payload. Adding them is left until a burst is
- * whole, since reading bytes that have only just been written stalls the processor. */
-static void finish_checksum(const struct raw *raw, const struct frame *frame)
-{
-	struct udp_header *udp = udp_of(raw, frame->data);
-	uint64_t sum = checksum_add_bytes((uint64_t)(uint16_t)~udp->checksum + udp->source,
-					  bytes_of(udp + 1, frame->len - raw->headers_bytes));
-
-	udp->checksum = checksum_finish(sum) ?: UINT16_MAX; /* zero would mean that there is none */
 }
 
 static void transmit_filled(struct raw *raw)
@@ -73,8 +62,7 @@ static void transmit_filled(struct raw *raw)
 
 	if (!count)
 		return;
-	for (unsigned i = raw->transmitted; i < raw->filled; i++)
-		finish_checksum(raw, &raw->out[i]);
+	udp_finish(&raw->out[raw->transmitted], count);
 	queue->ops->transmit(queue, &raw->out[raw->transmitted], count);
 	raw->transmitted = raw->filled;
 	raw->tally.sent += count;
@@ -125,6 +113,7 @@ unsigned raw_send(struct raw *raw, uint32_t flow, size_t len, uint64_t count, ui
 		memcpy(frames[i].data, raw->model, IPV6_HEADERS_BYTES);
 		udp_of(raw, frames[i].data)->source = htons((uint16_t)(FIRST_FLOW_PORT + flow));
 		frames[i].len = headers_bytes + len;
+		frames[i].udp_at = (uint8_t)(headers_bytes - sizeof(struct udp_header));
 		payloads[i] = frames[i].data + headers_bytes;
 	}
 	return (unsigned)count;
