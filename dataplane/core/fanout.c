@@ -8,6 +8,10 @@
 /* Twice the number of formats. More would only be framed again. */
 #define FRAMINGS_MAX 16
 
+/* How many seats ahead to ask for a member, and then for its session. */
+#define MEMBERS_AHEAD 16
+#define SESSIONS_AHEAD 8
+
 struct framing {
 	const struct format *format;
 	bool newest_only;
@@ -88,15 +92,26 @@ static void deliver_to_member(struct fanout *fanout, struct member *member)
 	}
 }
 
+/* Inlined by force, or gcc takes it for a function with no effect and drops the call. */
+static inline __attribute__((always_inline)) void prefetch_seats(struct member *const *seats)
+{
+	__builtin_prefetch(seats[MEMBERS_AHEAD]);
+	__builtin_prefetch(seats[SESSIONS_AHEAD]->session, 1);
+	__builtin_prefetch(&seats[SESSIONS_AHEAD]->session->id, 1);
+}
+
 static void deliver_to_seats(struct fanout *fanout, const struct audience *audience, uint32_t from,
 			     uint32_t to)
 {
 	fanout->excerpt.pattern =
 		audience->space == SPACE_PATTERNS ? audience->entry.glob : bytes_of(NULL, 0);
 	fanout->excerpt.is_channel = audience->space == SPACE_CHANNELS;
-	for (uint32_t seat = from; seat < to; seat++)
+	for (uint32_t seat = from; seat < to; seat++) {
+		if (seat + MEMBERS_AHEAD < to)
+			prefetch_seats(&audience->seats[seat]);
 		if (is_for(fanout->parcel, audience->seats[seat]))
 			deliver_to_member(fanout, audience->seats[seat]);
+	}
 	fanout->members_seen += to - from;
 	release_framings(fanout);
 }

@@ -8,6 +8,13 @@
 #include "base/address.h"
 #include "base/bytes.h"
 
+#define CHECKSUM_BLOCK_BYTES 32
+/* Below this, a call costs more than vectors save. */
+#define CHECKSUM_VECTOR_MIN_BYTES 256
+
+/* The sum of whole blocks, of a frame at most, by the widest vectors that the processor has. */
+uint64_t checksum_of_blocks(const uint8_t *data, size_t blocks);
+
 static inline uint64_t checksum_add(uint64_t sum, uint64_t word)
 {
 	sum += word;
@@ -28,6 +35,11 @@ static inline uint64_t checksum_add_bytes(uint64_t sum, struct bytes bytes)
 	const uint8_t *at = bytes.data;
 	uint64_t other = 0; /* a second chain of carries, which runs beside the first */
 
+	if (bytes.len >= CHECKSUM_VECTOR_MIN_BYTES) {
+		other = checksum_of_blocks(at, bytes.len / CHECKSUM_BLOCK_BYTES);
+		at += bytes.len - bytes.len % CHECKSUM_BLOCK_BYTES;
+		bytes.len %= CHECKSUM_BLOCK_BYTES;
+	}
 	for (size_t pairs = bytes.len / 16; pairs; pairs--, at += 16) {
 		sum = checksum_add_part(sum, at, 8);
 		other = checksum_add_part(other, at + 8, 8);

@@ -1,8 +1,9 @@
 # yodel-bench, and the runs behind docs/performance.md.
 
 $(BUILD)/yodel-bench: $(call objects,tests/bench tests/bench/raw dataplane/xsk) \
-	$(BUILD)/obj/dataplane/packet/udp_build.o $(BUILD)/libyodel.a $(BUILD)/obj/client-parts.a
-	$(call link,-lxdp -lbpf -ljansson -lssl -lcrypto)
+	$(addprefix $(BUILD)/obj/dataplane/packet/,udp_build.o checksum.o) \
+	$(BUILD)/libyodel.a $(BUILD)/obj/client-parts.a
+	$(call link,-luring -lxdp -lbpf -ljansson -lssl -lcrypto)
 
 $(BUILD)/obj/tests/bench/raw/xdp.o: $(BUILD)/generated/bench_replies.skel.h
 # Without it, a prefetch for writing only reads, and leaves the line shared with the server.
