@@ -37,6 +37,11 @@ ALL_CFLAGS = -std=gnu17 -pthread -fPIC -fvisibility=hidden -fno-omit-frame-point
 	$(HARDENING) $(SANITIZER_FLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -Wl,--as-needed $(LINK_HARDENING) $(SANITIZER_FLAGS) $(LDFLAGS)
 
+# Only yodeld is optimised at link time, which takes a while; LTO= skips it. The objects also hold
+# ordinary code, for all else that links them, and only gcc can make those.
+LTO ?= $(if $(SANITIZE),,$(shell $(CC) -v 2>&1 | grep '^gcc version'))
+LTO_FLAGS := $(if $(LTO),-flto=auto -ffat-lto-objects)
+
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $@)
 # $(call objects,FOLDERS): an object for each C file in them, BPF programs aside.
@@ -46,14 +51,14 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard $(1:=/
 define link
 	$(call say,LINK)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(if $(filter -shared,$(1)),,-pie) $(ALL_LDFLAGS) -o $@ \
-		$(filter %.o,$^) $(filter %.a,$^) $(1)
+	$(Q)$(CC) $(if $(filter -shared,$(1)),,-pie) $(if $(filter -flto%,$(1)),,-fno-lto) \
+		$(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(1)
 endef
 
 $(BUILD)/obj/%.o: %.c Makefile
 	$(call say,CC)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(LTO_FLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
 
 # Every program and unit test takes what it needs from this one archive.
 PARTS := $(addprefix dataplane/,base filter core proto proto/* packet xsk worker) bpf tls uring control \

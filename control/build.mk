@@ -3,7 +3,7 @@
 all: $(BUILD)/yodeld $(BUILD)/yodelctl
 
 $(BUILD)/yodeld: $(call objects,control/yodeld) $(ARCHIVE)
-	$(call link,$(LIBS))
+	$(call link,$(LTO_FLAGS) $(LIBS))
 
 $(BUILD)/yodelctl: $(call objects,control/yodelctl) $(ARCHIVE)
 	$(call link,$(LIBS))

@@ -29,10 +29,11 @@ $(SHARED_LIBRARY): $(CLIENT_API) $(CLIENT_ARCHIVE) dataplane/client/libyodel.map
 	$(Q)ln -sf $(@F) $(@D)/$(SONAME) && ln -sf $(SONAME) $(@D)/libyodel.so
 
 # One object, in which all but yodel_* is local, so that no name of ours can clash with a user's.
+# It loses its bytecode for link-time optimisation, which only this version of gcc could read.
 $(BUILD)/libyodel.a: $(CLIENT_API) $(CLIENT_ARCHIVE)
 	$(call say,AR)
-	$(Q)$(CC) -r -nostdlib -o $(BUILD)/obj/libyodel.o $^
-	$(Q)$(OBJCOPY) --localize-hidden $(BUILD)/obj/libyodel.o
+	$(Q)$(CC) -r -nostdlib -fno-lto -o $(BUILD)/obj/libyodel.o $^
+	$(Q)$(OBJCOPY) --localize-hidden --remove-section='.gnu.*lto_*' $(BUILD)/obj/libyodel.o
 	$(Q)rm -f $@ && $(AR) qcs $@ $(BUILD)/obj/libyodel.o
 
 $(BUILD)/yodel: $(CLIENT_MAIN) $(CLIENT_API) $(CLIENT_ARCHIVE)
