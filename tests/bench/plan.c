@@ -43,6 +43,7 @@ static const char usage[] =
 	"      --room NAME      for fanout (a new one)\n"
 	"      --fec            ask for parity packets, for fanout over udp://\n"
 	"      --gso            hand the kernel each burst whole, for echo over udp://\n"
+	"      --uring          carry echo over tcp:// or unix: on io_uring, spinning\n"
 	"      --xdp INTERFACE  carry udp:// in raw frames on AF_XDP, spinning; needs root\n"
 	"      --memif SOCKET   the same, as the memif client of a /path or an @name\n"
 	"      --ca FILE        whom to trust, for tls:// (the system's authorities)\n"
@@ -58,6 +59,7 @@ enum {
 	OPTION_ROOM = 256,
 	OPTION_FEC,
 	OPTION_GSO,
+	OPTION_URING,
 	OPTION_XDP,
 	OPTION_MEMIF,
 	OPTION_CA,
@@ -80,6 +82,7 @@ static const struct option options[] = {
 	{ "room", required_argument, NULL, OPTION_ROOM },
 	{ "fec", no_argument, NULL, OPTION_FEC },
 	{ "gso", no_argument, NULL, OPTION_GSO },
+	{ "uring", no_argument, NULL, OPTION_URING },
 	{ "xdp", required_argument, NULL, OPTION_XDP },
 	{ "memif", required_argument, NULL, OPTION_MEMIF },
 	{ "ca", required_argument, NULL, OPTION_CA },
@@ -146,6 +149,9 @@ static int take_option(struct plan *plan, int option, struct error *error)
 		return 0;
 	case OPTION_GSO:
 		plan->uses_gso = true;
+		return 0;
+	case OPTION_URING:
+		plan->uses_uring = true;
 		return 0;
 	case OPTION_XDP:
 		return take_device(plan, &plan->xdp_interface, error);

@@ -38,7 +38,7 @@ struct plan {
 	uint64_t timeout_ns; /* after which a message is lost */
 	uint64_t server_pid; /* or 0 */
 	clockid_t server_clock; /* that process's CPU time */
-	bool uses_fec, uses_gso, is_insecure, spins, prints_json;
+	bool uses_fec, uses_gso, uses_uring, is_insecure, spins, prints_json;
 };
 
 /* Exits after --help and --version. Returns 0, or a negative errno: -EHOSTUNREACH for an unknown

@@ -12,6 +12,7 @@ struct connection {
 	const struct plan *plan;
 	const struct tape *tape; /* for a protocol with a dialect */
 	struct raw *raw; /* for one with receive(); the flow is `index` */
+	struct bench_ring *ring; /* for ring_echo */
 	uint32_t index;
 	bool sends, receives;
 
@@ -49,7 +50,7 @@ struct protocol {
 	void (*process)(struct connection *connection);
 };
 
-extern const struct protocol stream_echo, datagram_echo, websocket_echo;
+extern const struct protocol stream_echo, ring_echo, datagram_echo, websocket_echo;
 extern const struct protocol line_chat, datagram_chat, resp_fanout, websocket_fanout, nats_fanout;
 extern const struct protocol raw_echo, raw_chat, raw_sink;
 

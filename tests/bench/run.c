@@ -10,6 +10,7 @@
 #include "client/command/interrupt.h"
 #include "tests/bench/payload.h"
 #include "tests/bench/progress.h"
+#include "tests/bench/ring.h"
 
 #define EVENTS_PER_TURN 256
 /* More handshakes at once could overflow the server's socket or its accept queue. */
@@ -173,9 +174,25 @@ static void poll_frames(struct run *run, uint64_t until_ns)
 	raw_release(run->raw);
 }
 
+/* It spins, and only a turn that does nothing counts as idle. */
+static void poll_ring(struct run *run)
+{
+	uint64_t from_ns = run->now_ns;
+	bool has_worked = bench_ring_turn(run->ring);
+	struct connection *connection;
+
+	run->now_ns = clock_now_ns();
+	run->results->idle_ns += has_worked ? 0 : run->now_ns - from_ns;
+	while ((connection = bench_ring_complete(run->ring)))
+		process(connection);
+}
+
 static void poll_connections(struct run *run, uint64_t until_ns)
 {
-	(run->raw ? poll_frames : poll_sockets)(run, MIN(until_ns, run->timer_ns));
+	if (run->ring)
+		poll_ring(run);
+	else
+		(run->raw ? poll_frames : poll_sockets)(run, MIN(until_ns, run->timer_ns));
 	fire_timers(run);
 }
 
@@ -191,6 +208,7 @@ static void open_next_connection(struct run *run)
 		.plan = plan,
 		.tape = &run->tape,
 		.raw = run->raw,
+		.ring = run->ring,
 		.index = index,
 		.sends = sends,
 		.receives = is_echo || !sends,
@@ -321,9 +339,20 @@ static void close_connections(struct run *run)
 			run->plan->protocol->close(connection_at(run, i));
 		ledger_destroy(&connection_at(run, i)->ledger);
 	}
+	bench_ring_close(run->ring);
 	if (run->raw)
 		run->results->frames = raw_close(run->raw);
 	run->results->corrupt += run->results->frames.damaged;
+}
+
+/* Whatever all the connections share in place of epoll. */
+static int open_carrier(struct run *run)
+{
+	const struct plan *plan = run->plan;
+
+	if (plan->protocol->receive)
+		return raw_open(&run->raw, plan, run->connection_count, &run->results->failure);
+	return plan->uses_uring ? bench_ring_open(&run->ring, &run->results->failure) : 0;
 }
 
 void run_plan(const struct plan *plan, struct results *results)
@@ -347,8 +376,7 @@ void run_plan(const struct plan *plan, struct results *results)
 	if (run.epoll_fd < 0 || !run.connections ||
 	    (plan->protocol->dialect && tape_record(&run.tape, plan)))
 		error_format(&results->failure, "cannot start: %s", strerror(errno));
-	else if (!plan->protocol->receive ||
-		 !raw_open(&run.raw, plan, run.connection_count, &results->failure))
+	else if (!open_carrier(&run))
 		open_connections(&run);
 	measure(&run);
 

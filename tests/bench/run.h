@@ -24,6 +24,7 @@ struct run {
 	struct tape tape;
 	int epoll_fd;
 	struct raw *raw; /* NULL on sockets */
+	struct bench_ring *ring; /* NULL without --uring */
 	char *connections; /* the senders come first */
 	uint32_t connection_count, sender_count;
 	uint32_t opened_count, ready_count;

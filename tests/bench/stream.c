@@ -15,9 +15,18 @@
 /* All connections share this, so that it stays in the cache. */
 static uint8_t scratch[TAPE_RUN_BYTES + PAYLOAD_MAX + STREAM_FRAMING_MAX];
 
-static struct stream_connection *stream_of(struct connection *connection)
+bool stream_connect(struct connection *connection)
 {
-	return container_of(connection, struct stream_connection, connection);
+	const struct plan *plan = connection->plan;
+	struct stream_connection *stream = stream_of(connection);
+	struct error error;
+
+	stream->fd = dial(&plan->url, plan->timeout_ns, &error);
+	if (stream->fd >= 0 &&
+	    (!plan->tls || (stream->ssl = secure_connect(plan, stream->fd, &error))))
+		return true;
+	connection_fail(connection, "%s", error.text);
+	return false;
 }
 
 void stream_open(struct connection *connection)
@@ -25,14 +34,9 @@ void stream_open(struct connection *connection)
 	const struct plan *plan = connection->plan;
 	struct stream_connection *stream = stream_of(connection);
 	struct writer greeting = writer_over(scratch, STREAM_FRAMING_MAX);
-	struct error error;
 
-	stream->fd = dial(&plan->url, plan->timeout_ns, &error);
-	if (stream->fd < 0 ||
-	    (plan->tls && !(stream->ssl = secure_connect(plan, stream->fd, &error)))) {
-		connection_fail(connection, "%s", error.text);
+	if (!stream_connect(connection))
 		return;
-	}
 	connection_watch(connection, stream->fd, EPOLLIN);
 	if (!plan->protocol->dialect->greet) {
 		connection_ready(connection);
@@ -136,6 +140,28 @@ uint64_t stream_send(struct connection *connection, uint64_t first, uint64_t cou
 	return taken;
 }
 
+/* `input` begins with what was unparsed. */
+static void check_input(struct stream_connection *stream, struct bytes input)
+{
+	struct connection *connection = &stream->connection;
+
+	stream->unparsed_len = 0;
+	keep(connection, &stream->unparsed, &stream->unparsed_len,
+	     connection->plan->size_bytes + STREAM_FRAMING_MAX, stream_check(connection, input));
+}
+
+void stream_take(struct connection *connection, struct bytes input)
+{
+	struct stream_connection *stream = stream_of(connection);
+
+	if (stream->unparsed_len) {
+		bytes_copy(bytes_copy(scratch, bytes_of(stream->unparsed, stream->unparsed_len)),
+			   input);
+		input = bytes_of(scratch, stream->unparsed_len + input.len);
+	}
+	check_input(stream, input);
+}
+
 /* Returns whether anything came. */
 static bool receive(struct stream_connection *stream)
 {
@@ -145,13 +171,8 @@ static bool receive(struct stream_connection *stream)
 				  : recv(stream->fd, free_space, TAPE_RUN_BYTES, MSG_DONTWAIT);
 
 	if (len > 0) {
-		struct bytes input = bytes_of(scratch, stream->unparsed_len + (size_t)len);
-
 		connection_note_arrival(connection);
-		stream->unparsed_len = 0;
-		keep(connection, &stream->unparsed, &stream->unparsed_len,
-		     connection->plan->size_bytes + STREAM_FRAMING_MAX,
-		     stream_check(connection, input));
+		check_input(stream, bytes_of(scratch, stream->unparsed_len + (size_t)len));
 	} else if (len == 0 || errno != EAGAIN) {
 		connection_fail(connection, "%s", len ? strerror(errno) : "closed by the server");
 	}

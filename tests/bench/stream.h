@@ -17,6 +17,14 @@ struct stream_connection {
 	size_t unparsed_len, asides_len;
 };
 
+static inline struct stream_connection *stream_of(struct connection *connection)
+{
+	return container_of(connection, struct stream_connection, connection);
+}
+
+/* Echo's: messages with nothing around them. */
+extern const struct dialect bare_dialect;
+
 #define STREAM_PROTOCOL \
 	.connection_size = sizeof(struct stream_connection), .keeps_order = true, \
 	.open = stream_open, .close = stream_close, .send = stream_send, .process = stream_process
@@ -25,6 +33,11 @@ void stream_open(struct connection *connection);
 void stream_close(struct connection *connection);
 uint64_t stream_send(struct connection *connection, uint64_t first, uint64_t count);
 void stream_process(struct connection *connection);
+
+/* For another way to do the I/O. The first returns false once it has failed the run, and the second
+ * checks at most TAPE_RUN_BYTES. */
+bool stream_connect(struct connection *connection);
+void stream_take(struct connection *connection, struct bytes input);
 
 /* What a dialect calls. */
 

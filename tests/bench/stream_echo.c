@@ -1,11 +1,11 @@
 /* Echo on TCP and Unix sockets. */
 #include "tests/bench/stream.h"
 
-static const struct dialect bare = { .trailer = "" };
+const struct dialect bare_dialect = { .trailer = "" };
 
 const struct protocol stream_echo = {
 	.workload = WORKLOAD_ECHO,
 	.schemes = { "tcp", "tls", "unix" },
-	.dialect = &bare,
+	.dialect = &bare_dialect,
 	STREAM_PROTOCOL,
 };

@@ -87,6 +87,11 @@ int target_parse(struct plan *plan, const char *workload, const char *url, struc
 	if (!plan->protocol)
 		return error_set(error, -EINVAL, "%s is not a URL for %s; see 'yodel-bench --help'",
 				 url, workload);
+	if (plan->uses_uring && (plan->protocol != &stream_echo || has_scheme(url, "tls")))
+		return error_set(error, -EINVAL,
+				 "--uring applies only to echo over tcp:// or unix:");
+	if (plan->uses_uring)
+		plan->protocol = &ring_echo;
 	failure = resolve(plan, url, error);
 	if (failure)
 		return error_set(error, failure, "%s: %s", url, error->text);

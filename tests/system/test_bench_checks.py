@@ -56,6 +56,7 @@ def websocket(workload: str) -> Dialect:
 
 DIALECTS = {
     "tcp-echo": Dialect("echo tcp"),
+    "ring-echo": Dialect("echo --uring tcp"),
     "ws-echo": websocket("echo"),
     "ws": websocket("fanout"),
     "lines": Dialect("fanout tcp", (b"/join r\n",) * 2, (b"* joined r\n",) * 2, b"%s\n",

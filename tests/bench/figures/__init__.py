@@ -4,6 +4,8 @@
     servers     how Yodel and each peer is started
     generator, company, costs, flood, switching, curve
                 the loads: what is done to a server, and what is read from it
+    bypass, workers
+                the tables in raw frames, and with two workers
     core        the tables of the core alone, which need no server
     subscribers members that only join, for those loads
     model       what all those are made of
