@@ -119,7 +119,7 @@ static json_t *frames_to_json(const struct raw_tally *frames)
 static void add_costs(json_t *report, const struct plan *plan, const struct results *results)
 {
 	json_object_set_new(report, "generator",
-			    json_pack("{sf sbsb}", "busy_percent", busy_percent(results),
+			    json_pack("{sf sb}", "busy_percent", busy_percent(results),
 				      "was_the_limit", was_the_limit(results)));
 	json_object_set_new(report, "server",
 			    plan->server_pid ? json_pack("{sf sf}", "cpu_ns_per_delivery",
@@ -132,7 +132,7 @@ static void print_json(const struct plan *plan, const struct results *results)
 {
 	json_t *latency = json_object();
 	json_t *report =
-		json_pack("{ss so? sb sb sbsb}", "workload", workload_names[plan->workload], "url",
+		json_pack("{ss so? sb sb sb sb}", "workload", workload_names[plan->workload], "url",
 			  json_string(plan->url_text), "ok", report_is_clean(results), "fec",
 			  plan->uses_fec, "gso", plan->uses_gso, "uring", plan->uses_uring);
 
