@@ -4,6 +4,7 @@ On a small machine a worker shares its core with the generator, so these sleep, 
 """
 
 import io
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
 from dataclasses import replace
@@ -17,12 +18,14 @@ from .model import (GENERATOR_CPU, SERVER_CPU, Effort, Load, Metric, Reading, Ro
                     Server, Table, Trial)
 from .servers import YODEL_PORTS
 
-BUSIER_SHARE = Metric("% of the work on the busier worker")
+BUSIER_SHARE = Metric("% of the traffic on the busier worker")
 
 # So many idle connections on one worker send all of a row's to the other.
 BALLAST = 400
 # Two connections land on different workers about every other time.
 TRIES = 24
+# Until a worker no longer counts as busy, which would send both to the other.
+FADE_S = 0.6
 
 
 @contextmanager
@@ -52,7 +55,7 @@ def _run(generator: Generator, server: Server,
     wait_until(lambda: sessions_of_workers(daemon) == idle, "its connections to end")
     gained = {name: [new[name] - old[name] for old, new in zip(before, after)]
               for name in after[0]}
-    share = 100 * max(gained["worker_busy_ns"]) / sum(gained["worker_busy_ns"])
+    share = 100 * max(gained["stream_bytes_in"]) / sum(gained["stream_bytes_in"])
     return replace(reading, figures={**reading.figures, BUSIER_SHARE: share}), gained
 
 
@@ -62,6 +65,7 @@ def _on_workers(count: int, generator: Generator, server: Server, effort: Effort
         reading, gained = _run(generator, server, effort)
         if sum(map(bool, gained["stream_bytes_in"])) == count:
             return reading
+        time.sleep(min(effort.seconds, FADE_S))
     raise RunFailed(f"in {TRIES} runs, the connections were never on {count} of the workers")
 
 
@@ -84,8 +88,9 @@ _echo = partial(Generator, "echo", "tcp", "tcp-echo", spins=False)
 _fanout = partial(Generator, "fanout", "redis", "resp", spins=False)
 
 WORKERS = Table("workers", "Two workers", has_ratios=False, rows=[
-    _row("split", "TCP echo, 1 KiB, 100 connections", [BUSIER_SHARE, DELIVERY_CPU],
-         _echo("--size 1K", 100)),
+    _row("split", "TCP echo, 1 KiB, 100 connections, 20,000 a second",
+         [BUSIER_SHARE, DELIVERY_CPU],
+         _echo("--size 1K --rate 20000", 100)),
     _row("crossing", "One publisher and one member, 5,000 a second", [DELIVERY_CPU, P50, P99],
          _fanout("--rate 5000", 1)),
     _row("crossing-batched", "One publisher and one member, window 64", [DELIVERY_CPU],
