@@ -1,5 +1,5 @@
 /* The control commands. One row for each feeds yodeld's checks of a request, yodelctl's command
- * line and help, and the reference. */
+ * line, help and completion, and the reference. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,13 +22,15 @@ enum command_id {
 	COMMAND_COUNT,
 };
 
-/* Each may be left out. */
 struct parameter {
 	const char *name; /* its member of "params"; NULL after the last */
 	bool is_flag; /* a boolean, typed as --NAME; otherwise a string, typed as it is */
 	bool is_list; /* an array of strings, typed as all the words that are left */
 	bool is_option; /* typed as --NAME VALUE instead, and for a list once for each value */
+	bool is_required;
+	bool is_choice; /* `usage` has all that it may be, as in "list|release" */
 	const char *usage;
+	const char *help;
 };
 
 struct command {
@@ -36,7 +38,9 @@ struct command {
 	const char *name;
 	struct parameter parameters[PARAMETERS_MAX + 1];
 	const char *help;
+	const char *example; /* what follows "yodelctl " */
 	bool is_local; /* yodelctl carries it out, and yodeld does not */
+	bool is_slow; /* yodelctl waits for the answer however long it takes */
 };
 
 extern const struct command commands[COMMAND_COUNT];
@@ -47,7 +51,7 @@ int command_find(const char *name, const struct command **command, struct error 
 const struct parameter *command_parameter(const struct command *command, const char *name);
 
 struct command_usage {
-	char text[128];
+	char text[160];
 };
 
 /* As it is typed, such as "stats [--workers]". */

@@ -7,11 +7,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* For all but the answer to a switch, which takes as long as a NIC's driver does. If the daemon
- * dies meanwhile, the socket closes. */
+/* For all but the answer to a slow command. If the daemon dies meanwhile, the socket closes. */
 #define PATIENCE_S 60
 
-static int connect_to(int fd, const char *path, bool is_switch)
+static int connect_to(int fd, const char *path, bool is_slow)
 {
 	const struct timeval patience = { .tv_sec = PATIENCE_S };
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -22,7 +21,7 @@ static int connect_to(int fd, const char *path, bool is_switch)
 	memcpy(address.sun_path, path, len);
 	if (path[0] == '@')
 		address.sun_path[0] = '\0';
-	if ((!is_switch && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience))) ||
+	if ((!is_slow && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience))) ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
 	    connect(fd, (struct sockaddr *)&address, offsetof(struct sockaddr_un, sun_path) + len))
 		return -errno;
@@ -91,7 +90,7 @@ int call_daemon(const char *path, const struct command *command, json_t *params,
 			close(fd);
 		return status;
 	}
-	status = connect_to(fd, path, command->id == COMMAND_MODE);
+	status = connect_to(fd, path, command->is_slow);
 	if (status) {
 		explain_unreachable(path, status, error);
 	} else {

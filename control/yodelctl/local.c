@@ -31,8 +31,8 @@ static int run_nic(const json_t *params, json_t **result, struct error *error)
 	return 0;
 }
 
-int call_locally(const struct command *command, json_t *params, json_t **result,
-		 struct error *error)
+int call_locally(const char *socket UNUSED, const struct command *command, json_t *params,
+		 json_t **result, struct error *error)
 {
 	static int (*const runs[COMMAND_COUNT])(const json_t *, json_t **, struct error *) = {
 		[COMMAND_DOCTOR] = run_doctor,

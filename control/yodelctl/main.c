@@ -7,10 +7,7 @@
 #include "base/ascii.h"
 #include "control/cli.h"
 #include "control/rpc/place.h"
-#include "control/yodelctl/call.h"
-#include "control/yodelctl/filter.h"
-#include "control/yodelctl/local.h"
-#include "control/yodelctl/show.h"
+#include "control/yodelctl/invocation.h"
 
 #define USAGE_WIDTH 28
 
@@ -161,34 +158,18 @@ static const char *choose_socket(const char *given, struct place *fallback)
 	return fallback->path;
 }
 
-static int call(const struct arguments *arguments, json_t **result, struct error *error)
-{
-	struct place place;
-
-	if (arguments->command->is_local)
-		return call_locally(arguments->command, arguments->params, result, error);
-	if (arguments->command->id == COMMAND_FILTER)
-		return filter_call(choose_socket(arguments->socket, &place), arguments->command,
-				   arguments->params, result, error);
-	return call_daemon(choose_socket(arguments->socket, &place), arguments->command,
-			   arguments->params, result, error);
-}
-
 static int run(const struct arguments *arguments)
 {
-	json_auto_t *result = NULL;
+	struct place place;
+	struct invocation invocation = { .command = arguments->command,
+					 .params = arguments->params,
+					 .socket = choose_socket(arguments->socket, &place),
+					 .wants_json = arguments->wants_json };
 	struct error error;
-	int code = call(arguments, &result, &error);
+	int code = invocation_run(&invocation, &error);
 
 	if (code)
 		return cli_fail(code == RPC_INVALID_PARAMS ? EXIT_USAGE : EXIT_FAILURE, &error);
-	show_warnings(result);
-	if (arguments->wants_json) {
-		json_dumpf(result, stdout, JSON_ENCODE_ANY);
-		putchar('\n');
-	} else {
-		show_result(arguments->command, result);
-	}
 	return cli_finish();
 }
 

@@ -1,9 +1,14 @@
-/* Prints a command's result for people. Fields that a daemon of another release lacks or adds do
- * no harm. */
+/* Each prints a command's result for people. */
 #pragma once
 
-#include "control/rpc/request.h"
+#include <jansson.h>
 
-void show_result(const struct command *command, json_t *result);
-/* On stderr. */
-void show_warnings(const json_t *result);
+void show_status(json_t *status);
+void show_mode(json_t *result);
+void show_stats(json_t *stats);
+void show_filter(json_t *filter);
+void show_bans(json_t *result);
+void show_token(json_t *result);
+void show_reload(json_t *result);
+void show_doctor(json_t *report);
+void show_nic(json_t *result);

@@ -1,8 +1,9 @@
-#include "control/yodelctl/show_host.h"
-
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "control/yodelctl/nic_release.h"
+#include "control/yodelctl/show.h"
 
 #define RESULT_WIDTH 9
 #define NAME_WIDTH 19
@@ -96,7 +97,7 @@ static struct cell index_of(const json_t *nic, const char *name)
 	return cell;
 }
 
-void show_nic_list(json_t *list)
+static void show_nic_list(json_t *list)
 {
 	const json_t *nics = json_object_get(list, "nics");
 
@@ -108,4 +109,12 @@ void show_nic_list(json_t *list)
 		       text_of(nic, "interface"), text_of(nic, "driver"),
 		       index_of(nic, "numa_node").text, index_of(nic, "iommu_group").text);
 	}
+}
+
+void show_nic(json_t *result)
+{
+	if (json_object_get(result, "released"))
+		nic_release_show(result);
+	else
+		show_nic_list(result);
 }

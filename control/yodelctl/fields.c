@@ -1,0 +1,42 @@
+#include "control/yodelctl/fields.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/escape.h"
+
+const char *safe(const char *text)
+{
+	return text && escape_is_plain(bytes_of_text(text)) ? text : "?";
+}
+
+const char *text_at(const json_t *object, const char *name)
+{
+	return safe(json_string_value(json_object_get(object, name)));
+}
+
+bool has_text(const json_t *object, const char *name)
+{
+	return json_is_string(json_object_get(object, name));
+}
+
+uint64_t number_at(const json_t *object, const char *name)
+{
+	return (uint64_t)json_integer_value(json_object_get(object, name));
+}
+
+struct units_text count_at(const json_t *object, const char *name)
+{
+	return units_count_text(number_at(object, name));
+}
+
+void row(const char *label, const char *format, ...)
+{
+	va_list arguments;
+
+	printf("%-*s", LABEL_WIDTH, label);
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	putchar('\n');
+}
