@@ -64,7 +64,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 PARTS := $(addprefix dataplane/,base filter core proto proto/* packet xsk worker) bpf tls uring control \
 	control/bypass control/config control/doctor control/nic control/rpc
 ARCHIVE := $(BUILD)/obj/parts.a
-LIBS := -luring -lxdp -lbpf -lssl -lcrypto -ljwt -ljansson -linih -lmnl -lnuma -lcap
+LIBS := -luring -lxdp -lbpf -lssl -lcrypto -ljwt -ljansson -linih -lmnl -lnuma -lcap -lsystemd
 
 $(ARCHIVE): $(call objects,$(PARTS))
 	$(call say,AR)

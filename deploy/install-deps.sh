@@ -21,6 +21,7 @@ build  libxxhash-dev           library libxxhash
 build  libmnl-dev              library libmnl
 build  libnuma-dev             library numa
 build  libcap-dev              library libcap
+build  libsystemd-dev          library libsystemd
 run    netcat-openbsd          command nc
 dpdk   libdpdk-dev             library libdpdk
 dpdk   dpdk-dev                command dpdk-testpmd

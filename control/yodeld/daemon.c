@@ -15,9 +15,11 @@ static int start_root_helper(struct daemon *daemon, UNUSED struct error *error)
 	return 0;
 }
 
-static int open_trial(struct daemon *daemon, struct error *error)
+static int open_timers(struct daemon *daemon, struct error *error)
 {
-	return trial_open(&daemon->trial, error);
+	int status = trial_open(&daemon->trial, error);
+
+	return status ? status : watchdog_open(&daemon->watchdog, error);
 }
 
 static int open_listeners(struct daemon *daemon, struct error *error)
@@ -216,7 +218,7 @@ static int enter_first_mode(struct daemon *daemon, struct error *error)
  * Nothing before user_become may start a thread or read from the network. */
 static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {
 	user_check,  start_root_helper, open_listeners, open_control,	  user_hand_over_files,
-	open_trial,  place_workers,	make_hub,	open_filter,	  open_bypass,
+	open_timers, place_workers,	make_hub,	open_filter,	  open_bypass,
 	user_become, start_workers,	start_bypass,	enter_first_mode,
 };
 
@@ -226,7 +228,7 @@ int daemon_start(struct daemon *daemon, const struct config *config, struct erro
 
 	daemon->config = config;
 	daemon->started_ns = clock_now_ns();
-	daemon->trial.fd = -1;
+	daemon->trial.fd = daemon->watchdog.fd = -1;
 	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(start_steps); i++)
 		status = start_steps[i](daemon, error);
 	if (status)
@@ -242,6 +244,7 @@ void daemon_stop(struct daemon *daemon)
 		bypass_close(daemon->bypass);
 	bypass_nic_stop(&daemon->nic);
 	trial_close(&daemon->trial);
+	watchdog_close(&daemon->watchdog);
 	if (daemon->workers)
 		workers_stop(daemon->workers);
 	filter_close(daemon->filter);
@@ -276,6 +279,7 @@ static int switch_path(struct daemon *daemon, enum mode mode, bool is_forced,
 		return error_set(error, -EINVAL,
 				 "the engine is fixed at start; use 'mode uring', or restart with "
 				 "server.mode = epoll");
+	manager_expect_delay();
 	return bypass_switch(daemon->bypass, mode_path(mode), is_forced, outcome, error);
 }
 

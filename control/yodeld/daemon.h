@@ -9,6 +9,7 @@
 #include "control/filter.h"
 #include "control/rpc/server.h"
 #include "control/sweeper.h"
+#include "control/yodeld/manager.h"
 #include "control/yodeld/reload.h"
 #include "control/yodeld/trial.h"
 #include "tls/dtls.h"
@@ -38,6 +39,7 @@ struct daemon {
 	struct bypass_nic nic;
 	struct bypass *bypass;
 	struct trial trial;
+	struct watchdog watchdog;
 	enum mode engine; /* MODE_URING or MODE_EPOLL */
 	struct fallback_reason fallback; /* empty if nothing gave way */
 	size_t engine_fallback_len; /* the start of it, which no switch can mend */

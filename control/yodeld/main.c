@@ -122,6 +122,7 @@ static bool attend(struct daemon *daemon, int signal_fd)
 	if (trial_has_run_out(&daemon->trial))
 		daemon_revert(daemon);
 	bypass_attend(daemon->bypass);
+	watchdog_attend(&daemon->watchdog, daemon->workers);
 	return true;
 }
 
@@ -131,13 +132,15 @@ static int run_until_stopped(struct daemon *daemon, int signal_fd, struct error 
 	int events = epoll_create1(EPOLL_CLOEXEC), status = 0;
 
 	if (events < 0 || watch(events, signal_fd) || watch(events, daemon->trial.fd) ||
-	    watch(events, bypass_fd(daemon->bypass))) {
+	    watch(events, daemon->watchdog.fd) || watch(events, bypass_fd(daemon->bypass))) {
 		status = error_set(error, -errno, "cannot wait for signals and timers: %m");
 	} else {
 		announce(daemon);
+		manager_ready();
 		do
 			rpc_server_run(daemon->control, &service, events);
 		while (attend(daemon, signal_fd));
+		manager_stopping();
 		log_info("stopping");
 	}
 	if (events >= 0)

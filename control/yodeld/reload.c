@@ -122,12 +122,14 @@ json_t *reload_daemon(struct daemon *daemon, struct error *error)
 	struct config *config = NULL;
 	json_t *answer = NULL;
 
+	manager_reloading();
 	if (read_again(daemon->reloads.source, &config, error) == 0)
 		answer = adopt(daemon, &config, error);
 	if (config)
 		config_free(config);
 	if (!answer)
 		explain_failure(&daemon->reloads, error);
+	manager_ready();
 	return answer;
 }
 
