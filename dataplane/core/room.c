@@ -4,6 +4,8 @@
 
 #include "core/glob.h"
 
+#define AWAIT_MEMBERS_S 120
+
 struct directory *directory_new(uint64_t first_epoch)
 {
 	struct directory *directory = aligned_alloc(_Alignof(struct directory), sizeof(*directory));
@@ -101,13 +103,26 @@ enum refusal room_ensure(struct room_lock *lock, struct bytes name)
 	return REFUSAL_NONE;
 }
 
+void room_await_members(const struct room_lock *lock)
+{
+	lock->room->kept_until_s = (uint32_t)(lock->shard->now_ns / NS_PER_S) + AWAIT_MEMBERS_S;
+}
+
+static bool is_in_use(const struct room *room, uint64_t now_ns)
+{
+	return room->member_count || !list_is_empty(&room->history) || room->last_value ||
+	       now_ns < room->kept_until_s * NS_PER_S;
+}
+
 void room_put_down(struct room_lock *lock)
 {
 	struct room *room = lock->room;
 	struct shard *shard = lock->shard;
 
+	if (shard->is_stopping)
+		room_await_members(lock);
 	lock->room = NULL;
-	if (room->member_count || !list_is_empty(&room->history) || room->last_value)
+	if (is_in_use(room, shard->now_ns))
 		return;
 	table_remove(&lock->stripe->by_name, &shard->heap, &room->node);
 	list_remove(&room->in_stripe);

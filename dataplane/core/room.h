@@ -30,6 +30,7 @@ struct room {
 	struct batch *last_value;
 	uint64_t last_value_expiry_ns;
 
+	uint32_t kept_until_s; /* even if it is empty; see room_await_members() */
 	uint8_t space; /* enum space */
 	uint16_t name_len;
 	uint8_t name[];
@@ -70,6 +71,9 @@ struct room_lock room_lock_in(struct shard *shard, enum space space, struct byte
 struct room_lock room_lock_stripe(struct shard *shard, unsigned stripe);
 /* Makes the room that room_lock_in() looked for, unless it found it. */
 enum refusal room_ensure(struct room_lock *lock, struct bytes name);
+/* Keeps the room in hand for a while even if it is empty, so that the positions of members who were
+ * closed for an upgrade still hold when they return. */
+void room_await_members(const struct room_lock *lock);
 /* Puts down the room in hand, and removes it if it has no member, history or last value. */
 void room_put_down(struct room_lock *lock);
 /* Puts down the room in hand, if there is one, and unlocks. */
