@@ -44,7 +44,7 @@ struct guards *filter_guards_new(const struct hub *hub)
 	if (getifaddrs(&host))
 		host = NULL;
 	guards->count = 0;
-	for (unsigned i = 0; i < hub->listener_count; i++) {
+	listeners_for_each (i, hub->open_listeners) {
 		const struct listener *listener = &hub->listeners[i];
 
 		if (listener->kind == LISTENER_UNIX)

@@ -77,11 +77,28 @@ static void receive(struct datagram_layer *layer, const struct datagram *datagra
 		receive_here(server, datagram, record, hash);
 }
 
-static int open_server(struct dtls *dtls, struct shard *shard, struct error *error)
+static void dismiss(struct datagram_layer *layer, uint64_t listeners)
+{
+	struct dtls_server *server = container_of(layer, struct dtls_server, layer);
+
+	for (uint32_t i = 0; i < server->associations.touched; i++) {
+		struct association *association = pool_at(&server->associations, i);
+
+		if (!association->pipe.ssl ||
+		    !(listeners & listener_bit(association->flow.listener->index)))
+			continue;
+		if (association_is_established(association))
+			dtls_pipe_say_goodbye(&association->pipe);
+		association_forget(association);
+	}
+}
+
+static int open_server(struct dtls *dtls, struct shard *shard, struct tls_credentials *credentials,
+		       struct error *error)
 {
 	struct dtls_server *server = &dtls->servers[dtls->server_count++];
 
-	server->layer = (struct datagram_layer){ .receive = receive, .send = association_send };
+	server->layer = (struct datagram_layer){ receive, association_send, dismiss };
 	server->shard = shard;
 	server->owners = &dtls->owners;
 	shard->datagram_layer = &server->layer;
@@ -91,7 +108,7 @@ static int open_server(struct dtls *dtls, struct shard *shard, struct error *err
 		return error_set(error, -ENOMEM,
 				 "DTLS: no memory for a worker's associations; "
 				 "lower limits.connections");
-	return gate_open(server, error);
+	return gate_open(server, credentials, error);
 }
 
 static void close_server(struct dtls_server *server)
@@ -108,27 +125,17 @@ static void close_server(struct dtls_server *server)
 	server->shard->datagram_layer = NULL;
 }
 
-static bool is_wanted(const struct hub *hub)
-{
-	for (unsigned i = 0; i < hub->listener_count; i++)
-		if (hub->listeners[i].kind == LISTENER_UDP && hub->listeners[i].is_secure)
-			return true;
-	return false;
-}
-
-int dtls_open(struct hub *hub, struct dtls **opened, struct error *error)
+int dtls_open(struct hub *hub, struct tls_credentials *credentials, struct dtls **opened,
+	      struct error *error)
 {
 	struct dtls *dtls;
 	int status = 0;
 
-	*opened = NULL;
-	if (!is_wanted(hub))
-		return 0;
 	dtls = calloc(1, sizeof(*dtls) + hub->shard_count * sizeof(dtls->servers[0]));
 	if (!dtls)
 		return error_set(error, -ENOMEM, "DTLS: out of memory");
 	for (unsigned i = 0; status == 0 && i < hub->shard_count; i++)
-		status = open_server(dtls, hub->shards[i], error);
+		status = open_server(dtls, hub->shards[i], credentials, error);
 	if (status)
 		dtls_close(dtls);
 	else

@@ -93,13 +93,13 @@ static bool follow_credentials(struct dtls_gate *gate, struct tls_credentials *c
 	return true;
 }
 
-int gate_open(struct dtls_server *server, struct error *error)
+int gate_open(struct dtls_server *server, struct tls_credentials *credentials, struct error *error)
 {
 	struct dtls_gate *gate = &server->gate;
 
 	gate->pipe.send = send_cookie;
 	gate->unused_address = BIO_ADDR_new();
-	if (!gate->unused_address || !follow_credentials(gate, server->shard->credentials))
+	if (!gate->unused_address || !follow_credentials(gate, credentials))
 		return error_set(error, -ENOTSUP,
 				 "DTLS: OpenSSL cannot serve DTLS 1.2 with ECDHE and AES-GCM or "
 				 "ChaCha20; check openssl.cnf");

@@ -62,7 +62,7 @@ static inline bool association_is_established(const struct association *associat
 
 /* dtls_gate.c */
 
-int gate_open(struct dtls_server *server, struct error *error);
+int gate_open(struct dtls_server *server, struct tls_credentials *credentials, struct error *error);
 /* Harmless on a zeroed gate. */
 void gate_close(struct dtls_gate *gate);
 /* Returns true if the hello has a good cookie, and then the gate's pipe holds it. Otherwise it

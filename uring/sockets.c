@@ -155,7 +155,7 @@ int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
 	sockets->sender.shard = shard;
 	sockets->sender.listener_fds = sockets->listener_fds;
 	timer_init(&sockets->rest, end_rest);
-	for (unsigned i = 0; i < shard->hub->listener_count; i++) {
+	listeners_for_each (i, shard->open_listeners) {
 		sockets->wanted |= listener_bit(i);
 		sockets->listener_fds[i] = setup->listener_fds[i];
 		sockets->receivers[i].shard = shard;

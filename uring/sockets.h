@@ -82,14 +82,3 @@ static inline const struct listener *sockets_listener(const struct sockets *sock
 {
 	return &sockets->shard->hub->listeners[index];
 }
-
-static inline uint64_t listener_bit(unsigned index)
-{
-	return UINT64_C(1) << index;
-}
-
-/* Declares `index` and walks it over the listeners whose bits were set in `bits` at the start. */
-#define listeners_for_each(index, bits) \
-	for (uint64_t index##_left = (bits), (index); \
-	     index##_left && ((index) = (uint64_t)__builtin_ctzll(index##_left), true); \
-	     index##_left &= index##_left - 1)

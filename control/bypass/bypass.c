@@ -194,7 +194,7 @@ static int prepare(struct bypass *bypass, enum bypass_path path, bool is_forced,
 {
 	const struct bypass_options *options = bypass->setup.options;
 	const struct hub *hub = bypass->setup.hub;
-	int result = bypass_check(options, path, hub->listeners, hub->listener_count, error);
+	int result = bypass_check(options, path, hub_open_listeners(hub), error);
 
 	if (result)
 		return result;

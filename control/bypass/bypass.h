@@ -65,7 +65,7 @@ struct xdp_filter;
 /* Checks that the options are well formed, and that `path` could serve one of the listeners. It
  * needs no privilege and looks at no device. */
 int bypass_check(const struct bypass_options *options, enum bypass_path path,
-		 const struct listener *listeners, unsigned listener_count, struct error *error);
+		 struct listener_set listeners, struct error *error);
 
 /* Whether `ip` is one of dpdk.address, which the kernel does not know at start. */
 bool bypass_address_is_foreign(const struct bypass_options *options, const struct ip *ip);

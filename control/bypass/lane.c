@@ -54,8 +54,8 @@ static int open_interface(struct lane *lane, const struct lane_setup *setup, str
 	lane->device = setup->options->interface;
 	lane->owns_queues = true;
 	if (!result)
-		result = watch_open(&interface, mtu_max(lane->path, &interface), setup->hub,
-				    &lane->watch, error);
+		result = watch_open(&interface, mtu_max(lane->path, &interface),
+				    hub_open_listeners(setup->hub), &lane->watch, error);
 	return result ? result
 		      : open_interface_queues(lane, &interface, setup->options->busy_polls, error);
 }
@@ -66,13 +66,14 @@ static int make_lone_station(struct lane *lane, const struct lane_setup *setup, 
 	struct station_address addresses[DPDK_ADDRESSES_MAX];
 	int count = bypass_parse_addresses(setup->options->dpdk_addresses, addresses, error);
 	/* With no listener, every frame is the kernel's, and its sockets answer. */
-	unsigned listener_count = lane->path == BYPASS_DPDK ? setup->hub->listener_count : 0;
+	struct listener_set listeners = { setup->hub->listeners,
+					  lane->path == BYPASS_DPDK ? setup->hub->open_listeners
+								    : 0 };
 
 	if (count < 0)
 		return count;
 	memcpy(device.mac, setup->device->mac, ETH_ALEN);
-	lane->station = station_new(&device, addresses, (unsigned)count, setup->hub->listeners,
-				    listener_count);
+	lane->station = station_new(&device, addresses, (unsigned)count, listeners);
 	return lane->station ? 0
 			     : error_set(error, -ENOMEM, "%s: out of memory",
 					 setup->options->dpdk_device);
@@ -95,7 +96,8 @@ static int watch_exception(struct lane *lane, const struct lane_setup *setup, st
 				 "%s: its exception interface has been removed; restart yodeld",
 				 lane->device);
 	memcpy(interface.device.mac, device->mac, ETH_ALEN);
-	return watch_open(&interface, device->mtu, setup->hub, &lane->watch, error);
+	return watch_open(&interface, device->mtu, hub_open_listeners(setup->hub), &lane->watch,
+			  error);
 }
 
 static int borrow_device(struct lane *lane, const struct lane_setup *setup, struct error *error)

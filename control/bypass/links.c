@@ -174,16 +174,15 @@ static int take_address(const struct nlmsghdr *message, void *context)
 	return 0;
 }
 
-int links_make_station(const struct links *links, struct netlink *netlink, const struct hub *hub,
-		       bool strips_tags, struct station **station)
+int links_make_station(const struct links *links, struct netlink *netlink,
+		       struct listener_set listeners, bool strips_tags, struct station **station)
 {
 	struct address_list list = { .links = links, .strips_tags = strips_tags };
 	int result =
 		netlink_dump(netlink, RTM_GETADDR, sizeof(struct ifaddrmsg), take_address, &list);
 
 	if (!result) {
-		*station = station_new(&links->device, list.items, list.count, hub->listeners,
-				       hub->listener_count);
+		*station = station_new(&links->device, list.items, list.count, listeners);
 		result = *station ? 0 : -ENOMEM;
 	}
 	free(list.items);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "control/nic/netlink.h"
-#include "core/hub.h"
 #include "packet/station.h"
 
 #define VLAN_IDS 4096
@@ -24,8 +23,8 @@ struct links {
  * these gives 0 or a negative errno. */
 int links_read(struct links *links, struct netlink *netlink, const struct station_device *device);
 /* `strips_tags` says that a tagged frame may reach the bypass with no trace of its tag. */
-int links_make_station(const struct links *links, struct netlink *netlink, const struct hub *hub,
-		       bool strips_tags, struct station **station);
+int links_make_station(const struct links *links, struct netlink *netlink,
+		       struct listener_set listeners, bool strips_tags, struct station **station);
 
 /* NULL for any other interface. */
 const struct link *links_find(const struct links *links, unsigned ifindex);

@@ -209,12 +209,11 @@ static int check_device(const struct bypass_options *options, int address_count,
 }
 
 static int check_device_listeners(const struct station_address *addresses, int address_count,
-				  const struct listener *listeners, unsigned listener_count,
-				  struct error *error)
+				  struct listener_set listeners, struct error *error)
 {
-	for (unsigned i = 0; i < listener_count; i++)
+	listeners_for_each (i, listeners.bits)
 		for (int j = 0; j < address_count; j++)
-			if (station_can_serve(&listeners[i], &addresses[j].ip))
+			if (station_can_serve(&listeners.slots[i], &addresses[j].ip))
 				return 0;
 	return error_set(error, -EINVAL,
 			 "dpdk mode has nothing to serve, since no udp:// listener is on "
@@ -223,16 +222,16 @@ static int check_device_listeners(const struct station_address *addresses, int a
 }
 
 static int check_interface(const struct bypass_options *options, const char *mode,
-			   const struct listener *listeners, unsigned listener_count,
-			   struct error *error)
+			   struct listener_set listeners, struct error *error)
 {
 	if (!*options->interface)
 		return error_set(error, -EINVAL,
 				 "%s mode needs a network interface; set bypass.interface", mode);
-	for (unsigned i = 0; i < listener_count; i++) {
-		const struct ip *ip = &listeners[i].endpoint.ip;
+	listeners_for_each (i, listeners.bits) {
+		const struct ip *ip = &listeners.slots[i].endpoint.ip;
 
-		if (station_can_serve(&listeners[i], ip) && !bypass_address_is_foreign(options, ip))
+		if (station_can_serve(&listeners.slots[i], ip) &&
+		    !bypass_address_is_foreign(options, ip))
 			return 0;
 	}
 	return error_set(error, -EINVAL,
@@ -242,7 +241,7 @@ static int check_interface(const struct bypass_options *options, const char *mod
 }
 
 int bypass_check(const struct bypass_options *options, enum bypass_path path,
-		 const struct listener *listeners, unsigned listener_count, struct error *error)
+		 struct listener_set listeners, struct error *error)
 {
 	struct station_address addresses[DPDK_ADDRESSES_MAX];
 	int count = bypass_parse_addresses(options->dpdk_addresses, addresses, error);
@@ -260,7 +259,6 @@ int bypass_check(const struct bypass_options *options, enum bypass_path path,
 	if (path == BYPASS_SOCKETS)
 		return 0;
 	if (bypass_uses_device(options, path) && count)
-		return check_device_listeners(addresses, count, listeners, listener_count, error);
-	return check_interface(options, path == BYPASS_XDP ? "xdp" : "dpdk", listeners,
-			       listener_count, error);
+		return check_device_listeners(addresses, count, listeners, error);
+	return check_interface(options, path == BYPASS_XDP ? "xdp" : "dpdk", listeners, error);
 }

@@ -35,7 +35,7 @@ struct watch {
 	struct network_feed feed;
 	char name[IF_NAMESIZE];
 	struct station_device device; /* with the largest MTU that the queues carry */
-	const struct hub *hub;
+	struct listener_set listeners;
 	struct steering *steering;
 
 	struct netlink requests, events;
@@ -68,7 +68,7 @@ static int read_station(struct watch *self, struct station **station)
 		log_warning("%s: it may strip VLAN tags before XDP sees them, which leaves its "
 			    "VLANs to the sockets; run 'ethtool -K %s rxvlan off'",
 			    self->name, self->name);
-	return links_make_station(&self->links, &self->requests, self->hub, self->strips_tags,
+	return links_make_station(&self->links, &self->requests, self->listeners, self->strips_tags,
 				  station);
 }
 
@@ -304,7 +304,7 @@ static int read_first(struct watch *self, struct error *error)
 			 self->name, self->name);
 }
 
-int watch_open(const struct interface *interface, unsigned mtu_max, const struct hub *hub,
+int watch_open(const struct interface *interface, unsigned mtu_max, struct listener_set listeners,
 	       struct watch **watch, struct error *error)
 {
 	struct watch *self = calloc(1, sizeof(*self));
@@ -315,7 +315,7 @@ int watch_open(const struct interface *interface, unsigned mtu_max, const struct
 	snprintf(self->name, sizeof(self->name), "%s", interface->name);
 	self->device = interface->device;
 	self->device.mtu = mtu_max;
-	self->hub = hub;
+	self->listeners = listeners;
 	self->stop_fd = -1;
 	/* Listening comes first, so that no change falls between the two. */
 	result = open_descriptors(self, error) ?: read_first(self, error);

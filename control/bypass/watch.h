@@ -13,8 +13,8 @@ struct steering;
 struct watch;
 
 /* Reads the network for the first time, and fails if it would serve nothing. `mtu_max` is the
- * largest MTU that the bypass's queues carry. The hub is borrowed. */
-int watch_open(const struct interface *interface, unsigned mtu_max, const struct hub *hub,
+ * largest MTU that the bypass's queues carry. The listeners are borrowed. */
+int watch_open(const struct interface *interface, unsigned mtu_max, struct listener_set listeners,
 	       struct watch **watch, struct error *error);
 /* For the ports. It lives as long as the watch. */
 struct network_feed *watch_feed(struct watch *watch);

@@ -190,8 +190,8 @@ static int resolve_mode(struct config *config, struct error *error)
 		config->mode = MODE_XDP;
 	else if (config->mode == MODE_AUTO)
 		config->mode = *config->bypass.dpdk_device ? MODE_DPDK : MODE_URING;
-	return bypass_check(&config->bypass, mode_path(config->mode), config->listeners,
-			    config->listener_count, error);
+	return bypass_check(&config->bypass, mode_path(config->mode),
+			    listeners_first(config->listeners, config->listener_count), error);
 }
 
 /* Each may rely on those before it. */

@@ -24,18 +24,7 @@ static int open_timers(struct daemon *daemon, struct error *error)
 
 static int open_listeners(struct daemon *daemon, struct error *error)
 {
-	const struct config *config = daemon->config;
-
-	for (unsigned i = 0; i < config->listener_count; i++) {
-		const struct listener *listener = &config->listeners[i];
-		int status = listen_open(&daemon->sockets[i], listener, config->workers, error);
-
-		if (status)
-			return status;
-		for (unsigned worker = 0; worker < config->workers; worker++)
-			daemon->listener_fds[worker][i] = daemon->sockets[i].fds[worker];
-	}
-	return 0;
+	return listeners_open(&daemon->listeners, daemon->config, error);
 }
 
 static int open_control(struct daemon *daemon, struct error *error)
@@ -73,7 +62,7 @@ static int make_hub(struct daemon *daemon, struct error *error)
 	const struct config *config = daemon->config;
 	struct hub_setup setup = {
 		.settings = &config->settings,
-		.listeners = config->listeners,
+		.listeners = daemon->listeners.slots,
 		.listener_count = config->listener_count,
 		.shard_count = config->workers,
 		.keyring = config->keyring,
@@ -91,7 +80,9 @@ static int make_hub(struct daemon *daemon, struct error *error)
 				 "cannot reserve memory for the limits; lower limits.connections, "
 				 "limits.memberships or server.workers, or raise 'ulimit -v'");
 	give_credentials(daemon->hub, config->credentials);
-	return dtls_open(daemon->hub, &daemon->dtls, error);
+	if (!listeners_need_dtls(hub_open_listeners(daemon->hub)))
+		return 0;
+	return dtls_open(daemon->hub, config->credentials, &daemon->dtls, error);
 }
 
 static int open_filter(struct daemon *daemon, struct error *error)
@@ -141,7 +132,7 @@ static int start_engine(struct daemon *daemon, enum mode engine, struct error *e
 	};
 
 	for (unsigned worker = 0; worker < config->workers; worker++) {
-		setup.listener_fds[worker] = daemon->listener_fds[worker];
+		setup.listener_fds[worker] = daemon->listeners.fds[worker];
 		setup.cpus[worker] = config->cpus.cpus[worker % config->cpus.count];
 	}
 	daemon->engine = engine;
@@ -176,8 +167,8 @@ static int start_bypass(struct daemon *daemon, UNUSED struct error *error)
 
 static int check_mode(const struct config *config, enum mode mode, struct error *error)
 {
-	return bypass_check(&config->bypass, mode_path(mode), config->listeners,
-			    config->listener_count, error);
+	return bypass_check(&config->bypass, mode_path(mode),
+			    listeners_first(config->listeners, config->listener_count), error);
 }
 
 static enum mode mode_after(const struct daemon *daemon, enum mode failed)
@@ -254,8 +245,7 @@ void daemon_stop(struct daemon *daemon)
 		hub_free(daemon->hub);
 	reloads_release(&daemon->reloads);
 	free(daemon->bans);
-	for (unsigned i = 0; i < daemon->config->listener_count; i++)
-		listen_close(&daemon->sockets[i]);
+	listeners_close(&daemon->listeners);
 	sweeper_stop(&daemon->sweeper);
 	/* Last, so that once it is gone a new daemon can have every port. */
 	if (daemon->control)

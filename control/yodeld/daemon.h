@@ -9,11 +9,11 @@
 #include "control/filter.h"
 #include "control/rpc/server.h"
 #include "control/sweeper.h"
+#include "control/yodeld/listeners.h"
 #include "control/yodeld/manager.h"
 #include "control/yodeld/reload.h"
 #include "control/yodeld/trial.h"
 #include "tls/dtls.h"
-#include "uring/listen.h"
 
 #define FIREWALL_WARNING \
 	"datagrams that take the bypass skip netfilter, so the host's firewall does not see them"
@@ -27,12 +27,11 @@ struct daemon {
 	const struct config *config; /* as it started */
 	struct reloads reloads;
 	uint64_t started_ns;
-	struct listen_sockets sockets[LISTENERS_MAX];
-	int listener_fds[WORKERS_MAX][LISTENERS_MAX];
+	struct listeners listeners; /* walk them with listeners_for_each (i, hub->open_listeners) */
 	struct rpc_server *control;
 	struct sweeper sweeper;
 	struct hub *hub;
-	struct dtls *dtls; /* NULL with no dtls:// listener */
+	struct dtls *dtls; /* NULL until there is a dtls:// listener */
 	struct filter *filter;
 	struct bans *bans; /* NULL until the first */
 	struct workers *workers;

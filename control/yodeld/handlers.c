@@ -16,14 +16,14 @@ static json_t *number(uint64_t value)
 	return json_integer((json_int_t)value);
 }
 
-static json_t *describe_listeners(const struct config *config)
+static json_t *describe_listeners(const struct hub *hub)
 {
 	json_t *list = json_array();
 
-	for (unsigned i = 0; i < config->listener_count; i++)
+	listeners_for_each (i, hub->open_listeners)
 		json_array_append_new(list, json_pack("{ss so}", "service",
-						      config->listeners[i].service->name, "url",
-						      rpc_text(config->listeners[i].url)));
+						      hub->listeners[i].service->name, "url",
+						      rpc_text(hub->listeners[i].url)));
 	return list;
 }
 
@@ -114,7 +114,7 @@ static int handle_status(void *context, struct rpc_call *call)
 	json_object_set_new(status, "rooms", number(hub->usage.rooms));
 	json_object_set_new(status, "patterns", number(hub->usage.patterns));
 	json_object_set_new(status, "memory", describe_memory(hub));
-	json_object_set_new(status, "listeners", describe_listeners(daemon->config));
+	json_object_set_new(status, "listeners", describe_listeners(hub));
 	json_object_set_new(status, "bypass", describe_bypass(daemon));
 	return 0;
 }

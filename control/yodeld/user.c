@@ -37,7 +37,7 @@ int user_hand_over_files(struct daemon *daemon, struct error *error)
 	if (!*config->account.name || geteuid() == config->account.user)
 		return 0;
 	for (unsigned i = 0; i < config->listener_count; i++)
-		listeners[i + 1] = daemon->sockets[i].shared;
+		listeners[i + 1] = daemon->listeners.sockets[i].shared;
 	return sweeper_start(&daemon->sweeper, listeners, config->listener_count + 1,
 			     config->account.user, error);
 }

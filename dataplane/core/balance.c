@@ -100,6 +100,7 @@ bool balance_hand_over(struct shard *shard, unsigned listener, int fd)
 		return false;
 	*arrival =
 		(struct arrival){ .letter.kind = LETTER_ARRIVAL, .listener = listener, .fd = fd };
+	shard->listener_uses[listener]++;
 	other->balance.arriving++;
 	shard_post(shard, other->index, &arrival->letter);
 	shard_count(shard, connections_handed_over, 1);
@@ -115,6 +116,7 @@ void balance_admit_arrivals(struct shard *shard, unsigned budget)
 			container_of(letter_queue_pop(&balance->arrivals), struct arrival, letter);
 
 		balance->porter->admit(balance->porter, arrival->listener, arrival->fd);
+		shard->listener_uses[arrival->listener]--;
 		balance->arriving--;
 		heap_free(&shard->heap, arrival);
 	}

@@ -69,6 +69,7 @@ void datagram_hand_over(struct shard *shard, unsigned worker, const struct datag
 		.len = datagram->payload.len,
 	};
 	bytes_copy(copy->payload, datagram->payload);
+	shard->listener_uses[copy->flow.listener->index]++;
 	shard_post(shard, worker, &copy->letter);
 	shard_count(shard, datagrams_handed_over, 1);
 }
@@ -77,8 +78,13 @@ void datagram_take_over(struct shard *shard, struct letter *letter)
 {
 	struct handover *copy = container_of(letter, struct handover, letter);
 	struct datagram datagram = { copy->flow, bytes_of(copy->payload, copy->len) };
+	unsigned listener = copy->flow.listener->index;
 
-	dispatch(shard, &datagram);
+	if (shard->open_listeners & listener_bit(listener))
+		dispatch(shard, &datagram);
+	else
+		shard_count(shard, drop_listener_removed, 1);
+	shard->listener_uses[listener]--;
 	shard->handed_over_bytes -= heap_size_of(copy);
 	heap_free(&shard->heap, copy);
 }

@@ -51,6 +51,8 @@ struct datagram_layer {
 	void (*receive)(struct datagram_layer *layer, const struct datagram *datagram);
 	void (*send)(struct datagram_layer *layer, const struct flow *flow, struct bytes head,
 		     struct bytes body);
+	/* Tells and ends the associations on these listeners, which are closing. */
+	void (*dismiss)(struct datagram_layer *layer, uint64_t listeners);
 };
 
 /* For an engine or a port: runs a borrowed datagram through its listener's service. */

@@ -31,6 +31,7 @@ static bool make_parts(struct hub *hub, const struct hub_setup *setup)
 		hub->shards[i] = shard_new(hub, i, setup->now_ns);
 		if (!hub->shards[i])
 			return false;
+		hub->shards[i]->open_listeners = hub->open_listeners;
 		verifier_adopt(hub->shards[i], setup->keyring);
 	}
 	return true;
@@ -45,7 +46,7 @@ struct hub *hub_new(const struct hub_setup *setup)
 	*hub = (struct hub){
 		.settings = setup->settings,
 		.listeners = setup->listeners,
-		.listener_count = setup->listener_count,
+		.open_listeners = listeners_first(setup->listeners, setup->listener_count).bits,
 		.shard_count = setup->shard_count,
 		.secrets = setup->secrets,
 	};

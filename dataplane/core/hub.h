@@ -39,8 +39,8 @@ struct hub_usage {
 
 struct hub {
 	const struct settings *settings; /* the control thread's; a worker reads its shard's */
-	const struct listener *listeners;
-	unsigned listener_count;
+	const struct listener *listeners; /* by slot; a removed one stays while it has sessions */
+	uint64_t open_listeners; /* the control thread's; a worker reads its shard's */
 	unsigned shard_count;
 	struct shard *shards[WORKERS_MAX];
 	struct directory *directory;
@@ -58,6 +58,11 @@ struct hub {
 struct hub *hub_new(const struct hub_setup *setup);
 /* Once every worker has stopped. */
 void hub_free(struct hub *hub);
+
+static inline struct listener_set hub_open_listeners(const struct hub *hub)
+{
+	return (struct listener_set){ hub->listeners, hub->open_listeners };
+}
 
 /* A hash that clients cannot predict. */
 uint64_t hub_hash(const struct hub *hub, struct bytes bytes);

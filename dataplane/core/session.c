@@ -27,6 +27,7 @@ bool session_open(struct session *session, struct shard *shard, const struct tra
 	list_init(&session->members);
 	list_init(&session->latest);
 	list_append(&shard->sessions, &session->in_shard);
+	shard->listener_uses[listener->index]++;
 	shard_count(shard, sessions_opened, 1);
 	return true;
 }
@@ -79,6 +80,7 @@ void session_destroy(struct session *session)
 	list_remove(&session->in_waiting);
 	list_remove(&session->in_shard);
 	session->id = 0;
+	shard->listener_uses[session->listener]--;
 	shard->hub->usage.sessions--;
 	shard_count(shard, sessions_closed, 1);
 }

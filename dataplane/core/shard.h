@@ -34,6 +34,7 @@ struct shard {
 	int64_t wall_s; /* and its seconds since 1970, which can jump: never time a wait by them */
 	struct outlet *outlet; /* set by the worker before the first turn */
 	struct datagram_layer *datagram_layer; /* if any listener needs one */
+	uint64_t open_listeners; /* a bit for each slot */
 	struct screen screen;
 	const struct bans *bans; /* borrowed; may be NULL */
 	struct tls_credentials *credentials; /* for new handshakes, or NULL; the core never looks */
@@ -70,6 +71,9 @@ struct shard {
 	struct wheel wheel;
 	struct verifier verifier;
 	struct balance balance;
+	/* The sessions and letters that refer to each listener. A letter is counted by its sender
+	 * and uncounted by its receiver, so only the sum over all shards means anything. */
+	uint32_t listener_uses[LISTENERS_MAX];
 
 	/* Any worker may write these. */
 	_Alignas(CACHE_LINE) struct inbox inbox;

@@ -65,9 +65,10 @@ static size_t slot_count(const struct station_address *addresses, unsigned addre
 
 struct station *station_new(const struct station_device *device,
 			    const struct station_address *addresses, unsigned address_count,
-			    const struct listener *listeners, unsigned listener_count)
+			    struct listener_set listeners)
 {
-	size_t slots = slot_count(addresses, address_count, listener_count);
+	size_t slots = slot_count(addresses, address_count,
+				  (unsigned)__builtin_popcountll(listeners.bits));
 	struct station *station = calloc(1, sizeof(*station) + slots * sizeof(station->entries[0]));
 
 	if (!station)
@@ -79,9 +80,9 @@ struct station *station_new(const struct station_device *device,
 
 		add_entry(station, address->ip, 0, 0)->on_device |= address->on_device;
 		add_broadcast(station, address);
-		for (unsigned j = 0; address->on_device && j < listener_count; j++)
-			if (station_can_serve(&listeners[j], &address->ip))
-				add_listener(station, &listeners[j], address);
+		listeners_for_each (j, address->on_device ? listeners.bits : 0)
+			if (station_can_serve(&listeners.slots[j], &address->ip))
+				add_listener(station, &listeners.slots[j], address);
 	}
 	return station;
 }

@@ -46,7 +46,7 @@ struct station {
 /* Copies all but the listeners themselves. NULL when out of memory; release it with free(). */
 struct station *station_new(const struct station_device *device,
 			    const struct station_address *addresses, unsigned address_count,
-			    const struct listener *listeners, unsigned listener_count);
+			    struct listener_set listeners);
 
 /* Whether a bypass may give `listener` the datagrams that are sent to `ip`. */
 bool station_can_serve(const struct listener *listener, const struct ip *ip);

@@ -27,20 +27,21 @@ static size_t echo_input(struct stream *stream, struct bytes input, bool at_end 
 const struct codec echo_codec = { .input = echo_input };
 
 /* One forged datagram from another server's port would set the two answering each other. */
-static bool may_be_a_server(const struct hub *hub, uint16_t port)
+static bool may_be_a_server(const struct shard *shard, uint16_t port)
 {
+	const struct listener *listeners = shard->hub->listeners;
+
 	if (port < FIRST_UNPRIVILEGED_PORT || port == USUAL_ECHO_PORT)
 		return true;
-	for (unsigned i = 0; i < hub->listener_count; i++)
-		if (hub->listeners[i].kind == LISTENER_UDP &&
-		    hub->listeners[i].endpoint.port == port)
+	listeners_for_each (i, shard->open_listeners)
+		if (listeners[i].kind == LISTENER_UDP && listeners[i].endpoint.port == port)
 			return true;
 	return false;
 }
 
 void echo_receive(struct shard *shard, const struct datagram *datagram)
 {
-	if (may_be_a_server(shard->hub, datagram->flow.remote.port)) {
+	if (may_be_a_server(shard, datagram->flow.remote.port)) {
 		shard_count(shard, drop_echo_loop, 1);
 		return;
 	}

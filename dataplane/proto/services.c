@@ -24,6 +24,7 @@ const struct service services[SERVICE_COUNT] = {
 		.alpn = "\012yodel-chat",
 		.stream_codec = &line_codec,
 		.receive = datagram_chat_receive,
+		.dismiss = datagram_chat_dismiss,
 		.start = datagram_chat_start,
 		.stop = datagram_chat_stop,
 	},

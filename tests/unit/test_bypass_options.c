@@ -21,7 +21,8 @@ static const char *check_form(const struct bypass_options *options)
 {
 	static struct error error;
 
-	return bypass_check(options, BYPASS_SOCKETS, NULL, 0, &error) ? error.text : "ok";
+	return bypass_check(options, BYPASS_SOCKETS, listeners_first(NULL, 0), &error) ? error.text
+										       : "ok";
 }
 
 /* The complaint about serving one UDP listener, or "ok". */
@@ -35,7 +36,8 @@ static const char *check(enum bypass_path path, const char *interface, const cha
 		{ .kind = LISTENER_UDP, .endpoint = { ip_of(listening_on), OUR_PORT } },
 	};
 
-	return bypass_check(&options, path, listeners, 2, &error) ? error.text : "ok";
+	return bypass_check(&options, path, listeners_first(listeners, 2), &error) ? error.text
+										   : "ok";
 }
 
 static void test_a_bypass_needs_an_interface_and_a_udp_listener(UNUSED void **state)

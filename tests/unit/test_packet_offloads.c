@@ -32,8 +32,8 @@ static int set_up(UNUSED void **state)
 			(struct listener){ .kind = LISTENER_UDP,
 					   .endpoint = { ip_of(i ? "::" : "0.0.0.0"), OUR_PORT } };
 	memcpy(device.mac, our_mac, ETH_ALEN);
-	station = station_new(&device, addresses, ARRAY_SIZE(addresses), listeners,
-			      ARRAY_SIZE(listeners));
+	station = station_new(&device, addresses, ARRAY_SIZE(addresses),
+			      listeners_first(listeners, ARRAY_SIZE(listeners)));
 	return 0;
 }
 

@@ -17,6 +17,7 @@
 	X(udp_coalesced_in, "Datagrams that shared a receive with the one before them") \
 	X(udp_coalesced, "Datagrams that shared a send with the one before them") \
 	X(drop_udp_receive, "Datagrams that a UDP socket dropped, mostly for a full buffer") \
+	X(drop_listener_removed, "Datagrams between workers when a reload removed their listener") \
 	X(drop_udp_send_full, "Datagrams not sent because the socket's buffer was full") \
 	X(drop_udp_too_large, "Datagrams not sent because of their size") \
 	X(drop_udp_no_route, "Datagrams not sent for lack of a route between their addresses") \

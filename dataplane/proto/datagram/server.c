@@ -44,6 +44,22 @@ void datagram_chat_stop(struct shard *shard)
 	shard->service_state[SERVICE_CHAT] = NULL;
 }
 
+/* Each is flushed at once, since its listener's socket may not last until its turn comes. */
+void datagram_chat_dismiss(struct shard *shard, uint64_t listeners)
+{
+	struct datagram_server *server = shard->service_state[SERVICE_CHAT];
+
+	for (uint32_t i = 0; i < server->peers.touched; i++) {
+		struct peer *peer = pool_at(&server->peers, i);
+
+		if (peer->state == PEER_LIVE &&
+		    listeners & listener_bit(peer->flow.listener->index)) {
+			session_close(&peer->session, CLOSE_SHUTDOWN);
+			session_flush(&peer->session);
+		}
+	}
+}
+
 /* Counts what is not a client's packet in this version. */
 static bool is_acceptable(const struct asker *asker, const struct wire_packet *packet,
 			  enum wire_fault fault)

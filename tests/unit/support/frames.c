@@ -170,7 +170,8 @@ struct station *station_for(enum hop_link link, const struct listener *listeners
 	struct station *station;
 
 	memcpy(device.mac, our_mac, ETH_ALEN);
-	station = station_new(&device, addresses, ARRAY_SIZE(addresses), listeners, count);
+	station = station_new(&device, addresses, ARRAY_SIZE(addresses),
+			      listeners_first(listeners, count));
 	assert_non_null(station);
 	return station;
 }
