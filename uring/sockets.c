@@ -54,6 +54,9 @@ static bool prepare_tls(struct sockets *sockets)
 
 static int make_pools(struct sockets *sockets, const struct settings *settings, struct error *error)
 {
+	sockets->shard->session_pools[SESSIONS_ON_STREAMS] = (struct session_pool){
+		&sockets->connections, offsetof(struct connection, stream.session), stream_client_of
+	};
 	if (!pool_init(&sockets->connections, sizeof(struct connection),
 		       (uint32_t)settings->connections) &&
 	    !pool_init(&sockets->files, sizeof(struct open_file), (uint32_t)settings->files) &&

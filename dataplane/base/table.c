@@ -95,3 +95,28 @@ void table_remove(struct table *table, struct heap *heap, struct table_node *nod
 	else if (table->count < size / 8)
 		begin_resize(table, heap, size / 2);
 }
+
+static uint32_t reversed(uint32_t bits)
+{
+	bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+	bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+	bits = (bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f);
+	return __builtin_bswap32(bits);
+}
+
+/* The cursor is a hash with its bits reversed. In that order each bucket is one unbroken range,
+ * whatever the table's size. */
+uint64_t table_walk(const struct table *table, uint64_t cursor, table_visitor *visit, void *context)
+{
+	uint32_t finest_mask = table->mask | (table->unmoved ? table->former_mask : 0);
+	uint32_t first = (uint32_t)cursor, last = first | ~reversed(finest_mask);
+
+	for (struct table_node *node = table_chain(table, reversed(first)); node;
+	     node = node->next) {
+		uint32_t place = reversed((uint32_t)node->hash);
+
+		if (place >= first && place <= last)
+			visit(context, node);
+	}
+	return (uint64_t)last + 1;
+}

@@ -53,3 +53,11 @@ static inline struct table_node *table_chain(const struct table *table, uint64_t
 #define table_for_each(node, table, hash) \
 	for (struct table_node * (node) = table_match(table_chain(table, hash), hash); (node); \
 	     (node) = table_match((node)->next, hash))
+
+/* A walk that survives any change between its steps, and meets once each node that stays. Its
+ * cursor runs from 0 to TABLE_WALK_END. A step visits part of one chain and gives the next cursor;
+ * `visit` must not change the table. */
+#define TABLE_WALK_END (UINT64_C(1) << 32)
+typedef void table_visitor(void *context, struct table_node *node);
+uint64_t table_walk(const struct table *table, uint64_t cursor, table_visitor *visit,
+		    void *context);

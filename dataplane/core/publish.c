@@ -6,6 +6,9 @@
 #include "core/pace.h"
 #include "core/parcel.h"
 
+/* It cannot be paused as a session is, so it gets far more credit than one. */
+#define OPERATOR_CREDIT_BYTES (16 * MIB)
+
 static void give_receipt(struct session *session, const struct receipt *receipt)
 {
 	if (session->state == SESSION_OPEN && session->codec->published)
@@ -190,6 +193,37 @@ void publish(struct session *session, const struct publication *publication)
 	} else {
 		add_to_draft(session, publication, continues);
 	}
+}
+
+static struct batch *new_operators_batch(struct shard *shard, const struct publication *publication)
+{
+	struct batch *batch = batch_new(&shard->heap, publication->room,
+					bytes_of_text(OPERATOR_NAME), stored_len(publication));
+
+	if (!batch)
+		return NULL;
+	batch->count = 1;
+	batch->time_ns = shard->now_ns;
+	batch_put_message(batch_body(batch), publication->message);
+	return batch;
+}
+
+struct receipt publish_as_operator(struct shard *shard, struct bytes room, struct bytes message)
+{
+	const struct publication publication = { .room = room, .message = message };
+	struct receipt receipt = { .count = 1 };
+	struct batch *batch;
+
+	if (message.len > shard->settings->message_bytes)
+		return (struct receipt){ .refusal = refuse(shard, REFUSAL_TOO_LARGE) };
+	if (shard->operator_session.in_flight >= OPERATOR_CREDIT_BYTES)
+		return (struct receipt){ .refusal = REFUSAL_BUSY };
+	batch = new_operators_batch(shard, &publication);
+	if (!batch)
+		return (struct receipt){ .refusal = refuse(shard, REFUSAL_NO_MEMORY) };
+	order(&shard->operator_session, batch, &publication, &receipt);
+	refuse(shard, receipt.refusal);
+	return receipt;
 }
 
 /* What a client that has neither a token nor a room sends next is likely to be a token. */

@@ -8,6 +8,8 @@
 /* A century, which can be added to any time without overflow. */
 #define LIFETIME_LONGEST_MS (UINT64_C(100) * 365 * 24 * 3600 * 1000)
 
+#define OPERATOR_NAME "operator"
+
 /* Borrowed for the call. */
 struct publication {
 	struct bytes room;
@@ -42,6 +44,10 @@ bool publish_is_over_rate(struct session *session);
 
 /* The outcome, a refusal included, goes to the codec's published(), now or later. */
 void publish(struct session *session, const struct publication *publication);
+
+/* Between two turns: publishes with no session, as OPERATOR_NAME, whom no right or rate limits.
+ * REFUSAL_BUSY means that some worker has yet to take too much of what came before. */
+struct receipt publish_as_operator(struct shard *shard, struct bytes room, struct bytes message);
 
 /* Orders the worker's draft, if there is one, and gives its receipt. */
 void publish_commit(struct shard *shard);

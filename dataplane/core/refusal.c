@@ -74,6 +74,7 @@ static const char *const close_reasons[] = {
 	[CLOSE_RIGHTS_LOST] =
 		"the new token does not grant a room that was joined; do not try again",
 	[CLOSE_BANNED] = "this name is banned; do not try again",
+	[CLOSE_KICKED] = "an operator ended this session",
 };
 
 enum refusal refuse(struct shard *shard, enum refusal refusal)

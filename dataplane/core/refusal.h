@@ -50,8 +50,9 @@ enum close_reason {
 	CLOSE_STALLED, /* in the middle of a request */
 	CLOSE_TOKEN_EXPIRED, /* after these two, try again with a new token */
 	CLOSE_KEY_WITHDRAWN,
-	CLOSE_RIGHTS_LOST, /* after these two, do not try again */
+	CLOSE_RIGHTS_LOST, /* after these three, do not try again */
 	CLOSE_BANNED,
+	CLOSE_KICKED,
 };
 
 /* Counts a refusal and returns it. The core counts its own; REFUSAL_NONE counts nothing. */

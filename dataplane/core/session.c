@@ -43,6 +43,7 @@ static void count_close(struct shard *shard, enum close_reason reason)
 	shard_count(shard, closed_expired, reason == CLOSE_TOKEN_EXPIRED);
 	shard_count(shard, closed_key_withdrawn, reason == CLOSE_KEY_WITHDRAWN);
 	shard_count(shard, closed_banned, reason == CLOSE_BANNED);
+	shard_count(shard, closed_kicked, reason == CLOSE_KICKED);
 }
 
 void session_close(struct session *session, enum close_reason reason)

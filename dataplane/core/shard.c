@@ -38,6 +38,8 @@ struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns)
 	list_init(&shard->resumable);
 	list_init(&shard->unverified);
 	list_init(&shard->behind);
+	shard->operator_session.shard = shard;
+	list_init(&shard->operator_session.in_waiting);
 	glob_index_init(&shard->patterns);
 	screen_init(&shard->screen);
 	heap_init(&shard->heap);

@@ -18,6 +18,7 @@
 #include "core/memory.h"
 #include "core/publish.h"
 #include "core/screen.h"
+#include "core/session_pool.h"
 #include "core/timer.h"
 #include "core/verifier.h"
 
@@ -64,6 +65,9 @@ struct shard {
 
 	struct timer sweep_timer;
 	unsigned sweep_stripe;
+
+	struct session_pool session_pools[SESSION_KINDS];
+	struct session operator_session; /* only ever holds the credit of publish_as_operator() */
 
 	struct memory_account memory;
 	struct heap heap;

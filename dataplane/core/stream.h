@@ -96,3 +96,8 @@ static inline struct stream *stream_of(struct session *session)
 {
 	return container_of(session, struct stream, session);
 }
+
+static inline struct endpoint stream_client_of(struct session *session)
+{
+	return stream_of(session)->client;
+}

@@ -165,12 +165,12 @@ static void sleep_until(struct loop *loop, uint64_t deadline_ns)
 
 void loop_serve(struct loop *loop)
 {
-	while (!atomic_load_explicit(&loop->is_called, memory_order_acquire)) {
+	do {
 		if (turn(loop) && ++loop->bursts_awake >= BURSTS_TO_UNWATCH)
 			unwatch_port(loop);
 		if (loop->shard->now_ns - loop->worked_ns >= loop->spin_ns)
 			sleep_until(loop, NEVER);
-	}
+	} while (!atomic_load_explicit(&loop->is_called, memory_order_acquire));
 }
 
 void loop_finish(struct loop *loop, uint64_t patience_ns)

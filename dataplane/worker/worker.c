@@ -87,6 +87,7 @@ static bool carry_out(struct worker *worker, enum order order)
 		loop_detach(loop);
 		return true;
 	case ORDER_CALL:
+		shard_begin_turn(loop->shard, clock_now_ns(), clock_wall_s());
 		worker->task(loop->shard, worker->context);
 		return true;
 	case ORDER_STOP_ACCEPTING:
@@ -291,4 +292,14 @@ void workers_call(struct workers *workers, worker_task *task, void *context)
 		worker_at(workers, i)->context = context;
 	}
 	order_all(workers, ORDER_CALL);
+}
+
+void worker_call(struct workers *workers, unsigned index, worker_task *task, void *context)
+{
+	struct worker *worker = worker_at(workers, index);
+
+	worker->task = task;
+	worker->context = context;
+	give_order(worker, ORDER_CALL);
+	await(&worker->done);
 }

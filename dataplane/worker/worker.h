@@ -47,3 +47,5 @@ void worker_detach(struct workers *workers, unsigned index);
  * clients wait meanwhile, so it should only swap in what the control thread has prepared. */
 typedef void worker_task(struct shard *shard, void *context);
 void workers_call(struct workers *workers, worker_task *task, void *context);
+/* The same for one worker. It takes a turn between two calls, however fast they come. */
+void worker_call(struct workers *workers, unsigned index, worker_task *task, void *context);

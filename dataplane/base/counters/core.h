@@ -11,6 +11,7 @@
 	X(closed_stalled, "Connections closed at limits.request_time") \
 	X(closed_slow, "Members closed at limits.backlog") \
 	X(closed_memory, "Sessions closed at limits.memory, or when an allocation failed") \
+	X(closed_kicked, "Sessions closed by yodelctl kick") \
 	X(closed_protocol, "Sessions closed because they broke their protocol") \
 	X(stream_bytes_in, "Bytes received on connections") \
 	X(stream_bytes_out, "Bytes sent on connections") \

@@ -82,6 +82,8 @@ static enum wire_close_reason reason_of(enum close_reason reason)
 		return WIRE_CLOSE_DENIED;
 	case CLOSE_BANNED:
 		return WIRE_CLOSE_BANNED;
+	case CLOSE_KICKED:
+		return WIRE_CLOSE_KICKED;
 	case CLOSE_REQUESTED:
 		break;
 	}
@@ -93,7 +95,8 @@ struct wire_close answers_close(enum close_reason reason)
 	return (struct wire_close){
 		.reason = reason_of(reason),
 		.try_again = reason != CLOSE_REQUESTED && reason != CLOSE_PROTOCOL &&
-			     reason != CLOSE_RIGHTS_LOST && reason != CLOSE_BANNED,
+			     reason != CLOSE_RIGHTS_LOST && reason != CLOSE_BANNED &&
+			     reason != CLOSE_KICKED,
 		.text = bytes_of_text(close_reason_text(reason)),
 	};
 }

@@ -8,6 +8,11 @@
 #include "proto/datagram/handshake.h"
 #include "proto/services.h"
 
+static struct endpoint client_of(struct session *session)
+{
+	return peer_of(session)->flow.remote;
+}
+
 int datagram_chat_start(struct shard *shard, struct error *error)
 {
 	uint64_t capacity = MIN(shard->settings->connections + PEERS_LINGERING, UINT32_MAX);
@@ -22,6 +27,8 @@ int datagram_chat_start(struct shard *shard, struct error *error)
 	}
 	server->shard = shard;
 	shard->service_state[SERVICE_CHAT] = server;
+	shard->session_pools[SESSIONS_ON_DATAGRAMS] =
+		(struct session_pool){ &server->peers, offsetof(struct peer, session), client_of };
 	result = cookie_jar_open(&server->jar, shard, error);
 	if (result < 0)
 		datagram_chat_stop(shard);
@@ -39,6 +46,7 @@ void datagram_chat_stop(struct shard *shard)
 			peer_forget(peer);
 	}
 	cookie_jar_close(&server->jar);
+	shard->session_pools[SESSIONS_ON_DATAGRAMS].pool = NULL;
 	pool_destroy(&server->peers);
 	free(server);
 	shard->service_state[SERVICE_CHAT] = NULL;

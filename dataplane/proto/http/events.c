@@ -92,7 +92,7 @@ static void say_farewell(struct session *session, enum close_reason reason)
 	writer_text(&out, "event: close\ndata: {\"reason\":");
 	json_put_string(&out, bytes_of_text(close_reason_text(reason)));
 	writer_text(&out, ",\"retry\":");
-	json_put_bool(&out, reason != CLOSE_BANNED);
+	json_put_bool(&out, reason != CLOSE_BANNED && reason != CLOSE_KICKED);
 	writer_text(&out, "}\n\n");
 	session_write_farewell(session, writer_bytes(&out));
 }

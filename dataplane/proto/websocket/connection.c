@@ -26,6 +26,7 @@ static const struct {
 	[WS_END_SLOW] = { "slow", CLOSE_SLOW, 1013, true },
 	[WS_END_EXPIRED] = { "expired", CLOSE_TOKEN_EXPIRED, 4001, true },
 	[WS_END_BANNED] = { "banned", CLOSE_BANNED, 1008, false },
+	[WS_END_KICKED] = { "kicked", CLOSE_KICKED, 1008, false },
 	/* The core has counted these as a refusal or a gap. */
 	[WS_END_DENIED] = { "denied", CLOSE_REQUESTED, 1008, false },
 	[WS_END_LIMIT] = { "limit", CLOSE_REQUESTED, 1013, true },
@@ -106,6 +107,8 @@ static enum ws_ending ending_for(enum close_reason reason)
 		return WS_END_DENIED;
 	case CLOSE_BANNED:
 		return WS_END_BANNED;
+	case CLOSE_KICKED:
+		return WS_END_KICKED;
 	default:
 		return WS_END_SHUTDOWN;
 	}

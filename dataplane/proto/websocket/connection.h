@@ -23,6 +23,7 @@ enum ws_ending {
 	WS_END_GAP,
 	WS_END_EXPIRED,
 	WS_END_BANNED,
+	WS_END_KICKED,
 };
 
 struct ws_farewell {
