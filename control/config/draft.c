@@ -6,9 +6,6 @@
 #include "control/config/config.h"
 #include "control/config/text.h"
 
-/* Names kept for services that this release lacks. Turning one off is no error. */
-static const char *const absent_services[] = { "admin" };
-
 struct draft *draft_new(const char *path)
 {
 	struct draft *draft = calloc(1, sizeof(*draft));
@@ -174,14 +171,6 @@ static int put_entry(struct list *entries, const struct key *key, struct bytes t
 	return 0;
 }
 
-static bool is_absent_service(const struct section *section, const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(absent_services); i++)
-		if (strcasecmp(name, absent_services[i]) == 0)
-			return strcasecmp(section->name, LISTEN_SECTION) == 0;
-	return false;
-}
-
 int draft_set(const struct section *section, const char *name, const char *text, unsigned line,
 	      struct error *error)
 {
@@ -191,12 +180,6 @@ int draft_set(const struct section *section, const char *name, const char *text,
 
 	if (status)
 		return status;
-	if (is_absent_service(section, name) && value.len)
-		return error_set(error, -ENOTSUP,
-				 "this release has no %s service; leave listen.%s empty", name,
-				 name);
-	if (is_absent_service(section, name))
-		return 0;
 	status = keys_find(section->name, name, &key, error);
 	return status ? status : put_entry(section->entries, key, value, line, error);
 }

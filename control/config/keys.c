@@ -89,6 +89,8 @@ const struct key keys[] = {
 	  "Where Redis clients are served; empty is off" },
 	{ LISTEN_SECTION, "http", "tcp://127.0.0.1:9080", AT(listen_urls[SERVICE_HTTP]), URLS,
 	  "Where HTTP and WebSocket are served; empty is off" },
+	{ LISTEN_SECTION, "admin", "tcp://127.0.0.1:9081", AT(listen_urls[SERVICE_ADMIN]), URLS,
+	  "Where metrics, health and the dashboard are served, with no login; empty is off" },
 
 	{ "tls", "cert", "", LIVE(tls.cert), TEXT("a PEM file"),
 	  "The server's certificate, and then any intermediates" },
@@ -177,6 +179,9 @@ const struct key keys[] = {
 	{ "http", "heartbeat", "25s", AT(settings.heartbeat_ns),
 	  NUMBER(TIME, 10 * NS_PER_MS, TIME_MAX),
 	  "The silence after which an event stream gets a comment, and a WebSocket a ping" },
+
+	{ "admin", "hosts", "", AT(settings.admin_hosts), TEXT("host names"),
+	  "The names by which the dashboard may be opened, besides addresses and localhost" },
 
 	{ "datagram", "size", "1200", AT(settings.datagram_bytes), NUMBER(SIZE, 640, 1472),
 	  "The largest UDP payload that datagram chat sends" },

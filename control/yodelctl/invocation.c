@@ -21,6 +21,7 @@ static const struct conduct {
 	[COMMAND_STATUS] = { .show = show_status },
 	[COMMAND_MODE] = { .show = show_mode },
 	[COMMAND_STATS] = { .show = show_stats },
+	[COMMAND_TOP] = { .show = show_stats },
 	[COMMAND_FILTER] = { .call = filter_call, .show = show_filter },
 	[COMMAND_BAN] = { .show = show_bans },
 	[COMMAND_UNBAN] = { .show = show_bans },

@@ -20,7 +20,7 @@ static struct example example_for(const struct listener *listener)
 	const char *scheme = listener->is_secure ? "dtls" : "udp";
 	struct example example = { "" };
 
-	if (listener->kind == LISTENER_TCP && listener->service->id == SERVICE_HTTP)
+	if (listener->kind == LISTENER_TCP && (listener->service->id == SERVICE_HTTP || listener->service->is_admin))
 		snprintf(example.text, sizeof(example.text), " (try: %s://%s/ in a browser)",
 			 listener->is_secure ? "https" : "http", endpoint_text(&at).text);
 	else if (listener->kind == LISTENER_TCP && listener->service->id == SERVICE_RESP)

@@ -136,6 +136,7 @@ static int start_engine(struct daemon *daemon, enum mode engine, struct error *e
 		setup.cpus[worker] = config->cpus.cpus[worker % config->cpus.count];
 	}
 	daemon->engine = engine;
+	monitor_refresh(daemon);
 	return workers_start(&setup, &daemon->workers, error);
 }
 
@@ -209,7 +210,7 @@ static int enter_first_mode(struct daemon *daemon, struct error *error)
  * Nothing before user_become may start a thread or read from the network. */
 static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {
 	user_check,  start_root_helper, open_listeners, open_control,	  user_hand_over_files,
-	open_timers, place_workers,	make_hub,	open_filter,	  open_bypass,
+	open_timers, place_workers,	make_hub,	open_filter,	  open_bypass, monitor_open,
 	user_become, start_workers,	start_bypass,	enter_first_mode,
 };
 
@@ -219,7 +220,7 @@ int daemon_start(struct daemon *daemon, const struct config *config, struct erro
 
 	daemon->config = config;
 	daemon->started_ns = clock_now_ns();
-	daemon->trial.fd = daemon->watchdog.fd = -1;
+	daemon->trial.fd = daemon->watchdog.fd = daemon->monitor.fd = -1;
 	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(start_steps); i++)
 		status = start_steps[i](daemon, error);
 	if (status)
@@ -235,6 +236,7 @@ void daemon_stop(struct daemon *daemon)
 		bypass_close(daemon->bypass);
 	bypass_nic_stop(&daemon->nic);
 	trial_close(&daemon->trial);
+	monitor_close(&daemon->monitor);
 	watchdog_close(&daemon->watchdog);
 	if (daemon->workers)
 		workers_stop(daemon->workers);
@@ -270,6 +272,7 @@ static int switch_path(struct daemon *daemon, enum mode mode, bool is_forced,
 				 "the engine is fixed at start; use 'mode uring', or restart with "
 				 "server.mode = epoll");
 	manager_expect_delay();
+	monitor_refresh(daemon);
 	return bypass_switch(daemon->bypass, mode_path(mode), is_forced, outcome, error);
 }
 
@@ -284,6 +287,7 @@ int daemon_switch(struct daemon *daemon, enum mode mode, bool is_forced,
 	if (after != MODE_DPDK)
 		trial_end(&daemon->trial);
 	if (status) {
+		monitor_refresh(daemon);
 		error_format(error, "cannot switch to %s, so %s serves: %s", mode_names[mode],
 			     mode_names[after], error->text);
 		log_warning("%s", error->text);
@@ -293,6 +297,7 @@ int daemon_switch(struct daemon *daemon, enum mode mode, bool is_forced,
 	}
 	filter_refresh(daemon->filter, daemon->workers);
 	daemon->fallback.text[daemon->engine_fallback_len] = '\0';
+	monitor_refresh(daemon);
 	if (after != before)
 		log_info("switched from %s to %s mode", mode_names[before], mode_names[after]);
 	if (outcome->took_default_route)

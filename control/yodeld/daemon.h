@@ -11,6 +11,7 @@
 #include "control/sweeper.h"
 #include "control/yodeld/listeners.h"
 #include "control/yodeld/manager.h"
+#include "control/yodeld/monitor.h"
 #include "control/yodeld/reload.h"
 #include "control/yodeld/trial.h"
 #include "tls/dtls.h"
@@ -38,6 +39,7 @@ struct daemon {
 	struct bypass_nic nic;
 	struct bypass *bypass;
 	struct trial trial;
+	struct monitor monitor;
 	struct watchdog watchdog;
 	enum mode engine; /* MODE_URING or MODE_EPOLL */
 	struct fallback_reason fallback; /* empty if nothing gave way */

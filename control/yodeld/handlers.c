@@ -164,6 +164,7 @@ static int handle_reload(void *context, struct rpc_call *call)
 }
 
 rpc_handler *const daemon_handlers[COMMAND_COUNT] = {
+	[COMMAND_TOP] = handle_top,
 	[COMMAND_STATUS] = handle_status, [COMMAND_MODE] = handle_mode,
 	[COMMAND_STATS] = handle_stats,	  [COMMAND_FILTER] = handle_filter,
 	[COMMAND_RELOAD] = handle_reload, [COMMAND_BAN] = handle_ban,

@@ -122,6 +122,7 @@ static bool attend(struct daemon *daemon, int signal_fd)
 	if (trial_has_run_out(&daemon->trial))
 		daemon_revert(daemon);
 	bypass_attend(daemon->bypass);
+	monitor_refresh(daemon);
 	watchdog_attend(&daemon->watchdog, daemon->workers);
 	return true;
 }
@@ -131,10 +132,11 @@ static int run_until_stopped(struct daemon *daemon, int signal_fd, struct error 
 	const struct rpc_service service = { daemon_handlers, daemon };
 	int events = epoll_create1(EPOLL_CLOEXEC), status = 0;
 
-	if (events < 0 || watch(events, signal_fd) || watch(events, daemon->trial.fd) ||
+	if (events < 0 || watch(events, signal_fd) || watch(events, daemon->trial.fd) || watch(events, daemon->monitor.fd) ||
 	    watch(events, daemon->watchdog.fd) || watch(events, bypass_fd(daemon->bypass))) {
 		status = error_set(error, -errno, "cannot wait for signals and timers: %m");
 	} else {
+		monitor_refresh(daemon);
 		announce(daemon);
 		manager_ready();
 		do

@@ -58,8 +58,13 @@ static inline uint64_t counter_read(const struct counters *counters, enum counte
 }
 
 /* With a single writer, a relaxed load and store avoids a locked instruction. */
+static inline void tally_add(_Atomic uint64_t *tally, uint64_t amount)
+{
+	atomic_store_explicit(tally, atomic_load_explicit(tally, memory_order_relaxed) + amount,
+			      memory_order_relaxed);
+}
+
 static inline void counter_add(struct counters *counters, enum counter counter, uint64_t amount)
 {
-	atomic_store_explicit(&counters->value[counter], counter_read(counters, counter) + amount,
-			      memory_order_relaxed);
+	tally_add(&counters->value[counter], amount);
 }

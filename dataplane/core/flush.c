@@ -31,11 +31,21 @@ bool flush_queue_is_empty(const struct flush_queue *queue)
 	return list_is_empty(&queue->prompt) && !has_bulk(queue) && !queue->held.first;
 }
 
+static void stamp_delivery(struct stopwatch *stopwatch, const struct batch *batch, size_t members)
+{
+	bool is_bulk = members > SLICE_SENDS || batch->body_len > SEND_COST;
+
+	if (members && batch->count)
+		stamps_add(is_bulk ? &stopwatch->next_round : &stopwatch->this_turn,
+			   (struct stamp){ batch->time_ns, batch->count });
+}
+
 void flush_follow_fanout(struct shard *shard, struct list *mark, struct letter *delivery,
 			 size_t members)
 {
 	struct flush_queue *queue = &shard->flushes;
 
+	stamp_delivery(&shard->stopwatch, parcel_of(delivery)->batch, members);
 	queue->fanout_steps += members;
 	if (members > SLICE_SENDS)
 		list_move_after(&queue->next_round, &queue->prompt, mark);
@@ -79,6 +89,14 @@ static bool cannot_wait(const struct shard *shard)
 	       memory_is_tight(shard) || shard->is_stopping;
 }
 
+static void begin_round(struct shard *shard)
+{
+	struct flush_queue *queue = &shard->flushes;
+
+	list_move_after(&queue->this_round, &queue->next_round, &queue->next_round);
+	stamps_move(&shard->stopwatch.this_round, &shard->stopwatch.next_round);
+}
+
 static void end_round(struct shard *shard)
 {
 	struct flush_queue *queue = &shard->flushes;
@@ -86,6 +104,7 @@ static void end_round(struct shard *shard)
 	while (queue->held.first)
 		shard_finish_delivery(shard, letter_queue_pop(&queue->held));
 	queue->held_bytes = 0;
+	stamps_move(&shard->stopwatch.this_turn, &shard->stopwatch.this_round);
 }
 
 void flush_sessions(struct shard *shard)
@@ -98,7 +117,7 @@ void flush_sessions(struct shard *shard)
 	flush_prompt(queue);
 	is_urgent = has_bulk(queue) && cannot_wait(shard);
 	if (is_urgent || list_is_empty(&queue->this_round))
-		list_move_after(&queue->this_round, &queue->next_round, &queue->next_round);
+		begin_round(shard);
 	flush_slice(&queue->this_round, is_urgent ? UINT64_MAX : sends * SEND_COST);
 	if (list_is_empty(&queue->this_round))
 		end_round(shard);

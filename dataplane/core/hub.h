@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/pool.h"
+#include "core/bulletin.h"
 #include "core/listener.h"
 #include "core/settings.h"
 #include "core/space.h"
@@ -31,6 +32,7 @@ struct hub_setup {
 struct hub_usage {
 	_Alignas(CACHE_LINE) _Atomic uint64_t sessions;
 	_Atomic uint64_t rooms;
+	_Atomic uint64_t admin_sessions; /* which are not among `sessions` */
 	_Atomic uint64_t patterns;
 	_Atomic uint64_t last_value_bytes;
 	_Alignas(CACHE_LINE) _Atomic uint64_t history_bytes; /* see history_used_bytes() */
@@ -52,6 +54,7 @@ struct hub {
 	/* When the network last came back from a change of driver; NEVER during one. */
 	_Atomic uint64_t paused_until_ns;
 	struct hub_usage usage;
+	_Alignas(CACHE_LINE) struct bulletin bulletin;
 };
 
 /* Makes the shards too. NULL when out of memory. */

@@ -60,6 +60,21 @@ static enum refusal order_locked(struct room_lock *lock, struct session *session
 	return REFUSAL_NONE;
 }
 
+static void count_batch(const struct room_lock *lock, const struct batch *batch, uint32_t receivers)
+{
+	const struct room_traffic traffic = {
+		.hash = lock->hash,
+		.name = batch_room(batch),
+		.messages = batch->count,
+		.bytes = batch->body_len - batch->count * BATCH_LENGTH_BYTES,
+		.members = receivers,
+	};
+
+	shard_count(lock->shard, messages_published, batch->count);
+	shard_count(lock->shard, batches_published, 1);
+	busiest_note(&lock->shard->vitals.busiest, &traffic);
+}
+
 /* Takes the batch. */
 static void order(struct session *session, struct batch *batch, const struct publication *how,
 		  struct receipt *receipt)
@@ -71,10 +86,10 @@ static void order(struct session *session, struct batch *batch, const struct pub
 	if (!receipt->refusal) {
 		receipt->first = batch->first;
 		receipt->receivers = lock.room->member_count + lock.room->patterns.members;
-		shard_count(shard, messages_published, batch->count);
-		shard_count(shard, batches_published, 1);
 	}
 	room_unlock(&lock);
+	if (!receipt->refusal)
+		count_batch(&lock, batch, receipt->receivers);
 	batch_release(batch, &shard->heap);
 	history_fit_memory(shard);
 }

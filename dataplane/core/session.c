@@ -6,10 +6,21 @@
 #include "core/pace.h"
 #include "core/shard.h"
 
+/* Enough for a few scrapers, probes and dashboards, whatever limits.connections has left. */
+#define ADMIN_SESSIONS_MAX 64
+
+static _Atomic uint64_t *sessions_in_use(struct hub *hub, bool is_admin)
+{
+	return is_admin ? &hub->usage.admin_sessions : &hub->usage.sessions;
+}
+
 bool session_open(struct session *session, struct shard *shard, const struct transport *transport,
 		  const struct codec *codec, const struct listener *listener, bool is_local)
 {
-	if (!hub_reserve(&shard->hub->usage.sessions, 1, shard->settings->connections)) {
+	bool is_admin = listener->service->is_admin;
+
+	if (!hub_reserve(sessions_in_use(shard->hub, is_admin), 1,
+			 is_admin ? ADMIN_SESSIONS_MAX : shard->settings->connections)) {
 		shard_count(shard, sessions_refused, 1);
 		return false;
 	}
@@ -20,6 +31,7 @@ bool session_open(struct session *session, struct shard *shard, const struct tra
 		.codec = codec,
 		.may_use_rooms = listener_admits_anonymous(listener, is_local),
 		.is_local = is_local,
+		.is_admin = is_admin,
 		.listener = (uint8_t)listener->index,
 	};
 	list_init(&session->in_dirty);
@@ -82,7 +94,7 @@ void session_destroy(struct session *session)
 	list_remove(&session->in_shard);
 	session->id = 0;
 	shard->listener_uses[session->listener]--;
-	shard->hub->usage.sessions--;
+	--*sessions_in_use(shard->hub, session->is_admin);
 	shard_count(shard, sessions_closed, 1);
 }
 

@@ -53,6 +53,7 @@ struct session {
 	bool may_use_rooms : 1; /* with no token; see core/access.h */
 	bool wound_down : 1; /* it has left its rooms and dropped its input */
 	bool is_local : 1; /* the client is on loopback or a Unix socket */
+	bool is_admin : 1; /* as its service is */
 	uint8_t times_reached; /* a fan-out's own, and 0 outside one */
 
 	const struct transport *transport;

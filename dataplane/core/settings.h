@@ -60,6 +60,7 @@ struct settings {
 	uint64_t heartbeat_ns; /* http.heartbeat */
 	struct origin_list origins; /* http.origins */
 	struct prefix_list trusted_proxies; /* http.trusted_proxies */
+	const char *admin_hosts; /* admin.hosts; empty or NULL for none */
 
 	uint64_t datagram_bytes; /* datagram.size: the largest that datagram chat sends */
 	uint64_t datagram_timeout_ns; /* datagram.timeout: the silence that ends a session */

@@ -44,6 +44,7 @@ struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns)
 	screen_init(&shard->screen);
 	heap_init(&shard->heap);
 	wheel_init(&shard->wheel, now_ns);
+	vitals_init(&shard->vitals, now_ns);
 	if (index == 0)
 		sweep_start(shard);
 	return shard;

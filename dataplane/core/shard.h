@@ -19,8 +19,10 @@
 #include "core/publish.h"
 #include "core/screen.h"
 #include "core/session_pool.h"
+#include "core/stopwatch.h"
 #include "core/timer.h"
 #include "core/verifier.h"
+#include "core/vitals.h"
 
 /* What delivering has cost. */
 struct delivery_work {
@@ -75,6 +77,8 @@ struct shard {
 	struct wheel wheel;
 	struct verifier verifier;
 	struct balance balance;
+	struct stopwatch stopwatch;
+	struct vitals vitals;
 	/* The sessions and letters that refer to each listener. A letter is counted by its sender
 	 * and uncounted by its receiver, so only the sum over all shards means anything. */
 	uint32_t listener_uses[LISTENERS_MAX];

@@ -355,6 +355,7 @@ void stream_received(struct stream *stream, struct bytes bytes)
 	struct session *session = &stream->session;
 	size_t used;
 
+	shard_count(session->shard, stream_reads, bytes.len != 0);
 	shard_count(session->shard, stream_bytes_in, bytes.len);
 	if (shard_screens(session->shard) && is_open(stream) && bytes.len && !stream->is_over_rate)
 		screen_input(stream);

@@ -3,6 +3,7 @@
 
 #include <net/ethernet.h>
 
+#include "base/counters/outside.h"
 #include "packet/queue.h"
 
 #define DPDK_DEVICE_WORKERS_MAX 64
@@ -43,18 +44,6 @@ struct dpdk_device {
 	unsigned queue_count;
 	struct queue *queues[DPDK_DEVICE_WORKERS_MAX];
 };
-
-/* clang-format off */
-#define DPDK_DEVICE_COUNTERS(X) \
-	X(device_frames_in, "Frames that dpdk.device received") \
-	X(device_frames_out, "Frames that dpdk.device sent") \
-	X(device_bytes_in, "Bytes that dpdk.device received") \
-	X(device_bytes_out, "Bytes that dpdk.device sent") \
-	X(drop_device_missed, "Frames that dpdk.device dropped because a receive ring was full") \
-	X(drop_device_damaged, "Frames that dpdk.device received with errors") \
-	X(drop_device_failed, "Frames that dpdk.device failed to send") \
-	X(drop_exception_unsent, "Frames from the kernel that dpdk.device had no room for")
-/* clang-format on */
 
 struct dpdk_device_counters {
 #define X(name, help) uint64_t name;

@@ -275,12 +275,24 @@ static void port_leave(struct port *port)
 			self->queues[i]->ops->leave(self->queues[i]);
 }
 
+static struct ring_depths port_depths(struct port *port)
+{
+	const struct packet_port *self = container_of(port, struct packet_port, port);
+	struct ring_depths depths = { .transmit = self->waiting };
+
+	for (unsigned i = 0; i < self->queue_count; i++)
+		if (self->queues[i]->ops->backlog)
+			depths.receive += self->queues[i]->ops->backlog(self->queues[i]);
+	return depths;
+}
+
 static const struct port_ops packet_port_ops = {
 	.enter = port_enter,
 	.leave = port_leave,
 	.poll = port_poll,
 	.send = port_send,
 	.flush = port_flush,
+	.depths = port_depths,
 	.rest = port_rest,
 };
 

@@ -66,6 +66,8 @@ struct queue_ops {
 	unsigned (*receive)(struct queue *queue, struct bytes frames[BURST_MAX]);
 	/* Takes back the `count` frames that receive() has just lent. */
 	void (*release)(struct queue *queue, unsigned count);
+	/* Optional: how many frames wait to be received. It may be slow. */
+	unsigned (*backlog)(struct queue *queue);
 
 	/* Lends blank frames, never ones that receiving needs. Returns 0 only if the device is
 	 * still full after it has been prodded. Use them all before asking for more. */

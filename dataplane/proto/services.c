@@ -1,5 +1,6 @@
 #include "proto/services.h"
 
+#include "proto/admin/routes.h"
 #include "proto/datagram/server.h"
 #include "proto/echo.h"
 #include "proto/http/routes.h"
@@ -39,6 +40,13 @@ const struct service services[SERVICE_COUNT] = {
 		.id = SERVICE_HTTP,
 		.alpn = HTTP_ALPN,
 		.stream_codec = &http_codec,
+	},
+	[SERVICE_ADMIN] = {
+		.name = "admin",
+		.id = SERVICE_ADMIN,
+		.is_admin = true,
+		.alpn = HTTP_ALPN,
+		.stream_codec = &admin_codec,
 	},
 };
 

@@ -8,6 +8,7 @@ enum service_id {
 	SERVICE_CHAT,
 	SERVICE_RESP,
 	SERVICE_HTTP,
+	SERVICE_ADMIN,
 	SERVICE_COUNT,
 };
 

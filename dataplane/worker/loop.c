@@ -40,6 +40,16 @@ static int watch(const struct loop *loop, int fd)
 			 &(struct epoll_event){ .events = EPOLLIN });
 }
 
+static void take_pulse(struct timer *timer)
+{
+	struct loop *loop = container_of(timer, struct loop, pulse);
+	struct shard *shard = loop->shard;
+	struct port *port = loop->port;
+
+	vitals_take(shard, port ? port->ops->depths(port) : (struct ring_depths){ 0 });
+	wheel_arm(&shard->wheel, timer, shard->now_ns + VITALS_PERIOD_NS);
+}
+
 int loop_init(struct loop *loop, struct shard *shard, struct error *error)
 {
 	int result;
@@ -47,6 +57,9 @@ int loop_init(struct loop *loop, struct shard *shard, struct error *error)
 	loop->shard = shard;
 	loop->outlet.send = send_datagram;
 	shard->outlet = &loop->outlet;
+	loop->read_ns = clock_now_ns();
+	timer_init(&loop->pulse, take_pulse);
+	wheel_arm(&shard->wheel, &loop->pulse, loop->read_ns);
 	loop->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	loop->wake_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (loop->doorbell >= 0 && loop->wake_fd >= 0 && watch(loop, loop->doorbell) == 0)
@@ -61,6 +74,7 @@ int loop_init(struct loop *loop, struct shard *shard, struct error *error)
 
 void loop_destroy(struct loop *loop)
 {
+	timer_cancel(&loop->pulse);
 	if (loop->wake_fd >= 0)
 		close(loop->wake_fd);
 	if (loop->doorbell >= 0)
@@ -84,11 +98,19 @@ static void wake_peers(struct loop *loop)
 /* A turn's work ends at the next reading of the clock, so that counting it needs none. */
 static uint64_t read_clock(struct loop *loop)
 {
-	uint64_t now_ns = clock_now_ns();
+	uint64_t now_ns = clock_now_ns(), spent_ns = now_ns - loop->read_ns;
+	struct shard *shard = loop->shard;
 
-	if (loop->is_working)
-		balance_note_work(loop->shard, now_ns - loop->shard->now_ns, now_ns);
-	loop->is_working = false;
+	if (loop->activity == ACTIVITY_WORKING) {
+		balance_note_work(shard, spent_ns, now_ns);
+		stopwatch_end_turn(&shard->stopwatch, &shard->counters, loop->read_ns, now_ns);
+	} else if (loop->activity == ACTIVITY_SLEEPING) {
+		shard_count(shard, worker_sleep_ns, spent_ns);
+	} else {
+		shard_count(shard, worker_spin_ns, spent_ns);
+	}
+	loop->activity = ACTIVITY_SPINNING;
+	loop->read_ns = now_ns;
 	return now_ns;
 }
 
@@ -106,7 +128,7 @@ static bool turn(struct loop *loop)
 	wake_peers(loop);
 	loop->port_is_behind = port && port->ops->flush(port);
 	engine->ops->submit(engine);
-	loop->is_working = worked;
+	loop->activity = worked ? ACTIVITY_WORKING : ACTIVITY_SPINNING;
 	if (worked)
 		loop->worked_ns = loop->shard->now_ns;
 	return from_port;
@@ -153,6 +175,7 @@ static void sleep_until(struct loop *loop, uint64_t deadline_ns)
 		uint64_t timeout_ns = deadline_ns == NEVER ? NEVER : deadline_ns - now_ns;
 
 		shard_count(loop->shard, worker_sleeps, 1);
+		loop->activity = ACTIVITY_SLEEPING;
 		loop->bursts_awake = 0;
 		loop->engine->ops->wait(loop->engine,
 					MIN(timeout_ns, longest_sleep_ns(loop, now_ns)));

@@ -7,6 +7,12 @@
 
 #include "worker/worker.h"
 
+enum activity {
+	ACTIVITY_SPINNING,
+	ACTIVITY_WORKING,
+	ACTIVITY_SLEEPING,
+};
+
 struct loop {
 	struct shard *shard;
 	struct engine *engine;
@@ -15,7 +21,9 @@ struct loop {
 	struct loop *const *peers; /* every worker's loop, by index */
 	uint64_t spin_ns; /* how long to keep polling after work */
 	uint64_t worked_ns;
-	bool is_working; /* the last turn found work, and its time is still to be counted */
+	uint64_t read_ns; /* when it last read the clock */
+	enum activity activity; /* since then */
+	struct timer pulse; /* takes the shard's vitals */
 	bool port_is_behind; /* it has frames that it could not transmit yet */
 	int doorbell; /* an eventfd */
 	uint64_t rings_owed; /* wake-ups that have not been read from the doorbell yet */

@@ -26,6 +26,7 @@ struct port_ops {
 		     struct bytes body);
 	/* The end of a turn: transmits what was queued. Returns whether some still waits to go. */
 	bool (*flush)(struct port *port);
+	struct ring_depths (*depths)(struct port *port);
 	/* Optional: before the worker sleeps. Returns false if poll() has work already. */
 	bool (*rest)(struct port *port);
 };

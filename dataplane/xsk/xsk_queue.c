@@ -57,6 +57,13 @@ static unsigned queue_receive(struct queue *queue, struct bytes frames[BURST_MAX
 	return count;
 }
 
+static unsigned queue_backlog(struct queue *queue)
+{
+	const struct xsk_ring_cons *rx = &from_queue(queue)->rx;
+
+	return __atomic_load_n(rx->producer, __ATOMIC_RELAXED) - rx->cached_cons;
+}
+
 static void queue_release(struct queue *queue, unsigned count)
 {
 	struct xsk_queue *self = from_queue(queue);
@@ -151,6 +158,7 @@ static void queue_close(struct queue *queue)
 static const struct queue_ops xsk_queue_ops = {
 	.receive = queue_receive,
 	.release = queue_release,
+	.backlog = queue_backlog,
 	.reserve = queue_reserve,
 	.transmit = queue_transmit,
 	.flush = queue_flush,

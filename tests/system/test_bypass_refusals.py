@@ -117,7 +117,7 @@ def test_a_switch_that_fails_midway_reopens_the_earlier_mode() -> None:
 def test_a_device_that_cannot_be_made(veth: Lab) -> None:
     options = {"dpdk.device": "net_nonesuch0", "dpdk.address": f"{veth.ipv4}/24",
                "listen.echo": "udp://0.0.0.0:9001 udp://[::]:9001", "listen.chat": "",
-               "listen.resp": "", "listen.http": ""}
+               "listen.resp": "", "listen.http": "", "listen.admin": ""}
     with Daemon(veth, "xdp", workers=2, options=options) as daemon:
         assert "net_nonesuch0: DPDK cannot make the device" in refusal(daemon, "dpdk")
 

@@ -91,7 +91,7 @@ def test_a_file_and_overrides_reach_the_services(start_daemon: Callable[..., Dae
     chat = f"tcp://127.0.0.1:{CHAT_PORT} tcp://[::1]:{CHAT_PORT}?anonymous=local"
     daemon = start_daemon(arguments=["-c", file],
                           options={"listen.echo": None, "listen.resp": None, "listen.http": None,
-                                   "listen.chat": chat})
+                                   "listen.admin": None, "listen.chat": chat})
     assert daemon.status()["listeners"] == [{"service": "chat", "url": url} for url in chat.split()]
     with LineClient.connect(loopback) as stranger:
         stranger.send("/join lobby")

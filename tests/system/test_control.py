@@ -253,7 +253,7 @@ def test_only_root_and_the_group_get_in(start_daemon: Callable[..., Daemon], loo
 
 def serve_at_default(lab: Lab, wrapper: list[str], port: int) -> subprocess.Popen[bytes]:
     return lab.server.spawn(*wrapper, program("yodeld"), "-o", "listen.chat=",
-                            "-o", "listen.resp=", "-o", "listen.http=", "-o",
+                            "-o", "listen.resp=", "-o", "listen.http=", "-o", "listen.admin=", "-o",
                             f"listen.echo=tcp://127.0.0.1:{port}", stderr=subprocess.PIPE)
 
 

@@ -14,7 +14,7 @@ from harness.manual import example_in
 pytestmark = pytest.mark.root
 
 LEFT_TO_THE_FILE = dict.fromkeys(("listen.echo", "listen.chat", "listen.resp", "listen.http",
-                                  "auth.anonymous", "bypass.interface"))
+                                  "listen.admin", "auth.anonymous", "bypass.interface"))
 
 
 def test_only_a_token_over_tls_gets_in(veth: Lab) -> None:

@@ -60,7 +60,7 @@ static void defaults_serve_loopback_on_uring(void **state UNUSED)
 	assert_int_equal(config->mode, MODE_URING);
 	assert_true(config->fallback);
 	assert_int_equal(config->control_group, -1);
-	assert_int_equal(config->listener_count, 6);
+	assert_int_equal(config->listener_count, 7);
 	for (unsigned i = 0; i < config->listener_count; i++) {
 		assert_int_equal(config->listeners[i].index, i);
 		assert_true(ip_is_loopback(&config->listeners[i].endpoint.ip));
@@ -177,7 +177,6 @@ static void a_listen_section_starts_from_nothing(void **state UNUSED)
 	load(NULL, WITH("listen.echo=", "listen.resp=", "listen.http=", "listen.admin="));
 	assert_int_equal(config->listener_count, 2);
 	assert_ptr_equal(config->listeners[0].service, &services[SERVICE_CHAT]);
-	assert_refused(NULL, WITH("listen.admin=tcp://127.0.0.1:9081"), "has no admin service");
 }
 
 static void urls_carry_their_options(void **state UNUSED)

@@ -13,6 +13,7 @@
 	X(closed_memory, "Sessions closed at limits.memory, or when an allocation failed") \
 	X(closed_kicked, "Sessions closed by yodelctl kick") \
 	X(closed_protocol, "Sessions closed because they broke their protocol") \
+	X(stream_reads, "Reads that brought a connection's bytes") \
 	X(stream_bytes_in, "Bytes received on connections") \
 	X(stream_bytes_out, "Bytes sent on connections") \
 	X(datagrams_in, "Datagrams received, by any path") \
@@ -43,5 +44,7 @@
 	X(refused_bad_request, "Requests refused for a bad name or a room in the wrong state") \
 	X(refused_too_large, "Messages and lines refused for their size") \
 	X(refused_limit, "Requests refused at a limit on rooms, joins, patterns or memory") \
-	X(worker_busy_ns, "Nanoseconds that a worker spent on work, not spinning or sleeping") \
+	X(worker_busy_ns, "Time that a worker spent on work, not spinning or sleeping") \
+	X(worker_spin_ns, "Time that a worker spent polling and finding no work") \
+	X(worker_sleep_ns, "Time that a worker spent blocked") \
 	X(worker_sleeps, "Times a worker ran out of work and blocked")

@@ -52,6 +52,15 @@ static unsigned queue_receive(struct queue *queue, struct bytes frames[BURST_MAX
 	return count;
 }
 
+/* Not every driver can tell. */
+static unsigned queue_backlog(struct queue *queue)
+{
+	const struct dpdk_queue *self = dpdk_queue_of(queue);
+	int count = self->receives ? rte_eth_rx_queue_count(self->port, self->ring) : 0;
+
+	return (unsigned)MAX(count, 0);
+}
+
 static void queue_release(struct queue *queue, unsigned count)
 {
 	rte_pktmbuf_free_bulk(dpdk_queue_of(queue)->received, count);
@@ -152,6 +161,7 @@ const struct queue_ops dpdk_queue_ops = {
 	.leave = queue_leave,
 	.receive = queue_receive,
 	.release = queue_release,
+	.backlog = queue_backlog,
 	.reserve = queue_reserve,
 	.transmit = queue_transmit,
 	.flush = queue_flush,

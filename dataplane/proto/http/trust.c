@@ -64,6 +64,19 @@ static bool is_loopback_name(struct bytes name)
 	       (name.len > zone.len && ascii_equal(bytes_after(name, name.len - zone.len), zone));
 }
 
+struct bytes http_host_name(const struct http_request *request)
+{
+	return without_port(request->host);
+}
+
+bool http_host_is_fixed(const struct http_request *request)
+{
+	struct bytes name = http_host_name(request);
+	struct ip ip;
+
+	return !request->host.data || parse_ip(name, &ip) || is_loopback_name(name);
+}
+
 bool http_is_local(const struct http_request *request)
 {
 	if (!http_session(request)->is_local || request->origin == HTTP_ORIGIN_FOREIGN)

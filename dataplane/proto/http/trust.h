@@ -11,6 +11,11 @@ void http_judge_origin(struct http_request *request);
  * a name that someone else's DNS could point here. */
 bool http_is_local(const struct http_request *request);
 
+/* The Host header, without its port. */
+struct bytes http_host_name(const struct http_request *request);
+/* Whether that is an address or a loopback name, which nobody's DNS can point elsewhere. */
+bool http_host_is_fixed(const struct http_request *request);
+
 /* The peer, unless that is in http.trusted_proxies: then the nearest address in X-Forwarded-For
  * that is not. A client can forge only what lies beyond that one. */
 struct ip http_client_address(const struct http_request *request);

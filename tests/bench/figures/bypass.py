@@ -76,7 +76,8 @@ MEMIF_YODEL = Yodel("dpdk", memif_lab, options=(
     ("dpdk.device", memif_server(MEMIF_SOCKET)), ("dpdk.address", f"{MEMIF_SERVER_IPV4}/24"),
     ("listen.echo", f"udp://{MEMIF_SERVER_IPV4}:{YODEL_PORTS['udp-echo']}"),
     ("listen.chat", f"udp://{MEMIF_SERVER_IPV4}:{YODEL_PORTS['chat']}"),
-    ("listen.resp", None), ("listen.http", None), ("auth.anonymous", "all")))
+    ("listen.resp", None), ("listen.http", None), ("listen.admin", None),
+    ("auth.anonymous", "all")))
 SWAPPING_TESTPMD = partial(run_testpmd, "--forward-mode=5tswap")
 SENDING_TESTPMD = partial(run_testpmd, "--forward-mode=txonly",
                           f"--tx-udp={YODEL_PORTS['chat']},{FIRST_FLOW_PORT}",

@@ -20,7 +20,7 @@ MODES = ("uring", "epoll", "xdp", "dpdk")
 BYPASS_MODES = ("xdp", "dpdk")
 ECHO_TCP_PORT, ECHO_UDP_PORT, CHAT_PORT = 9000, 9001, 9002
 RESP_PORT = 6380
-HTTP_PORT = 9080
+HTTP_PORT, ADMIN_PORT = 9080, 9081
 
 _SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
@@ -38,6 +38,7 @@ def _lab_options(lab: Lab) -> dict[str, str | int | None]:
         "listen.chat": on_both_families(("tcp", CHAT_PORT), ("udp", CHAT_PORT)),
         "listen.resp": on_both_families(("tcp", RESP_PORT)),
         "listen.http": on_both_families(("tcp", HTTP_PORT)),
+        "listen.admin": on_both_families(("tcp", ADMIN_PORT)),
         "auth.anonymous": None if is_loopback else "all",
         "bypass.interface": None if is_loopback else lab.interface,
     }

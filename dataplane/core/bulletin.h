@@ -1,0 +1,22 @@
+/* What only the control thread can know, posted where the admin service finds it.
+ *
+ * Threading: the control thread writes, and any thread may read. The texts are constants.
+ */
+#pragma once
+
+#include "base/counters.h"
+#include "base/counters/outside.h"
+
+enum outside_counter {
+#define X(name, help) OUTSIDE_##name,
+	OUTSIDE_COUNTERS(X)
+#undef X
+	OUTSIDE_COUNT
+};
+
+struct bulletin {
+	const char *_Atomic mode, *_Atomic engine;
+	_Atomic bool has_fallen_back;
+	_Atomic uint64_t started_ns;
+	_Atomic uint64_t counters[OUTSIDE_COUNT]; /* up to a second old */
+};
