@@ -1,10 +1,9 @@
-# Setting up, running and installing.
+# Setting up, running, installing and packaging.
 
-PREFIX ?= /usr/local
 INSTALL_DEPS := deploy/install-deps.sh
 
 # These goals install what they need, and then start a second make, which finds it.
-SET_UP_GOALS := run demo test test-all bench lint format
+SET_UP_GOALS := run demo test test-all bench lint format deb
 
 # Any other goal that compiles says what is missing, which a compiler's error would not.
 ifneq ($(filter-out $(SET_UP_GOALS) clean help,$(or $(MAKECMDGOALS),all)),)
@@ -27,7 +26,7 @@ The chat page is at http://127.0.0.1:9080/
 
 endef
 
-.PHONY: run install
+.PHONY: run
 run: export HOW_TO_TALK := $(HOW_TO_TALK)
 run: ## Install what is missing, DPDK aside, then build and start yodeld with ARGS
 	$(Q)$(INSTALL_DEPS) build run
@@ -37,9 +36,71 @@ run: ## Install what is missing, DPDK aside, then build and start yodeld with AR
 	$(Q)echo "$$HOW_TO_TALK"
 	$(Q)exec $(BUILD)/yodeld $(ARGS)
 
+PREFIX ?= /usr/local
+SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),,$(PREFIX))/etc
+DOCDIR := $(PREFIX)/share/doc/yodel
+MANUAL_PAGES := $(patsubst deploy/%.in,$(BUILD)/%,$(wildcard deploy/man/*.in))
+# That of the last commit, so that a build can be repeated.
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || stat -c %Y Makefile)
+source_date = $$(date -u -d @$(SOURCE_DATE_EPOCH) $(1))
+
+# $(call install_as,FILE,PATH), and $(call install_filled,TEMPLATE,PATH), which fills in the folders.
+install_as = install -D -m 644 $(1) '$(DESTDIR)$(2)'
+install_filled = sed 's|@BINDIR@|$(PREFIX)/bin|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@DOCDIR@|$(DOCDIR)|g' \
+	$(1) | $(call install_as,/dev/stdin,$(2))
+
+.PHONY: install install-programs install-service install-docs manual deb deb-packages
+install: install-programs install-service install-docs ## Install it all under PREFIX, in DESTDIR
+
 # yodeld looks for its DPDK module in ../lib/yodel from its own folder.
-install: all install-libyodel ## Install the programs and libyodel under PREFIX, in DESTDIR
+install-programs: all
 	install -D -t '$(DESTDIR)$(PREFIX)/bin' \
 		$(addprefix $(BUILD)/,yodeld yodelctl yodel yodel-bench)
 	$(if $(DPDK_MODULE),install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/yodel' $(DPDK_MODULE))
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/yodel' deploy/yodel.ini docs/*.md
+
+# A configuration that is there already is the operator's.
+install-service:
+	test -e '$(DESTDIR)$(SYSCONFDIR)/yodel/yodel.ini' || \
+		$(call install_as,deploy/yodel.ini,$(SYSCONFDIR)/yodel/yodel.ini)
+	$(call install_filled,deploy/systemd/yodel.service.in,$(PREFIX)/lib/systemd/system/yodel.service)
+	$(call install_as,deploy/systemd/sysusers.conf,$(PREFIX)/lib/sysusers.d/yodel.conf)
+	$(call install_as,deploy/systemd/tmpfiles.conf,$(PREFIX)/lib/tmpfiles.d/yodel.conf)
+
+define install_page
+	$(call install_filled,$(1),$(PREFIX)/share/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1)))
+
+endef
+
+install-docs: manual
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' docs/*.*
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples' deploy/yodel.ini deploy/examples/*
+	$(foreach page,$(MANUAL_PAGES),$(call install_page,$(page)))
+
+manual: $(MANUAL_PAGES)
+
+# Lines are neither justified nor hyphenated, which would break up keys and paths.
+$(BUILD)/man/%: deploy/man/%.in deploy/man/page.sh $(wildcard deploy/man/*.awk) \
+	$(addprefix $(BUILD)/,yodeld yodelctl yodel yodel-bench tools/refresh-page)
+	$(call say,MAN)
+	@mkdir -p $(@D)
+	$(Q)printf '.TH %s %s %s "Yodel $(VERSION)"\n.nr HY 0\n.ds AD l\n.nh\n.ad l\n' \
+		$$(echo $(basename $*) | tr a-z A-Z) $(subst .,,$(suffix $*)) $(call source_date,+%F) >$@
+	$(Q)deploy/man/page.sh $(BUILD) <$< >>$@
+
+DEB_VERSION ?= $(VERSION)
+DEB_FOLDER ?= $(BUILD)/deb
+DEB_TREE = $(DEB_FOLDER)/tree
+
+deb: ## Install what is missing, then build Debian packages in build/deb
+	$(Q)$(INSTALL_DEPS) build dpdk deb
+	$(Q)$(MAKE) deb-packages
+
+# debhelper wants debian/ at the top of a tree, so it gets a tree with only that and what to pack.
+deb-packages:
+	$(Q)rm -rf '$(DEB_TREE)' && mkdir -p '$(DEB_TREE)' && cp -r deploy/debian '$(DEB_TREE)'
+	$(Q)$(MAKE) --silent install PREFIX=/usr SYSCONFDIR=/etc DESTDIR='$(DEB_TREE)/staged' \
+		LIBDIR=/usr/lib/$$(dpkg-architecture --query DEB_HOST_MULTIARCH)
+	$(Q)cp LICENSE '$(DEB_TREE)/debian/copyright'
+	$(Q)sed "s/@DEB_VERSION@/$(DEB_VERSION)/; s/@DATE@/$(call source_date,-R)/" \
+		deploy/debian/changelog.in >'$(DEB_TREE)/debian/changelog'
+	$(Q)cd '$(DEB_TREE)' && MAKEFLAGS= DH_QUIET=$(if $(V),,1) debian/rules binary

@@ -45,10 +45,16 @@ test   redis-server            command redis-server
 test   redis-tools             command redis-benchmark
 test   python3-redis           module  redis
 test   libnginx-mod-stream     file    /usr/lib/nginx/modules/ngx_stream_module.so
+test   systemd                 command systemd-analyze
+test   man-db                  command mandb
+test   git                     command git
+deb    debhelper               command dh
 slow   chromium                command chromium
 slow   nginx-light             command nginx
 slow   nodejs                  command node
 slow   npm                     command npm
+vm     debhelper               command dh
+vm     lintian                 command lintian
 vm     qemu-system-x86         command qemu-system-x86_64
 vm     busybox-static          file    /usr/share/doc/busybox-static
 vm     xz-utils                command xz
@@ -83,7 +89,7 @@ PATH=$PATH:/usr/sbin:/sbin
 usage() {
 	cat <<-END
 		Usage: $0 [--list] GROUP...
-		Installs the missing packages of each GROUP: build, run, dpdk, test, bench, slow, vm, picture or lint.
+		Installs the missing packages of each GROUP: build, run, dpdk, deb, test, bench, slow, vm, picture or lint.
 		  --list  print their names and install nothing
 	END
 }

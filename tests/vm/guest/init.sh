@@ -1,5 +1,5 @@
 #!/busybox sh
-# shellcheck shell=dash disable=SC2154 # the kernel's command line sets `modules` and `agent`
+# shellcheck shell=dash disable=SC2154 # the kernel's command line sets `modules`, `agent` and `manager`
 # The guest's first program. Its root is the host's, read-only, under a layer in memory.
 set -e
 /busybox mkdir /bin && /busybox --install -s /bin
@@ -37,6 +37,22 @@ for drivers in usr/lib/*/dpdk/pmds-*; do
 done
 
 export PATH=/usr/sbin:/usr/bin HOME=/root
+if [ "${manager-}" = systemd ]; then
+	# It is to start the agent and the journal, and nothing that the host has enabled. The host may
+	# be a container, whose marks and whose ban on starting services must go too.
+	rm -rf etc/systemd/system/* usr/lib/systemd/system/*.wants usr/lib/systemd/system-generators \
+		.dockerenv usr/sbin/policy-rc.d
+	cat >etc/systemd/system/default.target <<-END
+		[Unit]
+		Wants=agent.service systemd-journald.service
+	END
+	cat >etc/systemd/system/agent.service <<-END
+		[Service]
+		Environment=HOME=$HOME
+		ExecStart=/usr/bin/python3 -I -S $agent
+	END
+	exec /bin/switch_root . /lib/systemd/systemd
+fi
 # The shell stays, to reap orphans.
 # shellcheck disable=SC2016
 exec /bin/switch_root . /bin/sh -c 'python3 -I -S "$0"; exit' "$agent"

@@ -22,18 +22,19 @@ from .qemu import Nic
 class Guest(Host):
     """Debian's kernel, with the host's files. What it writes stays in its memory.
 
-    Each NIC is up, and wired to a tap in the namespace `outside`.
+    Each NIC is up, and wired to a tap in the namespace `outside`. With `has_systemd`, that is
+    its first process.
     """
 
     patience_s = 6 * PATIENCE_S  # emulated, and on a busy host, DPDK took a minute to start
 
-    def __init__(self, nics: Sequence[Nic]) -> None:
+    def __init__(self, nics: Sequence[Nic], has_systemd: bool = False) -> None:
         if not (qemu.FOLDER / "initramfs").exists():
             raise Unavailable("needs the guest's kernel: run `make guest-kernel`")
         with ExitStack() as owned:
             self.outside = owned.enter_context(Namespace())
             self._console = owned.enter_context(tempfile.NamedTemporaryFile())
-            self._boot(nics)
+            self._boot(nics, has_systemd)
             self.run("modprobe", "-a", "tun", *(nic.driver for nic in nics))
             self._wire(nics)
             self._owned = owned.pop_all()
@@ -41,11 +42,11 @@ class Guest(Host):
     def close(self) -> None:
         self._owned.close()
 
-    def _boot(self, nics: Sequence[Nic]) -> None:
+    def _boot(self, nics: Sequence[Nic], has_systemd: bool) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
-            self.outside.spawn(*qemu.command(nics, theirs.fileno()), pass_fds=[theirs.fileno()],
-                               stdout=self._console, stderr=self._console)
+            self.outside.spawn(*qemu.command(nics, theirs.fileno(), has_systemd),
+                               pass_fds=[theirs.fileno()], stdout=self._console, stderr=self._console)
         self._channel = Channel(ours)
         try:
             self._channel.greeting.result(self.patience_s)

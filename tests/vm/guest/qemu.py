@@ -55,7 +55,7 @@ class Nic:
                 f"{model},netdev={self.name},mac={self.mac},addr={self.slot:x},romfile="]
 
 
-def command(nics: Sequence[Nic], port_descriptor: int) -> list[str]:
+def command(nics: Sequence[Nic], port_descriptor: int, has_systemd: bool) -> list[str]:
     """Its standard output is the guest's console."""
     return [
         "qemu-system-x86_64", "-accel", "tcg", "-machine", "q35,sata=off,smbus=off,i8042=off",
@@ -63,7 +63,7 @@ def command(nics: Sequence[Nic], port_descriptor: int) -> list[str]:
         "-cpu", "Westmere", "-smp", str(PROCESSORS), "-m", "1536",
         "-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
         "-kernel", f"{FOLDER}/vmlinux", "-initrd", f"{FOLDER}/initramfs",
-        "-append", " ".join(_KERNEL_OPTIONS),
+        "-append", " ".join(_KERNEL_OPTIONS + ("manager=systemd",) * has_systemd),
         "-device", "intel-iommu,intremap=on,aw-bits=48",
         "-fsdev", "local,id=host,path=/,readonly=on,security_model=none,multidevs=remap",
         "-device", "virtio-9p-pci,fsdev=host,mount_tag=host,addr=10",
