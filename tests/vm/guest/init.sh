@@ -36,7 +36,6 @@ for drivers in usr/lib/*/dpdk/pmds-*; do
 	done
 done
 
-export PATH=/usr/sbin:/usr/bin HOME=/root
 if [ "${manager-}" = systemd ]; then
 	# It is to start the agent and the journal, and nothing that the host has enabled. The host may
 	# be a container, whose marks and whose ban on starting services must go too.
@@ -48,11 +47,13 @@ if [ "${manager-}" = systemd ]; then
 	END
 	cat >etc/systemd/system/agent.service <<-END
 		[Service]
-		Environment=HOME=$HOME
+		Environment=HOME=/root
 		ExecStart=/usr/bin/python3 -I -S $agent
 	END
 	exec /bin/switch_root . /lib/systemd/systemd
 fi
+
+export PATH=/usr/sbin:/usr/bin HOME=/root
 # The shell stays, to reap orphans.
 # shellcheck disable=SC2016
 exec /bin/switch_root . /bin/sh -c 'python3 -I -S "$0"; exit' "$agent"
