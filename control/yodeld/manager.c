@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/timerfd.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -25,7 +24,6 @@ int watchdog_open(struct watchdog *watchdog, struct error *error)
 		return error_set(error, -errno, "cannot make a timer: %m");
 	if (sd_watchdog_enabled(false, &timeout_us) <= 0)
 		return 0;
-	unsetenv("WATCHDOG_PID");
 	period.it_interval = clock_timespec(timeout_us * NS_PER_US / FEEDS_PER_TIMEOUT);
 	period.it_value = period.it_interval;
 	timerfd_settime(watchdog->fd, 0, &period, NULL);

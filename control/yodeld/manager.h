@@ -11,8 +11,6 @@ struct watchdog {
 	int fd; /* readable when it is due to be fed; -1 if it is not open */
 };
 
-/* Call it before any thread starts: it changes the environment, so that a successor that this
- * process starts feeds the watchdog in its turn. */
 int watchdog_open(struct watchdog *watchdog, struct error *error);
 void watchdog_close(struct watchdog *watchdog);
 /* If it is due, waits for every worker to finish a turn, and only then feeds it. */
