@@ -96,6 +96,11 @@ int privilege_limit_thread(uint64_t kept, struct error *error)
 	return result;
 }
 
+int privilege_give_up(struct error *error)
+{
+	return privilege_limit_thread(0, error);
+}
+
 static bool is_already(const struct account *account)
 {
 	return getuid() == account->user && geteuid() == account->user;

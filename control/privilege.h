@@ -32,5 +32,7 @@ int privilege_drop(const struct account *account, uint64_t kept, struct error *e
 
 /* Leaves the calling thread, and those that it goes on to start, only these of its capabilities. */
 int privilege_limit_thread(uint64_t kept, struct error *error);
+/* The same, keeping none: the control thread opens all that needs any. */
+int privilege_give_up(struct error *error);
 /* What the calling thread is permitted. */
 uint64_t privilege_held(void);

@@ -8,6 +8,7 @@
 #include "control/config/listeners.h"
 #include "control/filter_text.h"
 #include "control/key_file.h"
+#include "control/log/file.h"
 #include "uring/open_file.h"
 
 static const struct key *known_key(const char *section, const char *name)
@@ -170,6 +171,13 @@ static int check_root(struct config *config, struct error *error)
 							  : 0;
 }
 
+static int check_log(struct config *config, struct error *error)
+{
+	const char *file = config->log.file;
+
+	return *file && log_file_check(file, error) ? blame(config, "log", "file", error) : 0;
+}
+
 static int resolve_filter(struct config *config, struct error *error)
 {
 	struct rules *denied;
@@ -196,9 +204,9 @@ static int resolve_mode(struct config *config, struct error *error)
 
 /* Each may rely on those before it. */
 static int (*const steps[])(struct config *config, struct error *error) = {
-	apply_defaults,	 apply_values,	   apply_rooms,	 resolve_limits,
-	resolve_workers, load_credentials, load_keys,	 resolve_listeners,
-	check_root,	 resolve_filter,   resolve_mode, resolve_user,
+	apply_defaults,	  apply_values, apply_rooms,	   resolve_limits, resolve_workers,
+	load_credentials, load_keys,	resolve_listeners, check_root,	   resolve_filter,
+	resolve_mode,	  resolve_user, check_log,
 };
 
 int config_load(const struct config_source *source, struct config **loaded, struct error *error)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/log.h"
 #include "control/config/cpus.h"
+#include "control/log/options.h"
 #include "control/mode.h"
 #include "control/placement.h"
 #include "control/privilege.h"
@@ -38,7 +38,8 @@ struct config {
 	const char *control_path; /* empty for the default place */
 	int control_group; /* -1 for none */
 	struct account account;
-	enum log_level log_level;
+	uint64_t drain_ns;
+	struct log_options log;
 	enum anonymous anonymous;
 	const char *key_file;
 	const char *listen_urls[SERVICE_COUNT];

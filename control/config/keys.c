@@ -49,10 +49,6 @@ static const char *const tls_version_names[] = {
 static const char *const ktls_names[] = {
 	[TLS_KERNEL_AUTO] = "auto", [TLS_KERNEL_ON] = "on", [TLS_KERNEL_OFF] = "off", NULL
 };
-static const char *const level_names[] = {
-	[LOG_LEVEL_ERROR] = "error", [LOG_LEVEL_WARNING] = "warning", [LOG_LEVEL_INFO] = "info",
-	[LOG_LEVEL_DEBUG] = "debug", NULL
-};
 
 const struct value_form anonymous_form = CHOICE(anonymous_names);
 
@@ -80,6 +76,8 @@ const struct key keys[] = {
 	  "Who may use the control socket, besides root and the daemon's user" },
 	{ "server", "user", "", AT(account.name), TEXT("the name or number of a user on this host"),
 	  "Whom to become once the listeners are open; empty is whoever started yodeld" },
+	{ "server", "drain_time", "30s", LIVE(drain_ns), NUMBER(TIME, 0, NS_PER_S * 3600 * 24),
+	  "The time over which 'yodelctl drain' closes the sessions, unless --over gives another" },
 
 	{ LISTEN_SECTION, "echo", "tcp://127.0.0.1:9000 udp://127.0.0.1:9001",
 	  AT(listen_urls[SERVICE_ECHO]), URLS, "Where echo is served; empty is off" },
@@ -229,8 +227,20 @@ const struct key keys[] = {
 	{ "filter", "rate", "0", LIVE(filter_rate), NUMBER(COUNT, 0, METER_RATE_MAX),
 	  "Packets a second from one source, which for IPv6 is a /64; 0 is no limit" },
 
-	{ "log", "level", "info", LIVE(log_level), CHOICE(level_names),
+	{ "log", "level", "info", LIVE(log.level), CHOICE(log_level_names),
 	  "The least important events that are logged" },
+	{ "log", "format", "text", LIVE(log.format), CHOICE(log_format_names),
+	  "Lines for people, or one JSON object a line" },
+	{ "log", "file", "", LIVE(log.file), TEXT("a file"),
+	  "Where the log goes, written as server.user; empty is stderr" },
+	{ "log", "size", "64M", LIVE(log.file_bytes), NUMBER(SIZE, 0, MEMORY_MAX),
+	  "The size at which log.file is rotated; 0 is never" },
+	{ "log", "keep", "5", LIVE(log.old_files), NUMBER(COUNT, 0, 1000),
+	  "How many rotated files are kept, besides log.file" },
+	{ "log", "repeats", "10", LIVE(log.repeats), NUMBER(COUNT, 0, TABLE_MAX),
+	  "How often the same line is written in log.repeat_time; 0 is no limit" },
+	{ "log", "repeat_time", "10s", LIVE(log.repeat_ns), NUMBER(TIME, NS_PER_MS, TIME_MAX),
+	  "The period of log.repeats, after which a line says how many were left out" },
 };
 /* clang-format on */
 

@@ -26,6 +26,8 @@ static const struct conduct {
 	[COMMAND_BAN] = { .show = show_bans },
 	[COMMAND_UNBAN] = { .show = show_bans },
 	[COMMAND_RELOAD] = { .show = show_reload },
+	[COMMAND_DRAIN] = { .show = show_drain },
+	[COMMAND_LOG] = { .show = show_log },
 	[COMMAND_DOCTOR] = { .call = call_locally, .show = show_doctor },
 	[COMMAND_NIC] = { .call = call_locally, .show = show_nic },
 	[COMMAND_TOKEN] = { .call = call_locally, .show = show_token },

@@ -10,5 +10,7 @@ void show_filter(json_t *filter);
 void show_bans(json_t *result);
 void show_token(json_t *result);
 void show_reload(json_t *result);
+void show_drain(json_t *result);
+void show_log(json_t *log);
 void show_doctor(json_t *report);
 void show_nic(json_t *result);

@@ -130,9 +130,12 @@ void show_status(json_t *status)
 		    number_at(status, "revert_seconds"));
 	if (has_text(status, "fallback_reason"))
 		row("FALLBACK", "%s", text_at(status, "fallback_reason"));
+	if (json_is_object(json_object_get(status, "drain")))
+		show_drain(status);
 	row("workers", "%s, on %s%s", count_at(status, "workers").text, text_at(status, "engine"),
 	    busy_poll_note(status));
 	show_placement(status);
+	show_log(json_object_get(status, "log"));
 	putchar('\n');
 	row("connections", "%s", count_at(status, "connections").text);
 	row("rooms", "%s", count_at(status, "rooms").text);

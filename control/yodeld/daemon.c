@@ -6,6 +6,8 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
+#include "control/log/logger.h"
+#include "control/yodeld/logging.h"
 #include "control/yodeld/user.h"
 #include "uring/engines.h"
 
@@ -113,12 +115,6 @@ static int fall_back(struct daemon *daemon, enum mode failed, enum mode next, in
 	return 0;
 }
 
-/* The control thread opens all that needs any. */
-static int give_up_capabilities(struct error *error)
-{
-	return privilege_limit_thread(0, error);
-}
-
 static int start_engine(struct daemon *daemon, enum mode engine, struct error *error)
 {
 	const struct config *config = daemon->config;
@@ -128,7 +124,7 @@ static int start_engine(struct daemon *daemon, enum mode engine, struct error *e
 		.engine_options = &config->engine,
 		.poll = config->poll,
 		.spin_ns = config->spin_ns,
-		.on_start = *config->account.name ? give_up_capabilities : NULL,
+		.on_start = *config->account.name ? privilege_give_up : NULL,
 	};
 
 	for (unsigned worker = 0; worker < config->workers; worker++) {
@@ -209,9 +205,10 @@ static int enter_first_mode(struct daemon *daemon, struct error *error)
  * The listeners come next: for a second daemon, the port in use is the more telling error.
  * Nothing before user_become may start a thread or read from the network. */
 static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {
-	user_check,  start_root_helper, open_listeners, open_control,	  user_hand_over_files,
-	open_timers, place_workers,	make_hub,	open_filter,	  open_bypass, monitor_open,
-	user_become, start_workers,	start_bypass,	enter_first_mode,
+	user_check,	      start_root_helper, open_listeners, open_control,
+	user_hand_over_files, open_timers,	 place_workers,	 make_hub,
+	open_filter,	      open_bypass,	 monitor_open,	 user_become,
+	logging_start,	      start_workers,	 start_bypass,	 enter_first_mode,
 };
 
 int daemon_start(struct daemon *daemon, const struct config *config, struct error *error)
@@ -243,6 +240,7 @@ void daemon_stop(struct daemon *daemon)
 	filter_close(daemon->filter);
 	dtls_close(daemon->dtls);
 	give_credentials(daemon->hub, NULL);
+	logger_count_in(NULL);
 	if (daemon->hub)
 		hub_free(daemon->hub);
 	reloads_release(&daemon->reloads);

@@ -41,6 +41,7 @@ struct daemon {
 	struct trial trial;
 	struct monitor monitor;
 	struct watchdog watchdog;
+	uint64_t drain_ends_ns; /* 0 in full service; once past, it stays until a cancel */
 	enum mode engine; /* MODE_URING or MODE_EPOLL */
 	struct fallback_reason fallback; /* empty if nothing gave way */
 	size_t engine_fallback_len; /* the start of it, which no switch can mend */
@@ -50,6 +51,12 @@ struct daemon {
  * running. */
 int daemon_start(struct daemon *daemon, const struct config *config, struct error *error);
 void daemon_stop(struct daemon *daemon);
+
+/* The config whose live keys are in force. */
+static inline const struct config *daemon_live_config(const struct daemon *daemon)
+{
+	return daemon->reloads.config ? daemon->reloads.config : daemon->config;
+}
 
 /* The mode that really serves. */
 enum mode daemon_mode(const struct daemon *daemon);

@@ -6,7 +6,9 @@
 #include "control/yodeld/ban_handler.h"
 #include "control/yodeld/daemon.h"
 #include "control/yodeld/device_report.h"
+#include "control/yodeld/drain_handler.h"
 #include "control/yodeld/filter_handler.h"
+#include "control/yodeld/logging.h"
 #include "control/yodeld/mode_handler.h"
 #include "control/yodeld/user.h"
 #include "core/history.h"
@@ -115,6 +117,8 @@ static int handle_status(void *context, struct rpc_call *call)
 	json_object_set_new(status, "patterns", number(hub->usage.patterns));
 	json_object_set_new(status, "memory", describe_memory(hub));
 	json_object_set_new(status, "listeners", describe_listeners(hub));
+	json_object_set_new(status, "log", describe_log(daemon));
+	json_object_set_new(status, "drain", describe_drain(daemon));
 	json_object_set_new(status, "bypass", describe_bypass(daemon));
 	return 0;
 }
@@ -164,9 +168,9 @@ static int handle_reload(void *context, struct rpc_call *call)
 }
 
 rpc_handler *const daemon_handlers[COMMAND_COUNT] = {
-	[COMMAND_TOP] = handle_top,
-	[COMMAND_STATUS] = handle_status, [COMMAND_MODE] = handle_mode,
-	[COMMAND_STATS] = handle_stats,	  [COMMAND_FILTER] = handle_filter,
-	[COMMAND_RELOAD] = handle_reload, [COMMAND_BAN] = handle_ban,
-	[COMMAND_UNBAN] = handle_unban,
+	[COMMAND_TOP] = handle_top,	  [COMMAND_STATUS] = handle_status,
+	[COMMAND_MODE] = handle_mode,	  [COMMAND_STATS] = handle_stats,
+	[COMMAND_FILTER] = handle_filter, [COMMAND_RELOAD] = handle_reload,
+	[COMMAND_BAN] = handle_ban,	  [COMMAND_UNBAN] = handle_unban,
+	[COMMAND_DRAIN] = handle_drain,	  [COMMAND_LOG] = handle_log,
 };

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "control/cli.h"
+#include "control/log/logger.h"
 #include "control/reference.h"
 #include "control/yodeld/announce.h"
 #include "control/yodeld/handlers.h"
@@ -132,8 +133,9 @@ static int run_until_stopped(struct daemon *daemon, int signal_fd, struct error 
 	const struct rpc_service service = { daemon_handlers, daemon };
 	int events = epoll_create1(EPOLL_CLOEXEC), status = 0;
 
-	if (events < 0 || watch(events, signal_fd) || watch(events, daemon->trial.fd) || watch(events, daemon->monitor.fd) ||
-	    watch(events, daemon->watchdog.fd) || watch(events, bypass_fd(daemon->bypass))) {
+	if (events < 0 || watch(events, signal_fd) || watch(events, daemon->trial.fd) ||
+	    watch(events, daemon->monitor.fd) || watch(events, daemon->watchdog.fd) ||
+	    watch(events, bypass_fd(daemon->bypass))) {
 		status = error_set(error, -errno, "cannot wait for signals and timers: %m");
 	} else {
 		monitor_refresh(daemon);
@@ -158,7 +160,6 @@ static int serve(const struct config_source *source, const struct config *config
 
 	if (signal_fd < 0)
 		return error_set(error, -errno, "cannot watch for signals: %m; allow signalfd(2)");
-	log_set_level(config->log_level);
 	raise_file_limit();
 	daemon.reloads = (struct reloads){ .source = source, .first_user = geteuid() };
 	status = daemon_start(&daemon, config, error);
@@ -167,6 +168,20 @@ static int serve(const struct config_source *source, const struct config *config
 		daemon_stop(&daemon);
 	}
 	close(signal_fd);
+	return status;
+}
+
+/* A failure goes to stderr in any case, which may not be where, or how, the log is read. */
+static int serve_and_log(const struct config_source *source, const struct config *config,
+			 struct error *error)
+{
+	int status = logger_open(&config->log, error);
+
+	if (status == 0)
+		status = serve(source, config, error);
+	if (status && (*config->log.file || config->log.format == LOG_FORMAT_JSON))
+		log_error("%s", error->text);
+	logger_close();
 	return status;
 }
 
@@ -182,7 +197,7 @@ static int check_or_serve(const struct arguments *arguments)
 		user_rehearse(&arguments->source, config);
 		puts("the configuration is valid");
 	} else {
-		status = serve(&arguments->source, config, &error);
+		status = serve_and_log(&arguments->source, config, &error);
 	}
 	config_free(config);
 	return status ? cli_fail(EXIT_FAILURE, &error) : cli_finish();

@@ -7,6 +7,7 @@
 
 #include "control/config/changes.h"
 #include "control/yodeld/daemon.h"
+#include "control/yodeld/logging.h"
 #include "control/yodeld/reload_keys.h"
 #include "control/yodeld/reload_parts.h"
 

@@ -9,13 +9,6 @@
 #include "core/history.h"
 #include "core/shard.h"
 
-static void commit_log(struct reload *reload, UNUSED void *prepared)
-{
-	log_set_level(reload->after->log_level);
-}
-
-const struct reload_part reload_log = { .commit = commit_log };
-
 static int prepare_settings(const struct reload *reload, void **prepared, struct error *error)
 {
 	const struct settings *first = &reload->daemon->config->settings;

@@ -13,6 +13,7 @@
 #include "base/counters/dtls.h"
 #include "base/counters/filter.h"
 #include "base/counters/http.h"
+#include "base/counters/log.h"
 #include "base/counters/resp.h"
 #include "base/counters/sockets.h"
 #include "base/counters/tls.h"
@@ -30,6 +31,7 @@
 	FILTER_COUNTERS(X) \
 	DATAGRAM_CHAT_COUNTERS(X) \
 	DTLS_COUNTERS(X) \
+	LOG_COUNTERS(X) \
 	RESP_COUNTERS(X) \
 	HTTP_COUNTERS(X) \
 	WEBSOCKET_COUNTERS(X)

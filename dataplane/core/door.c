@@ -3,10 +3,12 @@
 #include "core/shard.h"
 #include "core/sources.h"
 
-enum refusal door_enter(struct stream *stream, struct shard *shard)
+enum refusal door_enter(struct stream *stream, struct shard *shard, const struct listener *listener)
 {
 	enum refusal refusal;
 
+	if (drain_bars(shard, listener))
+		return refuse(shard, REFUSAL_DRAINING);
 	if (!source_is_limited(shard, &stream->client.ip))
 		return REFUSAL_NONE;
 	refusal = source_enter(shard, &stream->client.ip);
@@ -32,7 +34,7 @@ void door_put_parting(const struct listener *listener, enum refusal refusal, str
 bool door_admit_named(struct stream *stream, const struct listener *listener)
 {
 	static const struct codec mute_codec;
-	enum refusal refusal = door_enter(stream, stream->session.shard);
+	enum refusal refusal = door_enter(stream, stream->session.shard, listener);
 	uint8_t buffer[PARTING_MAX];
 	struct writer parting = writer_over(buffer, sizeof(buffer));
 

@@ -1,4 +1,4 @@
-/* How a stream is counted against its client's source, and turned away at a limit. */
+/* How a stream is counted against its client's source, and turned away at a limit or in a drain. */
 #pragma once
 
 #include "core/stream.h"
@@ -10,7 +10,8 @@
 void door_put_parting(const struct listener *listener, enum refusal refusal, struct writer *out);
 
 /* For core/stream.c. The first two need no session. */
-enum refusal door_enter(struct stream *stream, struct shard *shard);
+enum refusal door_enter(struct stream *stream, struct shard *shard,
+			const struct listener *listener);
 void door_leave(struct stream *stream, struct shard *shard);
 /* For the client that a preamble has named. On false, the session is closing. */
 bool door_admit_named(struct stream *stream, const struct listener *listener);

@@ -15,6 +15,9 @@ struct service {
 	const char *name; /* its key in [listen] */
 	unsigned id; /* below SERVICES_MAX */
 	bool is_admin; /* it must answer when the server takes no more clients */
+	/* A drain lets its clients connect and refuses their requests, which even one that speaks
+	 * TLS can read. */
+	bool drains_by_request;
 	const char *alpn; /* its names in a TLS handshake, each after a byte for its length */
 	const struct codec *stream_codec; /* NULL if it is not offered on streams */
 	/* NULL if it is not offered on datagrams. The datagram is borrowed for the call. */

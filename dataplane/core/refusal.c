@@ -1,6 +1,9 @@
 #include "core/refusal.h"
 
+#include "base/log.h"
 #include "core/shard.h"
+
+#define DRAINING "the server is draining; try again"
 
 static const struct {
 	enum counter counter;
@@ -30,6 +33,7 @@ static const struct {
 	[REFUSAL_SOURCE_FULL] = { COUNTER_refused_source_full,
 				  "this address has too many connections "
 				  "(limits.source_connections)" },
+	[REFUSAL_DRAINING] = { COUNTER_refused_draining, DRAINING },
 	[REFUSAL_PUBLISH_RATE] = { COUNTER_refused_publish_rate,
 				   "this address is publishing too fast (limits.publish_rate)" },
 	[REFUSAL_NO_MEMORY] = { COUNTER_refused_limit, "the server is out of memory" },
@@ -67,6 +71,7 @@ static const char *const close_reasons[] = {
 	[CLOSE_MEMORY] = "the server is short of memory (limits.memory)",
 	[CLOSE_PROTOCOL] = "the client broke the protocol",
 	[CLOSE_SHUTDOWN] = "the server is stopping",
+	[CLOSE_DRAINED] = DRAINING,
 	[CLOSE_NO_TOKEN] = "no token was shown in time (limits.auth_time)",
 	[CLOSE_STALLED] = "a request took too long to arrive (limits.request_time)",
 	[CLOSE_TOKEN_EXPIRED] = "the token has expired; try again with a new one",
@@ -79,8 +84,10 @@ static const char *const close_reasons[] = {
 
 enum refusal refuse(struct shard *shard, enum refusal refusal)
 {
-	if (refusal)
+	if (refusal) {
 		counter_add(&shard->counters, refusals[refusal].counter, 1);
+		log_debug("refused: %s", refusals[refusal].text);
+	}
 	return refusal;
 }
 

@@ -21,6 +21,7 @@ enum refusal {
 	REFUSAL_LAST_VALUES_FULL,
 	REFUSAL_SERVER_FULL,
 	REFUSAL_SOURCE_FULL,
+	REFUSAL_DRAINING,
 	REFUSAL_PUBLISH_RATE,
 	REFUSAL_NO_MEMORY,
 	REFUSAL_MAY_NOT_JOIN,
@@ -46,6 +47,7 @@ enum close_reason {
 	CLOSE_MEMORY,
 	CLOSE_PROTOCOL,
 	CLOSE_SHUTDOWN,
+	CLOSE_DRAINED,
 	CLOSE_NO_TOKEN, /* at limits.auth_time */
 	CLOSE_STALLED, /* in the middle of a request */
 	CLOSE_TOKEN_EXPIRED, /* after these two, try again with a new token */

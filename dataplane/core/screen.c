@@ -180,8 +180,7 @@ void screen_init(struct screen *screen)
 
 void screen_review_sessions(struct shard *shard)
 {
-	shard->screen.unreviewed = counter_read(&shard->counters, COUNTER_sessions_opened) -
-				   counter_read(&shard->counters, COUNTER_sessions_closed);
+	shard->screen.unreviewed = shard_session_count(shard);
 	wheel_arm(&shard->wheel, &shard->screen.review_timer, shard->now_ns);
 }
 

@@ -1,5 +1,8 @@
 #include "core/session.h"
 
+#include <inttypes.h>
+
+#include "base/log.h"
 #include "core/access.h"
 #include "core/bans.h"
 #include "core/member.h"
@@ -40,8 +43,30 @@ bool session_open(struct session *session, struct shard *shard, const struct tra
 	list_init(&session->latest);
 	list_append(&shard->sessions, &session->in_shard);
 	shard->listener_uses[listener->index]++;
+	shard->drain.admins += is_admin;
 	shard_count(shard, sessions_opened, 1);
 	return true;
+}
+
+void session_log_open(const struct session *session, const struct listener *listener,
+		      const struct endpoint *client)
+{
+	log_debug("session %" PRIu64 " opens: %s on %s, from %s, on worker %u", session->id,
+		  listener->service->name, listener->url,
+		  client->port ? endpoint_text(client).text : "a local socket",
+		  session->shard->index);
+}
+
+static void log_close(const struct session *session, const char *reason)
+{
+	uint8_t spare[MEMBER_NAME_MAX];
+	struct bytes name;
+
+	if (!log_takes(LOG_LEVEL_DEBUG) || session->state != SESSION_OPEN)
+		return;
+	name = session_name(session, spare);
+	log_debug("session %" PRIu64 " (%.*s) closes: %s", session->id, (int)name.len, name.data,
+		  reason);
 }
 
 static void count_close(struct shard *shard, enum close_reason reason)
@@ -54,6 +79,7 @@ static void count_close(struct shard *shard, enum close_reason reason)
 	shard_count(shard, closed_protocol, reason == CLOSE_PROTOCOL);
 	shard_count(shard, closed_expired, reason == CLOSE_TOKEN_EXPIRED);
 	shard_count(shard, closed_key_withdrawn, reason == CLOSE_KEY_WITHDRAWN);
+	shard_count(shard, closed_drained, reason == CLOSE_DRAINED);
 	shard_count(shard, closed_banned, reason == CLOSE_BANNED);
 	shard_count(shard, closed_kicked, reason == CLOSE_KICKED);
 }
@@ -63,6 +89,7 @@ void session_close(struct session *session, enum close_reason reason)
 	publish_settle(session);
 	if (session->state != SESSION_OPEN)
 		return;
+	log_close(session, close_reason_text(reason));
 	session->state = SESSION_CLOSING;
 	count_close(session->shard, reason);
 	if (reason == CLOSE_SLOW || reason == CLOSE_MEMORY)
@@ -74,6 +101,7 @@ void session_close(struct session *session, enum close_reason reason)
 
 void session_abort(struct session *session)
 {
+	log_close(session, "the connection broke, or was cut off");
 	session->state = SESSION_ABORTED;
 	output_cut(session);
 	session_mark_dirty(session);
@@ -83,6 +111,7 @@ void session_destroy(struct session *session)
 {
 	struct shard *shard = session->shard;
 
+	log_close(session, "it was refused, or cut off");
 	session->state = SESSION_ABORTED;
 	publish_settle(session);
 	member_leave_all(session);
@@ -92,6 +121,7 @@ void session_destroy(struct session *session)
 	list_remove(&session->in_dirty);
 	list_remove(&session->in_waiting);
 	list_remove(&session->in_shard);
+	drain_forget(session);
 	session->id = 0;
 	shard->listener_uses[session->listener]--;
 	--*sessions_in_use(shard->hub, session->is_admin);

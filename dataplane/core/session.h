@@ -47,7 +47,7 @@ struct session {
 	struct shard *shard;
 	uint64_t id; /* never reused; 0 once destroyed */
 	/* These share one word, since every idle member pays for it. */
-	uint64_t pinned : 44; /* the memory that it keeps in use, in bytes */
+	uint64_t pinned : 43; /* the memory that it keeps in use, in bytes */
 	unsigned state : 2; /* enum session_state */
 	unsigned listener : 7; /* the index of the one that it came by */
 	bool may_use_rooms : 1; /* with no token; see core/access.h */
@@ -70,6 +70,10 @@ struct session {
  * limits.connections. */
 bool session_open(struct session *session, struct shard *shard, const struct transport *transport,
 		  const struct codec *codec, const struct listener *listener, bool is_local);
+
+/* For the debug log, once the session is open. `client` is zero if it has no address. */
+void session_log_open(const struct session *session, const struct listener *listener,
+		      const struct endpoint *client);
 
 /* Starts to close: the codec says its farewell, and the transport sees the new state at the end
  * of the turn. Safe at any time, and harmless on a session that is not open. */

@@ -42,6 +42,7 @@ struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns)
 	list_init(&shard->operator_session.in_waiting);
 	glob_index_init(&shard->patterns);
 	screen_init(&shard->screen);
+	drain_init(&shard->drain);
 	heap_init(&shard->heap);
 	wheel_init(&shard->wheel, now_ns);
 	vitals_init(&shard->vitals, now_ns);

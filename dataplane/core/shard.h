@@ -11,6 +11,7 @@
 #include "base/pool.h"
 #include "base/table.h"
 #include "core/balance.h"
+#include "core/drain.h"
 #include "core/flush.h"
 #include "core/glob_index.h"
 #include "core/hub.h"
@@ -79,6 +80,7 @@ struct shard {
 	struct balance balance;
 	struct stopwatch stopwatch;
 	struct vitals vitals;
+	struct drain drain;
 	/* The sessions and letters that refer to each listener. A letter is counted by its sender
 	 * and uncounted by its receiver, so only the sum over all shards means anything. */
 	uint32_t listener_uses[LISTENERS_MAX];
@@ -123,6 +125,12 @@ void shard_spend(struct session *session, uint64_t steps);
 
 /* Closes every session with CLOSE_SHUTDOWN. No worker may be accepting any more. */
 void shard_close_sessions(struct shard *shard);
+
+static inline uint64_t shard_session_count(const struct shard *shard)
+{
+	return counter_read(&shard->counters, COUNTER_sessions_opened) -
+	       counter_read(&shard->counters, COUNTER_sessions_closed);
+}
 
 /* Whether the filter has anything to do: see core/screen.h. */
 static inline bool shard_screens(const struct shard *shard)

@@ -1,5 +1,8 @@
 #include "core/stream.h"
 
+#include <inttypes.h>
+
+#include "base/log.h"
 #include "core/access.h"
 #include "core/door.h"
 #include "core/latest.h"
@@ -193,13 +196,14 @@ bool stream_open(struct stream *stream, struct shard *shard, const struct transp
 		(struct stream){ .active_ns = shard->now_ns, .client = *peer, .awaits_rest = true };
 	if (shard_screens(shard) && screen_judge_client(shard, &peer->ip, preamble) != VERDICT_PASS)
 		return false;
-	refusal = preamble ? REFUSAL_NONE : door_enter(stream, shard);
+	refusal = preamble ? REFUSAL_NONE : door_enter(stream, shard, listener);
 	if (refusal ||
 	    !session_open(&stream->session, shard, transport, preamble, listener, is_local)) {
 		door_leave(stream, shard);
 		door_put_parting(listener, refusal ? refusal : REFUSAL_SERVER_FULL, parting);
 		return false;
 	}
+	session_log_open(&stream->session, listener, peer);
 	timer_init(&stream->timer, on_timer);
 	if (preamble)
 		watch(stream);
@@ -212,6 +216,7 @@ void stream_set_client(struct stream *stream, const struct endpoint *client)
 {
 	struct session *session = &stream->session;
 
+	log_debug("session %" PRIu64 " is relayed for %s", session->id, endpoint_text(client).text);
 	stream->client = *client;
 	stream->is_relayed = true;
 	session->is_local &= ip_is_loopback(&client->ip);

@@ -146,7 +146,8 @@ static void proxy_farewell(struct session *session, enum close_reason reason)
 {
 	shard_count(session->shard, proxy_bad, reason == CLOSE_PROTOCOL);
 	shard_count(session->shard, proxy_unfinished,
-		    reason != CLOSE_PROTOCOL && reason != CLOSE_SHUTDOWN);
+		    reason != CLOSE_PROTOCOL && reason != CLOSE_SHUTDOWN &&
+			    reason != CLOSE_DRAINED);
 }
 
 const struct codec proxy_codec = { .input = proxy_input, .farewell = proxy_farewell };

@@ -38,6 +38,7 @@ const struct service services[SERVICE_COUNT] = {
 	[SERVICE_HTTP] = {
 		.name = "http",
 		.id = SERVICE_HTTP,
+		.drains_by_request = true,
 		.alpn = HTTP_ALPN,
 		.stream_codec = &http_codec,
 	},

@@ -6,6 +6,8 @@
 	X(sessions_closed, "Connections and datagram sessions ended, for any reason") \
 	X(sessions_refused, "Sessions refused at limits.connections") \
 	X(refused_source_full, "Sessions and requests refused at limits.source_connections") \
+	X(refused_draining, "Connections, datagram sessions and HTTP requests refused in a drain") \
+	X(closed_drained, "Sessions closed by a drain") \
 	X(closed_no_token, "Connections closed at limits.auth_time") \
 	X(closed_idle, "Sessions closed because they were silent for too long") \
 	X(closed_stalled, "Connections closed at limits.request_time") \

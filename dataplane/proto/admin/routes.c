@@ -74,7 +74,8 @@ static void report_health(struct http_request *request)
 			return;
 		}
 	}
-	send_fresh(request, HTTP_STATUS_OK, "text/plain", bytes_of_text("ok"));
+	if (!http_fail_if_draining(request))
+		send_fresh(request, HTTP_STATUS_OK, "text/plain", bytes_of_text("ok"));
 }
 
 static const struct http_route routes[] = {

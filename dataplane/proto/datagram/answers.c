@@ -50,8 +50,9 @@ static enum wire_refusal code_of(enum refusal refusal)
 	case REFUSAL_TOKEN_EARLY:
 	case REFUSAL_TOKEN_OTHER_NAME:
 		return WIRE_REFUSED_BAD_TOKEN;
-	case REFUSAL_SERVER_FULL: /* these three answer no request of a session */
+	case REFUSAL_SERVER_FULL: /* these four answer no request of a session */
 	case REFUSAL_SOURCE_FULL:
+	case REFUSAL_DRAINING:
 	case REFUSAL_PUBLISH_RATE:
 	case REFUSAL_NO_MEMORY:
 	case REFUSAL_NONE:
@@ -74,6 +75,7 @@ static enum wire_close_reason reason_of(enum close_reason reason)
 	case CLOSE_PROTOCOL:
 		return WIRE_CLOSE_PROTOCOL;
 	case CLOSE_SHUTDOWN:
+	case CLOSE_DRAINED:
 		return WIRE_CLOSE_SHUTDOWN;
 	case CLOSE_TOKEN_EXPIRED:
 	case CLOSE_KEY_WITHDRAWN:

@@ -131,6 +131,9 @@ void handshake_connect(struct datagram_server *server, const struct asker *asker
 		return;
 	if (shard->is_stopping) {
 		reply_close(asker, answers_close(CLOSE_SHUTDOWN));
+	} else if (shard->drain.is_on) {
+		refuse(shard, REFUSAL_DRAINING);
+		reply_close(asker, answers_close(CLOSE_DRAINED));
 	} else if (!connect.token.len && !may_use_rooms(asker->flow)) {
 		turn_away(asker, WIRE_CLOSE_DENIED, refusal_text(refuse(shard, REFUSAL_DENIED)));
 	} else if (connect.datagram_bytes && connect.datagram_bytes < WIRE_DATAGRAM_MIN) {

@@ -120,7 +120,7 @@ static void finish(struct peer *peer)
 	struct wire_close close = answers_close(peer->close_reason);
 	struct asker client = { shard, &peer->flow, &peer->link.setup.id, WIRE_DATAGRAM_MIN };
 
-	if (peer->close_reason == CLOSE_SHUTDOWN)
+	if (peer->close_reason == CLOSE_SHUTDOWN || peer->close_reason == CLOSE_DRAINED)
 		delivery_send(peer);
 	reply_close(&client, close);
 	end_session(peer);
@@ -198,6 +198,7 @@ struct peer *peer_open(struct datagram_server *server, const struct flow *flow,
 
 	if (!peer)
 		return NULL;
+	session_log_open(&peer->session, flow->listener, &flow->remote);
 	peer->state = PEER_LIVE;
 	peer->destination_refusal = WIRE_REFUSED_MALFORMED;
 	setup.ops = &link_ops;

@@ -179,6 +179,9 @@ bool http_response_hand_over(struct http_response *response, const struct codec 
 	const struct codec *http = session->codec;
 	enum refusal refusal;
 
+	if (drain_concerns(session))
+		return !http_refuse(session, response->manner,
+				    refuse(session->shard, REFUSAL_DRAINING));
 	if (!join) {
 		switch_to(response, codec);
 		return true;
@@ -252,8 +255,16 @@ bool http_refuse(struct session *session, struct http_manner manner, enum refusa
 	http_response_start_for(&response, session, manner, status_of(session, refusal));
 	if (challenge)
 		http_response_header(&response, "WWW-Authenticate", challenge);
-	if (refusal == REFUSAL_PUBLISH_RATE)
+	if (refusal == REFUSAL_PUBLISH_RATE || refusal == REFUSAL_DRAINING)
 		http_response_header(&response, "Retry-After", "1");
 	http_response_send_cause(&response, refusal_text(refusal));
 	return true;
+}
+
+bool http_fail_if_draining(const struct http_request *request)
+{
+	struct session *session = http_session(request);
+
+	return session->shard->drain.is_on &&
+	       http_refuse(session, request->manner, REFUSAL_DRAINING);
 }

@@ -52,6 +52,8 @@ void http_respond(const struct http_request *request, enum llhttp_status status,
 void http_fail(const struct http_request *request, enum llhttp_status status, const char *cause);
 /* Answers a refusal by the core, and tells whether there was one. */
 bool http_refuse(struct session *session, struct http_manner manner, enum refusal refusal);
+/* For a health check: answers 503 during a drain, and tells whether it did. */
+bool http_fail_if_draining(const struct http_request *request);
 
 /* Queues bytes behind any earlier response. */
 void http_write(struct session *session, struct bytes bytes);

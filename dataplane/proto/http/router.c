@@ -193,6 +193,18 @@ static bool passes_filter(const struct http_request *request, const struct ip *c
 	return verdict == VERDICT_PASS;
 }
 
+/* A connection from before the drain gets one more answer, and then its client moves on. */
+static bool passes_drain(struct http_request *request)
+{
+	struct session *session = http_session(request);
+
+	if (!drain_concerns(session))
+		return true;
+	request->manner.keeps_alive = false;
+	return !drain_is_newcomer(session) ||
+	       !http_refuse(session, request->manner, refuse(session->shard, REFUSAL_DRAINING));
+}
+
 void http_dispatch(const struct http_route *routes, struct http_request *request)
 {
 	struct session *session = http_session(request);
@@ -202,7 +214,7 @@ void http_dispatch(const struct http_route *routes, struct http_request *request
 	bool needs_place = source_is_limited(session->shard, &client) &&
 			   !ip_equal(&client, &request->stream->client.ip);
 
-	if (!passes_filter(request, &client))
+	if (!passes_filter(request, &client) || !passes_drain(request))
 		return;
 	if (needs_place &&
 	    http_refuse(session, request->manner, source_enter(session->shard, &client)))

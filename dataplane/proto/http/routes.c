@@ -11,7 +11,8 @@
 
 static void report_health(struct http_request *request)
 {
-	http_respond(request, HTTP_STATUS_OK, "text/plain", bytes_of_text("ok"));
+	if (!http_fail_if_draining(request))
+		http_respond(request, HTTP_STATUS_OK, "text/plain", bytes_of_text("ok"));
 }
 
 /* Never the request's own type: a form could then have its HTML shown as a page of this origin. */

@@ -41,11 +41,11 @@ def threads_of(host: Host, pid: int) -> list[dict[str, str]]:
 
 
 def assert_confined(daemon: Daemon, capabilities: list[str]) -> list[str]:
-    """Only the workers, and the kernel's threads for their rings, have less. Returns the names."""
+    """Only the workers, their rings' threads and the log's have less. Returns the names."""
     threads = threads_of(daemon.lab.server, daemon.pid)
     kept = sum(1 << NUMBERS[name] for name in capabilities)
     for thread in threads:
-        expected = 0 if thread["Name"].startswith(("yodel-worker", "iou-")) else kept
+        expected = 0 if thread["Name"].startswith(("yodel-worker", "yodel-log", "iou-")) else kept
         sets = [int(thread[f"Cap{name}"], 16) for name in ("Prm", "Eff", "Inh", "Amb", "Bnd")]
         assert sets == [expected, expected, 0, 0, 0], thread
         assert thread["Uid"].split() == [str(USER.pw_uid)] * 4

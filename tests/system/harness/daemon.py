@@ -111,7 +111,14 @@ class Daemon:
         self.process.kill()
         self.process.wait()
 
+    def _has_logged_all(self) -> bool:
+        answer = self.ctl("--json", "log", check=False)
+        return answer.returncode != 0 or json.loads(answer.stdout)["queued"] == 0
+
     def log(self) -> str:
+        """Its stderr, with all that it has logged so far."""
+        if self.process.poll() is None:
+            wait_until(self._has_logged_all, "the log's queue to empty")
         return self._log_file.read_text(errors="replace")
 
     def ctl(self, *words: Argument, check: bool = True) -> subprocess.CompletedProcess[str]:
