@@ -1,12 +1,19 @@
 # The daemon, its control client, and the references that are written from their tables.
 
-all: $(BUILD)/yodeld $(BUILD)/yodelctl
+all: $(BUILD)/yodeld $(BUILD)/yodelctl $(BUILD)/yodelctl.bash
 
 $(BUILD)/yodeld: $(call objects,control/yodeld) $(ARCHIVE)
 	$(call link,$(LTO_FLAGS) $(LIBS))
 
 $(BUILD)/yodelctl: $(call objects,control/yodelctl) $(ARCHIVE)
 	$(call link,$(LIBS))
+
+$(BUILD)/tools/completion: $(call objects,control/completion) $(ARCHIVE)
+	$(call link,$(LIBS))
+
+$(BUILD)/yodelctl.bash: control/completion/yodelctl.sh $(BUILD)/tools/completion
+	$(call say,GEN)
+	$(Q){ cat $< && $(BUILD)/tools/completion; } >$@
 
 $(BUILD)/tools/refresh-page: $(call objects,control/docs) $(ARCHIVE)
 	$(call link,$(LIBS))

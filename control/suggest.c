@@ -39,3 +39,8 @@ void suggestion_offer(struct suggestion *suggestion, const char *compared, const
 	suggestion->distance = distance;
 	snprintf(suggestion->nearest, sizeof(suggestion->nearest), "%s", word);
 }
+
+bool suggestion_is_close(const struct suggestion *suggestion)
+{
+	return suggestion->distance <= MAX(2, strlen(suggestion->nearest) / 2);
+}

@@ -2,8 +2,9 @@
 
 #include "control/config/draft.h"
 
-static const char *text_of(const struct draft *draft, const struct key *key)
+const char *config_text(const struct config *config, const struct key *key)
 {
+	const struct draft *draft = config->draft;
 	const struct entry *entry = draft_find(&draft->entries, key);
 
 	if (entry)
@@ -47,7 +48,7 @@ bool config_differs(const struct config *a, const struct config *b, const struct
 {
 	if (key_is_in(key, ROOM_SECTION))
 		return rooms_differ(&a->draft->rooms, &b->draft->rooms, key);
-	return !value_is_same(&key->form, text_of(a->draft, key), text_of(b->draft, key));
+	return !value_is_same(&key->form, config_text(a, key), config_text(b, key));
 }
 
 void config_copy_live_settings(const struct config *config, struct settings *settings)

@@ -13,10 +13,16 @@ enum command_id {
 	COMMAND_MODE,
 	COMMAND_STATS,
 	COMMAND_TOP,
+	COMMAND_ROOMS,
+	COMMAND_ROOM,
+	COMMAND_SESSIONS,
+	COMMAND_KICK,
+	COMMAND_PUBLISH,
 	COMMAND_FILTER,
 	COMMAND_BAN,
 	COMMAND_UNBAN,
 	COMMAND_RELOAD,
+	COMMAND_CONFIG,
 	COMMAND_DRAIN,
 	COMMAND_LOG,
 	COMMAND_DOCTOR,
@@ -31,10 +37,17 @@ struct parameter {
 	bool is_list; /* an array of strings, typed as all the words that are left */
 	bool is_option; /* typed as --NAME VALUE instead, and for a list once for each value */
 	bool is_required;
+	bool is_room; /* a room's name, as control/rpc/spelling.h has it */
+	bool is_hidden; /* only on the socket: yodelctl fills it in */
 	bool is_choice; /* `usage` has all that it may be, as in "list|release" */
 	const char *usage;
 	const char *help;
 };
+
+static inline bool parameter_is_positional(const struct parameter *parameter)
+{
+	return !parameter->is_flag && !parameter->is_option && !parameter->is_hidden;
+}
 
 struct command {
 	enum command_id id;

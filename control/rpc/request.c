@@ -1,6 +1,7 @@
 #include "control/rpc/request.h"
 
 #include "base/escape.h"
+#include "control/rpc/vetting.h"
 
 #define RPC_VERSION "2.0"
 #define TEXT_MAX 2048
@@ -115,6 +116,8 @@ static int dispatch(const struct rpc_service *service, const char *method, json_
 	code = json_is_array(params) ? take_by_position(command, params, named, &call->error)
 				     : take_by_name(command, params, named, &call->error);
 	call->params = named;
+	if (code == 0)
+		code = vet_parameters(command, named, &call->error);
 	if (code == 0)
 		code = service->handlers[command->id](service->context, call);
 	if (code == 0 && !call->result)

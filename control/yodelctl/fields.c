@@ -5,6 +5,8 @@
 
 #include "base/escape.h"
 
+#define LINE_WIDTH 100
+
 const char *safe(const char *text)
 {
 	return text && escape_is_plain(bytes_of_text(text)) ? text : "?";
@@ -38,5 +40,20 @@ void row(const char *label, const char *format, ...)
 	va_start(arguments, format);
 	vprintf(format, arguments);
 	va_end(arguments);
+	putchar('\n');
+}
+
+void print_wrapped(int indent, const char *text)
+{
+	for (size_t used = 0; *text; text += *text == ' ') {
+		size_t len = strcspn(text, " ");
+
+		if (used && (size_t)indent + used + 1 + len > LINE_WIDTH) {
+			printf("\n%*s", indent, "");
+			used = 0;
+		}
+		used += (size_t)printf("%s%.*s", used ? " " : "", (int)len, text);
+		text += len;
+	}
 	putchar('\n');
 }

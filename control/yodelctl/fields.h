@@ -18,3 +18,5 @@ struct units_text count_at(const json_t *object, const char *name);
 
 /* Prints a line that starts with a label. */
 PRINTF_LIKE(2, 3) void row(const char *label, const char *format, ...);
+/* Ends a line that has got to `indent`, and indents further ones. A long word stays whole. */
+void print_wrapped(int indent, const char *text);

@@ -5,6 +5,7 @@
 #include "control/yodelctl/call.h"
 #include "control/yodelctl/fields.h"
 #include "control/yodelctl/filter.h"
+#include "control/yodelctl/listing.h"
 #include "control/yodelctl/local.h"
 #include "control/yodelctl/show.h"
 
@@ -22,6 +23,12 @@ static const struct conduct {
 	[COMMAND_MODE] = { .show = show_mode },
 	[COMMAND_STATS] = { .show = show_stats },
 	[COMMAND_TOP] = { .show = show_stats },
+	[COMMAND_ROOMS] = { .run = list_rooms },
+	[COMMAND_ROOM] = { .show = show_room },
+	[COMMAND_SESSIONS] = { .run = list_sessions },
+	[COMMAND_KICK] = { .show = show_kick },
+	[COMMAND_PUBLISH] = { .show = show_publish },
+	[COMMAND_CONFIG] = { .show = show_config },
 	[COMMAND_FILTER] = { .call = filter_call, .show = show_filter },
 	[COMMAND_BAN] = { .show = show_bans },
 	[COMMAND_UNBAN] = { .show = show_bans },

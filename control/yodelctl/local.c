@@ -23,10 +23,6 @@ static int run_nic(const json_t *params, json_t **result, struct error *error)
 
 	if (action && strcmp(action, "release") == 0)
 		return nic_release_run(result, error);
-	if (action && strcmp(action, "list") != 0)
-		return error_set(error, RPC_INVALID_PARAMS,
-				 "unknown action '%.60s'; the use is: yodelctl %s", action,
-				 command_usage(&commands[COMMAND_NIC]).text);
 	*result = nic_list();
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* yodelctl: turns its command line into one call on the control socket, and prints the result. */
+/* yodelctl: reads its command line, and has the command carried out. */
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -7,9 +7,11 @@
 #include "base/ascii.h"
 #include "control/cli.h"
 #include "control/rpc/place.h"
+#include "control/rpc/spelling.h"
+#include "control/rpc/vetting.h"
+#include "control/suggest.h"
+#include "control/yodelctl/help.h"
 #include "control/yodelctl/invocation.h"
-
-#define USAGE_WIDTH 28
 
 enum {
 	OPTION_WORD = 1, /* what getopt calls an argument that is not an option */
@@ -32,40 +34,33 @@ struct arguments {
 	json_t *params;
 };
 
-static void print_command(const struct command *command)
+/* A room may be typed as its bytes, as it is spelt, or both. */
+static int put_room(json_t *params, const struct parameter *parameter, const char *word,
+		    struct error *error)
 {
-	struct command_usage usage = command_usage(command);
-	bool fits = strlen(usage.text) <= USAGE_WIDTH;
+	struct room_name room;
 
-	if (!fits)
-		printf("  %s\n", usage.text);
-	printf("  %-*s %s\n", USAGE_WIDTH, fits ? usage.text : "", command->help);
+	if (spelling_read_room(word, &room, error))
+		return -EINVAL;
+	if (json_object_set_new(params, parameter->name, spelling_of_room(room_name_bytes(&room))))
+		return error_set(error, -ENOMEM, "out of memory");
+	return 0;
 }
 
-static void print_help(void)
+static int put_word(json_t *params, const struct parameter *parameter, const char *word,
+		    struct error *error)
 {
-	puts("Usage: yodelctl [-s SOCKET] [--json] [COMMAND]\n"
-	     "\n"
-	     "Looks at a running yodeld, and steers it. No command means status.\n");
-	for (const struct command *command = commands; command < commands + COMMAND_COUNT;
-	     command++)
-		print_command(command);
-	puts("\n"
-	     "  -s SOCKET      the control socket, a path or @name; YODEL_SOCKET names it too\n"
-	     "      --json     print the result as JSON, for scripts\n"
-	     "  -h, --help     show this help\n"
-	     "      --version  show the version\n"
-	     "\n"
-	     "Exits 0 on success, 1 on failure, and 2 on a wrong call.");
-}
+	const char *name = parameter->name;
 
-static int put_word(json_t *params, const struct parameter *parameter, const char *word)
-{
-	if (!parameter->is_list)
-		return json_object_set_new(params, parameter->name, json_string(word));
-	if (!json_object_get(params, parameter->name))
-		json_object_set_new(params, parameter->name, json_array());
-	return json_array_append_new(json_object_get(params, parameter->name), json_string(word));
+	if (parameter->is_room)
+		return put_room(params, parameter, word, error);
+	if (parameter->is_list && !json_object_get(params, name))
+		json_object_set_new(params, name, json_array());
+	if (parameter->is_list
+		    ? json_array_append_new(json_object_get(params, name), json_string(word))
+		    : json_object_set_new(params, name, json_string(word)))
+		return error_set(error, -EILSEQ, "'%.100s' is not UTF-8 text", word);
+	return 0;
 }
 
 /* A word is the command, or else the first of its strings that has no value yet, or joins its list.
@@ -74,19 +69,36 @@ static int take_word(struct arguments *arguments, const char *word, struct error
 {
 	const struct command *command = arguments->command;
 
-	if (!command)
-		return command_find(word, &arguments->command, error);
-	for (const struct parameter *parameter = command->parameters; parameter->name;
-	     parameter++) {
-		if (parameter->is_flag || parameter->is_option ||
-		    (!parameter->is_list && json_object_get(arguments->params, parameter->name)))
-			continue;
-		if (put_word(arguments->params, parameter, word))
-			return error_set(error, -EILSEQ, "'%.100s' is not UTF-8 text", word);
+	if (!command && strcmp(word, "help") == 0) {
+		arguments->wants_help = true;
 		return 0;
 	}
+	if (!command)
+		return command_find(word, &arguments->command, error);
+	for (const struct parameter *parameter = command->parameters; parameter->name; parameter++)
+		if (parameter_is_positional(parameter) &&
+		    (parameter->is_list || !json_object_get(arguments->params, parameter->name)))
+			return put_word(arguments->params, parameter, word, error);
 	return error_set(error, -EINVAL, "unexpected argument '%.100s'; the use is: yodelctl %s",
 			 word, command_usage(command).text);
+}
+
+static int refuse_option(const struct command *command, const char *name, struct error *error)
+{
+	struct suggestion suggestion = suggestion_for(name);
+
+	for (const struct option *option = options; option->name; option++)
+		suggestion_offer(&suggestion, option->name, option->name);
+	for (size_t i = 0; command && command->parameters[i].name; i++)
+		if (command->parameters[i].is_flag || command->parameters[i].is_option)
+			suggestion_offer(&suggestion, command->parameters[i].name,
+					 command->parameters[i].name);
+	if (suggestion_is_close(&suggestion))
+		return error_set(error, -EINVAL, "--%s is not an option; the nearest is --%s", name,
+				 suggestion.nearest);
+	return error_set(error, -EINVAL,
+			 "--%s is not an option; 'yodelctl help%s%s' lists the options", name,
+			 command ? " " : "", command ? command->name : "");
 }
 
 /* getopt does not know a command's own options. A value follows as the next word, or after =. */
@@ -94,25 +106,26 @@ static int take_own_option(struct arguments *arguments, int option, char **argv,
 			   struct error *error)
 {
 	const char *word = argv[optind - 1], *equals = strchrnul(word, '='), *value;
-	const struct parameter *parameter = NULL;
+	const struct parameter *parameter;
 	char name[32];
 
-	if (arguments->command && !optopt && strncmp(word, "--", 2) == 0 &&
-	    ascii_copy(name, sizeof(name), bytes_of(word + 2, (size_t)(equals - word - 2))))
-		parameter = command_parameter(arguments->command, name);
-	if (parameter && parameter->is_flag && !*equals)
+	if (optopt || strncmp(word, "--", 2) != 0 ||
+	    !ascii_copy(name, sizeof(name), bytes_of(word + 2, (size_t)(equals - word - 2))))
+		return cli_option_error(option, argv, error);
+	parameter = arguments->command ? command_parameter(arguments->command, name) : NULL;
+	if (!parameter || (!parameter->is_flag && !parameter->is_option))
+		return refuse_option(arguments->command, name, error);
+	if (parameter->is_flag && *equals)
+		return error_set(error, -EINVAL, "--%s takes no value", name);
+	if (parameter->is_flag)
 		return json_object_set_new(arguments->params, name, json_true())
 			       ? error_set(error, -ENOMEM, "out of memory")
 			       : 0;
-	if (!parameter || !parameter->is_option)
-		return cli_option_error(option, argv, error);
 	value = *equals ? equals + 1 : argv[optind];
 	if (!value)
 		return cli_option_error(':', argv, error);
 	optind += !*equals;
-	if (put_word(arguments->params, parameter, value))
-		return error_set(error, -EILSEQ, "'%.100s' is not UTF-8 text", value);
-	return 0;
+	return put_word(arguments->params, parameter, value, error);
 }
 
 static int take_option(struct arguments *arguments, int option, char **argv, struct error *error)
@@ -143,7 +156,7 @@ static int parse_arguments(int argc, char **argv, struct arguments *arguments, s
 	/* As from -s "$UNSET", which must not steer whichever daemon is at the default place. */
 	if (status == 0 && arguments->socket && !*arguments->socket)
 		return error_set(error, -EINVAL, "-s is empty; give it a path or an @name");
-	if (!arguments->command)
+	if (!arguments->command && !arguments->wants_help)
 		arguments->command = &commands[COMMAND_STATUS];
 	return status;
 }
@@ -166,8 +179,10 @@ static int run(const struct arguments *arguments)
 					 .socket = choose_socket(arguments->socket, &place),
 					 .wants_json = arguments->wants_json };
 	struct error error;
-	int code = invocation_run(&invocation, &error);
+	int code = vet_parameters(invocation.command, invocation.params, &error);
 
+	if (!code)
+		code = invocation_run(&invocation, &error);
 	if (code)
 		return cli_fail(code == RPC_INVALID_PARAMS ? EXIT_USAGE : EXIT_FAILURE, &error);
 	return cli_finish();
@@ -182,7 +197,7 @@ int main(int argc, char **argv)
 	if (parse_arguments(argc, argv, &arguments, &error))
 		return cli_fail(EXIT_USAGE, &error);
 	if (arguments.wants_help)
-		print_help();
+		help_print(arguments.command);
 	else if (arguments.wants_version)
 		puts("yodelctl " YODEL_VERSION);
 	else

@@ -6,6 +6,10 @@
 void show_status(json_t *status);
 void show_mode(json_t *result);
 void show_stats(json_t *stats);
+void show_room(json_t *room);
+void show_kick(json_t *session);
+void show_publish(json_t *receipt);
+void show_config(json_t *config);
 void show_filter(json_t *filter);
 void show_bans(json_t *result);
 void show_token(json_t *result);

@@ -2,13 +2,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "control/yodelctl/fields.h"
 #include "control/yodelctl/nic_release.h"
 #include "control/yodelctl/show.h"
 
 #define RESULT_WIDTH 9
 #define NAME_WIDTH 19
 #define INDENT (RESULT_WIDTH + NAME_WIDTH)
-#define LINE_WIDTH 100
 #define NIC_ROW "%-13s %-10s %-16s %-12s %-5s %s\n"
 
 static const char *text_of(const json_t *object, const char *name)
@@ -18,22 +18,6 @@ static const char *text_of(const json_t *object, const char *name)
 	return text ? text : "-";
 }
 
-/* From the indent onwards. A word that is longer than a line stays whole. */
-static void print_wrapped(const char *text)
-{
-	for (size_t used = 0; *text; text += *text == ' ') {
-		size_t len = strcspn(text, " ");
-
-		if (used && INDENT + used + 1 + len > LINE_WIDTH) {
-			printf("\n%*s", INDENT, "");
-			used = 0;
-		}
-		used += (size_t)printf("%s%.*s", used ? " " : "", (int)len, text);
-		text += len;
-	}
-	putchar('\n');
-}
-
 /* A command stays on one line, to be copied. */
 static void show_check(const json_t *check)
 {
@@ -41,7 +25,7 @@ static void show_check(const json_t *check)
 
 	printf("%-*s%-*s", RESULT_WIDTH, strcmp(result, "failed") == 0 ? "FAILED" : result,
 	       NAME_WIDTH, text_of(check, "name"));
-	print_wrapped(text_of(check, "finding"));
+	print_wrapped(INDENT, text_of(check, "finding"));
 	if (json_is_string(json_object_get(check, "command")))
 		printf("%*s%s\n", INDENT, "as root: ", text_of(check, "command"));
 }

@@ -124,15 +124,11 @@ static int sign(const json_t *claims, const char *path, json_t **token, struct e
 
 int token_run(const json_t *params, json_t **result, struct error *error)
 {
-	const char *action = word_at(params, "action"), *path = word_at(params, "key-file");
+	const char *path = word_at(params, "key-file");
 	json_auto_t *claims = NULL, *token = NULL;
 	uint64_t lifetime_ns;
 	int code;
 
-	if (!action || strcmp(action, "issue") != 0 || !word_at(params, "name") || !path)
-		return error_set(error, RPC_INVALID_PARAMS,
-				 "the use is: yodelctl token issue NAME --key-file FILE "
-				 "[--join GLOB]... [--publish GLOB]... [--for TIME]");
 	if (lifetime_of(params, &lifetime_ns, error))
 		return RPC_INVALID_PARAMS;
 	claims = make_claims(params, lifetime_ns);

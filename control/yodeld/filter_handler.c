@@ -129,12 +129,9 @@ int handle_filter(void *context, struct rpc_call *call)
 	const json_t *values = json_object_get(call->params, "values");
 	enum rule_action action;
 
-	if (!name || strcmp(name, "list") == 0)
-		return list_rules(context, values, call);
-	if (strcmp(name, "rate") == 0)
+	if (name && strcmp(name, "rate") == 0)
 		return set_rate(context, values, call);
-	if (filter_parse_action(name, &action))
+	if (name && filter_parse_action(name, &action))
 		return change_rules(context, action, values, call);
-	return error_set(&call->error, RPC_INVALID_PARAMS,
-			 "filter: '%.60s' is not deny, allow, remove, rate or list", name);
+	return list_rules(context, values, call);
 }

@@ -4,12 +4,15 @@
 
 #include "base/clock.h"
 #include "control/yodeld/ban_handler.h"
+#include "control/yodeld/config_handler.h"
 #include "control/yodeld/daemon.h"
 #include "control/yodeld/device_report.h"
 #include "control/yodeld/drain_handler.h"
 #include "control/yodeld/filter_handler.h"
 #include "control/yodeld/logging.h"
 #include "control/yodeld/mode_handler.h"
+#include "control/yodeld/room_handlers.h"
+#include "control/yodeld/session_handlers.h"
 #include "control/yodeld/user.h"
 #include "core/history.h"
 
@@ -168,9 +171,12 @@ static int handle_reload(void *context, struct rpc_call *call)
 }
 
 rpc_handler *const daemon_handlers[COMMAND_COUNT] = {
-	[COMMAND_TOP] = handle_top,	  [COMMAND_STATUS] = handle_status,
-	[COMMAND_MODE] = handle_mode,	  [COMMAND_STATS] = handle_stats,
-	[COMMAND_FILTER] = handle_filter, [COMMAND_RELOAD] = handle_reload,
-	[COMMAND_BAN] = handle_ban,	  [COMMAND_UNBAN] = handle_unban,
-	[COMMAND_DRAIN] = handle_drain,	  [COMMAND_LOG] = handle_log,
+	[COMMAND_TOP] = handle_top,	      [COMMAND_STATUS] = handle_status,
+	[COMMAND_MODE] = handle_mode,	      [COMMAND_STATS] = handle_stats,
+	[COMMAND_FILTER] = handle_filter,     [COMMAND_RELOAD] = handle_reload,
+	[COMMAND_BAN] = handle_ban,	      [COMMAND_UNBAN] = handle_unban,
+	[COMMAND_ROOMS] = handle_rooms,	      [COMMAND_ROOM] = handle_room,
+	[COMMAND_SESSIONS] = handle_sessions, [COMMAND_KICK] = handle_kick,
+	[COMMAND_PUBLISH] = handle_publish,   [COMMAND_CONFIG] = handle_config,
+	[COMMAND_DRAIN] = handle_drain,	      [COMMAND_LOG] = handle_log,
 };

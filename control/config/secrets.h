@@ -1,0 +1,9 @@
+/* Keys and certificates stay in files, but DPDK takes a few secrets among its arguments. */
+#pragma once
+
+#include <stdio.h>
+
+#define SECRET_HIDDEN "<hidden>"
+
+/* Writes a configured value, with SECRET_HIDDEN in place of each secret. */
+void secrets_hide(const char *text, FILE *out);
