@@ -23,7 +23,7 @@ static void write_command(const struct command *command)
 		if (parameter->is_flag || parameter->is_option)
 			printf("\t\toptions+=' --%s'\n", parameter->name);
 		if (parameter->is_option)
-			printf("\t\tvalues[--%s]=%s\n", parameter->name,
+			printf("\t\tvalues[--%s]='%s'\n", parameter->name,
 			       strstr(parameter->usage, " FILE") ? "file" : "text");
 		if (parameter_is_positional(parameter) && parameter->is_choice)
 			write_choices(position, parameter->usage);

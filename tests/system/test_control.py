@@ -104,7 +104,7 @@ def test_wrong_calls_of_yodelctl(plain: Daemon) -> None:
         (["statsu"], "the nearest is 'stats'"),
         (["status", "now"], "unexpected argument 'now'"),
         (["status", "--workers"], "--workers is not an option"),
-        (["mode", "auto"], "is not uring, epoll, xdp or dpdk"),
+        (["mode", "auto"], "is not uring, epoll, xdp, dpdk or confirm"),
         (["mode", "\udcff"], r"'\xff' is not UTF-8"),
         (["-s", ""], "-s is empty"),
     ]:
