@@ -62,7 +62,8 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 # Every program and unit test takes what it needs from this one archive.
 PARTS := $(addprefix dataplane/,base filter core proto proto/* packet xsk worker) bpf tls uring control \
-	control/bypass control/config control/doctor control/log control/nic control/rpc control/upgrade
+	control/bypass control/config control/doctor control/log control/nic control/rpc \
+	control/trace control/upgrade
 ARCHIVE := $(BUILD)/obj/parts.a
 LIBS := -luring -lxdp -lbpf -lssl -lcrypto -ljwt -ljansson -linih -lmnl -lnuma -lcap -lsystemd
 

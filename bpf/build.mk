@@ -17,3 +17,10 @@ $(BUILD)/generated/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 	$(Q)$(BPFTOOL) gen skeleton $< > $@
 
 $(BUILD)/obj/bpf/steering.o: $(BUILD)/generated/steering.skel.h
+$(BUILD)/obj/bpf/tracer.o: $(BUILD)/generated/trace.skel.h
+
+# A probe's arguments are in the registers of the machine that yodeld is for.
+BPF_ARCHITECTURE_x86_64 := x86
+BPF_ARCHITECTURE_aarch64 := arm64
+$(BUILD)/obj/bpf/trace.bpf.o: BPF_CFLAGS += -Wno-unused-parameter \
+	-D__TARGET_ARCH_$(BPF_ARCHITECTURE_$(ARCHITECTURE))

@@ -10,6 +10,7 @@ build  libc6-dev               header  stdio.h
 build  pkg-config              command pkg-config
 build  clang                   command clang
 build  bpftool                 command bpftool
+build  systemtap-sdt-dev       header  sys/sdt.h
 build  liburing-dev            library liburing
 build  libbpf-dev              library libbpf
 build  libxdp-dev              library libxdp

@@ -156,6 +156,8 @@ int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
 	sockets->shard = shard;
 	sockets->wake_fd = setup->wake_fd;
 	sockets->sender.shard = shard;
+	sockets->engine.listener_fds = sockets->listener_fds;
+	sockets->engine.listening = &sockets->wanted;
 	sockets->sender.listener_fds = sockets->listener_fds;
 	timer_init(&sockets->rest, end_rest);
 	listeners_for_each (i, shard->open_listeners) {

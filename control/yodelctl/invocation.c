@@ -8,6 +8,7 @@
 #include "control/yodelctl/listing.h"
 #include "control/yodelctl/local.h"
 #include "control/yodelctl/show.h"
+#include "control/yodelctl/trace.h"
 
 /* A command has either show() or run(). */
 static const struct conduct {
@@ -35,6 +36,7 @@ static const struct conduct {
 	[COMMAND_RELOAD] = { .show = show_reload },
 	[COMMAND_DRAIN] = { .show = show_drain },
 	[COMMAND_LOG] = { .show = show_log },
+	[COMMAND_TRACE] = { .call = trace_call, .show = show_trace },
 	[COMMAND_DOCTOR] = { .call = call_locally, .show = show_doctor },
 	[COMMAND_NIC] = { .call = call_locally, .show = show_nic },
 	[COMMAND_TOKEN] = { .call = call_locally, .show = show_token },

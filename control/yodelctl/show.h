@@ -13,6 +13,7 @@ void show_config(json_t *config);
 void show_filter(json_t *filter);
 void show_bans(json_t *result);
 void show_token(json_t *result);
+void show_trace(json_t *report);
 void show_reload(json_t *result);
 void show_drain(json_t *result);
 void show_log(json_t *log);

@@ -170,6 +170,19 @@ static int handle_reload(void *context, struct rpc_call *call)
 	return call->result ? 0 : RPC_FAILED;
 }
 
+static void do_nothing(struct shard *shard UNUSED, void *context UNUSED)
+{
+}
+
+/* yodelctl does the tracing. It learns of a worker from a turn, which any call is followed by. */
+static int handle_trace(void *context, struct rpc_call *call)
+{
+	const struct daemon *daemon = context;
+
+	workers_call(daemon->workers, do_nothing, NULL);
+	return handle_status(context, call);
+}
+
 rpc_handler *const daemon_handlers[COMMAND_COUNT] = {
 	[COMMAND_TOP] = handle_top,	      [COMMAND_STATUS] = handle_status,
 	[COMMAND_MODE] = handle_mode,	      [COMMAND_STATS] = handle_stats,
@@ -179,4 +192,5 @@ rpc_handler *const daemon_handlers[COMMAND_COUNT] = {
 	[COMMAND_SESSIONS] = handle_sessions, [COMMAND_KICK] = handle_kick,
 	[COMMAND_PUBLISH] = handle_publish,   [COMMAND_CONFIG] = handle_config,
 	[COMMAND_DRAIN] = handle_drain,	      [COMMAND_LOG] = handle_log,
+	[COMMAND_TRACE] = handle_trace,
 };

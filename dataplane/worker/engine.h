@@ -28,6 +28,9 @@ struct engine_setup {
 struct engine {
 	const struct engine_ops *ops;
 	bool busy_polls; /* the kernel has agreed to; fixed once it is open */
+	/* For a tracer: its socket for each listener, and a bit for each that it serves. */
+	const int *listener_fds;
+	const uint64_t *listening;
 };
 
 struct engine_ops {

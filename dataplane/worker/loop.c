@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "worker/probes.h"
 
 /* A port with nothing to sleep on is polled less often the longer it has been quiet, which adds
  * at most an eighth to any silence. The longest nap keeps an idle core under 2% busy. */
@@ -122,15 +123,19 @@ static bool turn(struct loop *loop)
 	bool from_port, worked;
 
 	shard_begin_turn(loop->shard, read_clock(loop), clock_wall_s());
+	probe_turn_begin(loop);
 	from_port = port && port->ops->poll(port);
 	worked = engine->ops->poll(engine) || from_port;
 	worked |= shard_end_turn(loop->shard);
+	probe_turn_served(loop, worked);
 	wake_peers(loop);
 	loop->port_is_behind = port && port->ops->flush(port);
 	engine->ops->submit(engine);
 	loop->activity = worked ? ACTIVITY_WORKING : ACTIVITY_SPINNING;
-	if (worked)
+	if (worked) {
 		loop->worked_ns = loop->shard->now_ns;
+		probe_turn_end();
+	}
 	return from_port;
 }
 
