@@ -8,6 +8,7 @@
 #include "tls/dtls_server.h"
 
 struct dtls {
+	uint32_t capacity;
 	struct dtls_owners owners;
 	unsigned server_count;
 	struct dtls_server servers[];
@@ -103,8 +104,7 @@ static int open_server(struct dtls *dtls, struct shard *shard, struct tls_creden
 	server->owners = &dtls->owners;
 	shard->datagram_layer = &server->layer;
 	handshakes_init(server);
-	if (pool_init(&server->associations, sizeof(struct association),
-		      (uint32_t)shard->settings->connections))
+	if (pool_init(&server->associations, sizeof(struct association), dtls->capacity))
 		return error_set(error, -ENOMEM,
 				 "DTLS: no memory for a worker's associations; "
 				 "lower limits.connections");
@@ -125,8 +125,8 @@ static void close_server(struct dtls_server *server)
 	server->shard->datagram_layer = NULL;
 }
 
-int dtls_open(struct hub *hub, struct tls_credentials *credentials, struct dtls **opened,
-	      struct error *error)
+int dtls_open(struct hub *hub, struct tls_credentials *credentials, uint32_t capacity,
+	      struct dtls **opened, struct error *error)
 {
 	struct dtls *dtls;
 	int status = 0;
@@ -134,6 +134,7 @@ int dtls_open(struct hub *hub, struct tls_credentials *credentials, struct dtls 
 	dtls = calloc(1, sizeof(*dtls) + hub->shard_count * sizeof(dtls->servers[0]));
 	if (!dtls)
 		return error_set(error, -ENOMEM, "DTLS: out of memory");
+	dtls->capacity = capacity;
 	for (unsigned i = 0; status == 0 && i < hub->shard_count; i++)
 		status = open_server(dtls, hub->shards[i], credentials, error);
 	if (status)

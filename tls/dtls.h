@@ -11,8 +11,9 @@ struct dtls;
 struct tls_credentials;
 
 /* Gives every shard its layer, which uses whatever credentials the shard has at each handshake.
- * Those given here only prove that OpenSSL can serve it. */
-int dtls_open(struct hub *hub, struct tls_credentials *credentials, struct dtls **opened,
-	      struct error *error);
+ * Those given here only prove that OpenSSL can serve it. `capacity` is the most that
+ * limits.connections will ever be. */
+int dtls_open(struct hub *hub, struct tls_credentials *credentials, uint32_t capacity,
+	      struct dtls **opened, struct error *error);
 /* Before the hub is freed. Sends nothing. Harmless on NULL. */
 void dtls_close(struct dtls *dtls);

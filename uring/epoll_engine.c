@@ -354,6 +354,9 @@ const struct engine_ops epoll_engine = {
 	.send = sockets_send,
 	.submit = poller_submit,
 	.wait = poller_wait,
+	.equip = sockets_equip,
+	.listen = sockets_listen,
+	.unlisten = sockets_unlisten,
 	.stop_accepting = sockets_stop_accepting,
 	.close = poller_close,
 };

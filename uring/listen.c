@@ -101,13 +101,13 @@ static int open_socket(const struct listener *listener, bool shares_port)
 /* The first socket takes the port without SO_REUSEPORT, which fails if anybody else has it. Only
  * then is the port opened to the other workers' sockets. */
 static int open_sockets(struct listen_sockets *sockets, const struct listener *listener,
-			unsigned workers)
+			unsigned workers, bool is_beside)
 {
 	unsigned tries = 0;
 	int fd;
 
 	do
-		fd = open_socket(listener, false);
+		fd = open_socket(listener, is_beside);
 	while (fd == -EADDRINUSE && patience_wait(&tries));
 
 	while (fd >= 0) {
@@ -163,19 +163,37 @@ static int open_shared(struct listen_sockets *sockets, const struct listener *li
 	return rc;
 }
 
-int listen_open(struct listen_sockets *sockets, const struct listener *listener, unsigned workers,
-		struct error *error)
+static int open_port(struct listen_sockets *sockets, const struct listener *listener,
+		     unsigned workers, bool is_beside, struct error *error)
 {
-	int rc;
+	int rc = open_sockets(sockets, listener, workers, is_beside);
 
-	*sockets = (struct listen_sockets){ 0 };
-	if (listener->kind == LISTENER_UNIX)
-		return open_shared(sockets, listener, workers, error);
-	rc = open_sockets(sockets, listener, workers);
 	if (!rc)
 		return 0;
 	listen_close(sockets);
 	return explain(listener, rc, error);
+}
+
+int listen_open(struct listen_sockets *sockets, const struct listener *listener, unsigned workers,
+		struct error *error)
+{
+	*sockets = (struct listen_sockets){ 0 };
+	if (listener->kind == LISTENER_UNIX)
+		return open_shared(sockets, listener, workers, error);
+	return open_port(sockets, listener, workers, false, error);
+}
+
+int listen_open_beside(struct listen_sockets *sockets, const struct listener *listener,
+		       unsigned workers, struct error *error)
+{
+	*sockets = (struct listen_sockets){ 0 };
+	return open_port(sockets, listener, workers, true, error);
+}
+
+/* Those of several workers share it already. */
+void listen_offer_port(const struct listen_sockets *sockets)
+{
+	set_option(sockets->fds[0], SOL_SOCKET, SO_REUSEPORT, 1);
 }
 
 void listen_close(struct listen_sockets *sockets)

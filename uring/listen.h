@@ -1,6 +1,6 @@
 /* Listening sockets. All are non-blocking and close on exec.
  *
- * Threading: the control thread opens them before the workers start, and closes them afterwards.
+ * Threading: the control thread opens them, and closes them once no worker uses them.
  */
 #pragma once
 
@@ -21,6 +21,9 @@ struct unix_listener {
  * and -1 leaves one as created. An error starts with the path; -EADDRINUSE means it is served. */
 int unix_listener_open(struct unix_listener *listener, const char *path, int mode, int group,
 		       struct error *error);
+/* Changes the file's permissions and group; -1 leaves one as it is. */
+int unix_listener_set_access(const struct unix_listener *listener, int mode, int group,
+			     struct error *error);
 /* Removes the file too, if it is still ours. */
 void unix_listener_close(struct unix_listener *listener);
 
@@ -36,5 +39,10 @@ struct listen_sockets {
  * nothing open. */
 int listen_open(struct listen_sockets *sockets, const struct listener *listener, unsigned workers,
 		struct error *error);
+/* The same, for an address that overlaps those of our own sockets, which are about to close. Offer
+ * each of them first. The kernel allows it only to the user who opened them. */
+int listen_open_beside(struct listen_sockets *sockets, const struct listener *listener,
+		       unsigned workers, struct error *error);
+void listen_offer_port(const struct listen_sockets *sockets);
 /* Harmless on zeroed sockets, and after a failed listen_open(). */
 void listen_close(struct listen_sockets *sockets);

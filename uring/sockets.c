@@ -38,18 +38,44 @@ static void begin_rest(struct sockets *sockets, unsigned listener)
 	shard_count(shard, accept_pauses, 1);
 }
 
-static bool prepare_tls(struct sockets *sockets)
+static bool prepare_tls(struct sockets *sockets, const struct listener *listener)
 {
-	listeners_for_each (index, sockets->wanted) {
-		const struct listener *listener = sockets_listener(sockets, index);
-
-		if (!listener->is_secure || listener->kind != LISTENER_TCP)
-			continue;
-		sockets->tls = tls_worker_new(sockets->shard);
-		return sockets->tls && !pool_init(&sockets->links, sizeof(struct tls_link),
-						  sockets->connections.capacity);
+	if (sockets->tls || !listener->is_secure || listener->kind != LISTENER_TCP)
+		return true;
+	if (pool_init(&sockets->links, sizeof(struct tls_link), sockets->connections.capacity))
+		return false;
+	sockets->tls = tls_worker_new(sockets->shard);
+	if (!sockets->tls) {
+		pool_destroy(&sockets->links);
+		sockets->links = (struct pool){ 0 };
 	}
-	return true;
+	return sockets->tls;
+}
+
+/* A socket that passes from one listener to another brings its count of drops along. */
+static uint32_t drops_seen_on(const struct sockets *sockets, int fd)
+{
+	listeners_for_each (index, sockets->wanted)
+		if (sockets->listener_fds[index] == fd)
+			return sockets->receivers[index].kernel_drops;
+	return 0;
+}
+
+int sockets_equip(struct engine *engine, unsigned listener, int fd, struct error *error)
+{
+	struct sockets *sockets = container_of(engine, struct sockets, engine);
+
+	sockets->receivers[listener] = (struct udp_receiver){
+		.shard = sockets->shard,
+		.listener = sockets_listener(sockets, listener),
+		.kernel_drops = drops_seen_on(sockets, fd),
+	};
+	sockets->listener_fds[listener] = fd;
+	if (prepare_tls(sockets, sockets_listener(sockets, listener)))
+		return 0;
+	return error_set(error, -ENOMEM,
+			 "no memory for %" PRIu32 " TLS connections; lower limits.connections",
+			 sockets->connections.capacity);
 }
 
 static int make_pools(struct sockets *sockets, const struct settings *settings, struct error *error)
@@ -59,10 +85,8 @@ static int make_pools(struct sockets *sockets, const struct settings *settings, 
 	};
 	if (!pool_init(&sockets->connections, sizeof(struct connection),
 		       (uint32_t)settings->connections) &&
-	    !pool_init(&sockets->files, sizeof(struct open_file), (uint32_t)settings->files) &&
-	    prepare_tls(sockets))
+	    !pool_init(&sockets->files, sizeof(struct open_file), (uint32_t)settings->files))
 		return 0;
-	sockets_destroy(sockets);
 	return error_set(error, -ENOMEM,
 			 "no memory for %" PRIu64 " connections and %" PRIu64
 			 " files; lower limits.connections or limits.files",
@@ -147,6 +171,7 @@ int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
 		 struct error *error)
 {
 	struct shard *shard = setup->shard;
+	int rc;
 
 	sockets->engine.ops = ops;
 	sockets->transport = *transport;
@@ -160,13 +185,14 @@ int sockets_init(struct sockets *sockets, const struct engine_setup *setup,
 	sockets->engine.listening = &sockets->wanted;
 	sockets->sender.listener_fds = sockets->listener_fds;
 	timer_init(&sockets->rest, end_rest);
-	listeners_for_each (i, shard->open_listeners) {
-		sockets->wanted |= listener_bit(i);
-		sockets->listener_fds[i] = setup->listener_fds[i];
-		sockets->receivers[i].shard = shard;
-		sockets->receivers[i].listener = sockets_listener(sockets, i);
-	}
-	return make_pools(sockets, shard->settings, error);
+	rc = make_pools(sockets, shard->settings, error);
+	listeners_for_each (i, shard->open_listeners)
+		if (!rc)
+			rc = sockets_equip(&sockets->engine, i, setup->listener_fds[i], error);
+	sockets_listen(&sockets->engine, shard->open_listeners);
+	if (rc)
+		sockets_destroy(sockets);
+	return rc;
 }
 
 void sockets_destroy(struct sockets *sockets)
@@ -193,7 +219,7 @@ void sockets_admit(struct sockets *sockets, unsigned listener, int fd)
 	bool is_reserved = descriptor_is_reserved(fd);
 
 	shard_count(sockets->shard, refused_descriptors, is_reserved);
-	if (is_reserved || !(sockets->wanted & listener_bit(listener)))
+	if (is_reserved || !((sockets->wanted | sockets->leaving) & listener_bit(listener)))
 		close(fd);
 	else if (!balance_hand_over(sockets->shard, listener, fd))
 		serve_or_refuse(&sockets->porter, listener, fd);
@@ -239,6 +265,25 @@ void sockets_send(struct engine *engine, const struct flow *flow, struct bytes h
 		  struct bytes body)
 {
 	udp_queue(&container_of(engine, struct sockets, engine)->sender, flow, head, body);
+}
+
+void sockets_listen(struct engine *engine, uint64_t listeners)
+{
+	container_of(engine, struct sockets, engine)->wanted |= listeners;
+}
+
+/* A last burst, since closing a socket resets the clients that wait in its queue. */
+bool sockets_unlisten(struct engine *engine, uint64_t listeners)
+{
+	struct sockets *sockets = container_of(engine, struct sockets, engine);
+
+	listeners_for_each (index, sockets->wanted & listeners)
+		if (sockets_listener(sockets, index)->kind != LISTENER_UDP)
+			sockets_accept(sockets, index);
+	sockets->wanted &= ~listeners;
+	sockets->resting &= ~listeners;
+	sockets->leaving = sockets->watched & listeners;
+	return !sockets->leaving;
 }
 
 void sockets_stop_accepting(struct engine *engine)

@@ -30,6 +30,7 @@ struct sockets {
 	uint64_t wanted;
 	uint64_t watched;
 	uint64_t resting; /* not wanted until `rest` fires */
+	uint64_t leaving; /* not wanted any more, but a client that they have accepted is served */
 	struct timer rest;
 
 	int listener_fds[LISTENERS_MAX];
@@ -76,6 +77,9 @@ static inline struct tls_link *connection_link(const struct connection *connecti
 /* For struct engine_ops. */
 void sockets_send(struct engine *engine, const struct flow *flow, struct bytes head,
 		  struct bytes body);
+int sockets_equip(struct engine *engine, unsigned listener, int fd, struct error *error);
+void sockets_listen(struct engine *engine, uint64_t listeners);
+bool sockets_unlisten(struct engine *engine, uint64_t listeners);
 void sockets_stop_accepting(struct engine *engine);
 
 static inline const struct listener *sockets_listener(const struct sockets *sockets, unsigned index)

@@ -113,15 +113,25 @@ static int explain(const char *path, int rc, struct error *error)
 	}
 }
 
-static int adopt_file(struct unix_listener *listener, int mode, int group, struct error *error)
+static bool owns_file(const struct unix_listener *listener)
 {
-	const char *path = listener->path;
 	struct stat file;
 
-	if (lstat(path, &file))
-		return explain(path, -errno, error);
-	listener->device = file.st_dev;
-	listener->inode = file.st_ino;
+	return listener->inode && lstat(listener->path, &file) == 0 &&
+	       file.st_dev == listener->device && file.st_ino == listener->inode;
+}
+
+int unix_listener_set_access(const struct unix_listener *listener, int mode, int group,
+			     struct error *error)
+{
+	const char *path = listener->path;
+
+	if (!owns_file(listener))
+		return error_set(
+			error, -ESTALE,
+			"%s: something has removed or replaced it; take it out of [listen] "
+			"in one reload, and put it back in the next",
+			path);
 	if (group != -1 && lchown(path, (uid_t)-1, (gid_t)group))
 		return error_set(error, -errno,
 				 "%s: cannot give it to group %d: %s; choose a group that this "
@@ -131,6 +141,17 @@ static int adopt_file(struct unix_listener *listener, int mode, int group, struc
 		return error_set(error, -errno, "%s: cannot set mode %04o: %s", path,
 				 (unsigned)mode, strerror(errno));
 	return 0;
+}
+
+static int adopt_file(struct unix_listener *listener, int mode, int group, struct error *error)
+{
+	struct stat file;
+
+	if (lstat(listener->path, &file))
+		return explain(listener->path, -errno, error);
+	listener->device = file.st_dev;
+	listener->inode = file.st_ino;
+	return unix_listener_set_access(listener, mode, group, error);
 }
 
 static int start_listening(struct unix_listener *listener, int mode, int group, struct error *error)
@@ -160,14 +181,6 @@ int unix_listener_open(struct unix_listener *listener, const char *path, int mod
 	if (rc)
 		unix_listener_close(listener);
 	return rc;
-}
-
-static bool owns_file(const struct unix_listener *listener)
-{
-	struct stat file;
-
-	return listener->inode && lstat(listener->path, &file) == 0 &&
-	       file.st_dev == listener->device && file.st_ino == listener->inode;
 }
 
 void unix_listener_close(struct unix_listener *listener)

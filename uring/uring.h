@@ -38,8 +38,8 @@ static inline struct uring *uring_of_transport(const struct transport *transport
 	return container_of(transport, struct uring, sockets.transport);
 }
 
-/* Makes the UDP listeners' buffers. Returns 0 or -errno. */
-int uring_listeners_open(struct uring *uring);
+/* Makes a UDP listener's buffers, unless its slot has some. Returns 0 or -errno. */
+int uring_listener_open(struct uring *uring, unsigned index);
 /* Queues the requests that make the watched listeners the wanted ones. */
 void uring_listeners_watch(struct uring *uring);
 void uring_listener_complete(struct uring *uring, const struct completion *completion);

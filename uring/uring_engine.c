@@ -168,6 +168,17 @@ static int explain_buffers(const struct engine_options *options, struct error *e
 			 units_size_rounded(options->buffers * options->buffer_bytes).text);
 }
 
+static int uring_equip(struct engine *engine, unsigned listener, int fd, struct error *error)
+{
+	int rc = uring_listener_open(uring_of(engine), listener);
+
+	if (rc)
+		return error_set(error, rc,
+				 "io_uring cannot make buffers for datagrams: %s; " MEMLOCK_REMEDY,
+				 strerror(-rc));
+	return sockets_equip(engine, listener, fd, error);
+}
+
 static int open_ring(struct uring *uring, const struct engine_setup *setup, struct error *error)
 {
 	int rc = ring_open(&uring->ring, setup, error);
@@ -179,8 +190,9 @@ static int open_ring(struct uring *uring, const struct engine_setup *setup, stru
 	rc = buffers_open(&uring->stream_buffers, &uring->ring, 0,
 			  (uint32_t)setup->options->buffers,
 			  (uint32_t)setup->options->buffer_bytes);
-	if (!rc)
-		rc = uring_listeners_open(uring);
+	listeners_for_each (index, uring->sockets.wanted)
+		if (!rc)
+			rc = uring_listener_open(uring, index);
 	if (!rc)
 		return 0;
 	close_ring(uring);
@@ -225,6 +237,9 @@ const struct engine_ops uring_engine = {
 	.send = sockets_send,
 	.submit = uring_submit,
 	.wait = uring_wait,
+	.equip = uring_equip,
+	.listen = sockets_listen,
+	.unlisten = sockets_unlisten,
 	.stop_accepting = sockets_stop_accepting,
 	.close = uring_close,
 };

@@ -27,15 +27,20 @@ static union tag tag_of(const struct uring *uring, unsigned index)
 	};
 }
 
-int uring_listeners_open(struct uring *uring)
+int uring_listener_open(struct uring *uring, unsigned index)
 {
-	int rc = 0;
+	struct buffers *buffers = &uring->datagram_buffers[index];
+	int rc;
 
-	listeners_for_each (index, uring->sockets.wanted)
-		if (!rc && is_udp(uring, index))
-			rc = buffers_open(&uring->datagram_buffers[index], &uring->ring,
-					  (uint16_t)(uring->stream_buffers.group + 1 + index),
-					  UDP_BURST, DATAGRAM_BUFFER_BYTES);
+	if (!is_udp(uring, index) || buffers->free)
+		return 0;
+	rc = buffers_open(buffers, &uring->ring,
+			  (uint16_t)(uring->stream_buffers.group + 1 + index), UDP_BURST,
+			  DATAGRAM_BUFFER_BYTES);
+	if (rc) {
+		buffers_close(buffers);
+		*buffers = (struct buffers){ 0 };
+	}
 	return rc;
 }
 

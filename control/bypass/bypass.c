@@ -307,6 +307,16 @@ int bypass_switch(struct bypass *bypass, enum bypass_path path, bool is_forced,
 	return change_lane(bypass, path, is_forced, outcome, error);
 }
 
+int bypass_propose(struct bypass *bypass, struct listener_set listeners, struct error *error)
+{
+	return lane_propose(&bypass->lane, &bypass->setup, listeners, error);
+}
+
+void bypass_conclude(struct bypass *bypass, bool is_accepted)
+{
+	lane_conclude(&bypass->lane, is_accepted);
+}
+
 int bypass_fd(const struct bypass *bypass)
 {
 	return bypass->timer_fd;

@@ -95,6 +95,11 @@ void bypass_close(struct bypass *bypass);
 int bypass_switch(struct bypass *bypass, enum bypass_path path, bool is_forced,
 		  struct bypass_outcome *outcome, struct error *error);
 
+/* Prepares the path that serves for other listeners, and changes nothing. After a success, the next
+ * call must be bypass_conclude(), which puts them in force or forgets them. */
+int bypass_propose(struct bypass *bypass, struct listener_set listeners, struct error *error);
+void bypass_conclude(struct bypass *bypass, bool is_accepted);
+
 /* Whenever the descriptor is readable, call bypass_attend(), which follows dpdk.device's link. */
 int bypass_fd(const struct bypass *bypass);
 void bypass_attend(struct bypass *bypass);

@@ -60,23 +60,24 @@ static int open_interface(struct lane *lane, const struct lane_setup *setup, str
 		      : open_interface_queues(lane, &interface, setup->options->busy_polls, error);
 }
 
-static int make_lone_station(struct lane *lane, const struct lane_setup *setup, struct error *error)
+static int make_lone_station(const struct lane *lane, const struct lane_setup *setup,
+			     struct listener_set listeners, struct station **station,
+			     struct error *error)
 {
 	struct station_device device = { .link = LINK_DEVICE, .mtu = setup->device->mtu };
 	struct station_address addresses[DPDK_ADDRESSES_MAX];
 	int count = bypass_parse_addresses(setup->options->dpdk_addresses, addresses, error);
-	/* With no listener, every frame is the kernel's, and its sockets answer. */
-	struct listener_set listeners = { setup->hub->listeners,
-					  lane->path == BYPASS_DPDK ? setup->hub->open_listeners
-								    : 0 };
 
 	if (count < 0)
 		return count;
+	/* With no listener, every frame is the kernel's, and its sockets answer. */
+	if (lane->path != BYPASS_DPDK)
+		listeners.bits = 0;
 	memcpy(device.mac, setup->device->mac, ETH_ALEN);
-	lane->station = station_new(&device, addresses, (unsigned)count, listeners);
-	return lane->station ? 0
-			     : error_set(error, -ENOMEM, "%s: out of memory",
-					 setup->options->dpdk_device);
+	*station = station_new(&device, addresses, (unsigned)count, listeners);
+	return *station ? 0
+			: error_set(error, -ENOMEM, "%s: out of memory",
+				    setup->options->dpdk_device);
 }
 
 /* The exception interface has the addresses, under whatever name it has by now. */
@@ -104,12 +105,14 @@ static int borrow_device(struct lane *lane, const struct lane_setup *setup, stru
 {
 	for (; lane->queue_count < setup->hub->shard_count; lane->queue_count++)
 		lane->queues[lane->queue_count] = setup->device->queues[lane->queue_count];
-	if (lane->path == BYPASS_SOCKETS)
-		return make_lone_station(lane, setup, error);
-	lane->device = setup->options->dpdk_device;
-	lane->borrowed = setup->device;
-	return setup->device->ifindex ? watch_exception(lane, setup, error)
-				      : make_lone_station(lane, setup, error);
+	if (lane->path != BYPASS_SOCKETS) {
+		lane->device = setup->options->dpdk_device;
+		lane->borrowed = setup->device;
+		if (setup->device->ifindex)
+			return watch_exception(lane, setup, error);
+	}
+	return make_lone_station(lane, setup, hub_open_listeners(setup->hub), &lane->station,
+				 error);
 }
 
 /* Queue N goes to worker N modulo the number of workers. */
@@ -188,6 +191,43 @@ void lane_close(struct lane *lane)
 	watch_close(lane->watch);
 	free(lane->station);
 	*lane = (struct lane){ .path = BYPASS_SOCKETS };
+}
+
+int lane_propose(struct lane *lane, const struct lane_setup *setup, struct listener_set listeners,
+		 struct error *error)
+{
+	int result;
+
+	if (!lane->station)
+		return lane->watch ? watch_propose(lane->watch, listeners, error) : 0;
+	result = make_lone_station(lane, setup, listeners, &lane->proposed, error);
+	if (!result)
+		result = bypass_check_station(lane->station, lane->proposed, lane->device, error);
+	if (result)
+		lane_conclude(lane, false);
+	return result;
+}
+
+static void adopt_station(struct shard *shard, void *context)
+{
+	const struct lane *lane = context;
+
+	if (shard->index < lane->attached_count)
+		packet_port_set_station(lane->ports[shard->index], lane->proposed);
+}
+
+void lane_conclude(struct lane *lane, bool is_accepted)
+{
+	if (lane->watch)
+		watch_conclude(lane->watch, is_accepted);
+	if (lane->proposed && is_accepted) {
+		workers_call(lane->workers, adopt_station, lane);
+		free(lane->station);
+		lane->station = lane->proposed;
+	} else {
+		free(lane->proposed);
+	}
+	lane->proposed = NULL;
 }
 
 bool lane_busy_polls(const struct lane *lane)

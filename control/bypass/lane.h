@@ -25,6 +25,7 @@ struct lane {
 	struct steering *steering; /* only while it steers to this lane */
 	struct watch *watch; /* if a kernel interface has its addresses and routes */
 	struct station *station; /* otherwise */
+	struct station *proposed; /* to replace that */
 	const struct dpdk_device *borrowed; /* if it carries datagrams on dpdk.device */
 	bool owns_queues;
 	unsigned queue_count, attached_count;
@@ -39,6 +40,11 @@ int lane_open(struct lane *lane, enum bypass_path path, const struct lane_setup 
 	      struct error *error);
 /* Serves all that has been steered to the lane, and then closes it. */
 void lane_close(struct lane *lane);
+
+/* As bypass_propose() and bypass_conclude(). */
+int lane_propose(struct lane *lane, const struct lane_setup *setup, struct listener_set listeners,
+		 struct error *error);
+void lane_conclude(struct lane *lane, bool is_accepted);
 
 bool lane_busy_polls(const struct lane *lane);
 bool lane_is_zero_copy(const struct lane *lane);

@@ -262,3 +262,14 @@ int bypass_check(const struct bypass_options *options, enum bypass_path path,
 		return check_device_listeners(addresses, count, listeners, error);
 	return check_interface(options, path == BYPASS_XDP ? "xdp" : "dpdk", listeners, error);
 }
+
+int bypass_check_station(const struct station *before, const struct station *after,
+			 const char *device, struct error *error)
+{
+	if (after->served_count || !before->served_count)
+		return 0;
+	return error_set(error, -EINVAL,
+			 "the bypass would have nothing to serve; keep a udp:// listener on an "
+			 "address of %s, or run 'yodelctl mode uring' first",
+			 device);
+}

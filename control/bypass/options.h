@@ -18,3 +18,7 @@ static inline bool bypass_uses_device(const struct bypass_options *options, enum
 {
 	return path == BYPASS_DPDK && *options->dpdk_device;
 }
+
+/* Refuses a change of listeners that leaves the bypass on `device` with nothing to serve. */
+int bypass_check_station(const struct station *before, const struct station *after,
+			 const char *device, struct error *error);

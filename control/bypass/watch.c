@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "bpf/steering.h"
+#include "control/bypass/options.h"
 #include "control/bypass/routes.h"
 
 /* While frames leave, the tables are read this often even with no event. None announces a path's
@@ -23,7 +24,7 @@
 #define REST_PER_WORK 9
 
 /* A dump fails if the tables change under it. */
-#define FIRST_READING_ATTEMPTS 20
+#define READING_ATTEMPTS 20
 
 /* Events are only a reason to read again, so an overflow loses nothing. */
 #define EVENT_GROUPS \
@@ -42,6 +43,9 @@ struct watch {
 	int stop_fd;
 	pthread_t thread;
 	bool is_running;
+	pthread_mutex_t lock; /* over all else; the thread lets go of it only to wait */
+	struct network *proposed;
+	struct listener_set proposed_listeners;
 
 	bool is_outdated;
 	bool has_too_many_routes, strips_tags, cannot_check; /* each is logged as it begins */
@@ -58,7 +62,7 @@ static bool begins(bool *held, bool holds)
 	return is_new;
 }
 
-static int read_station(struct watch *self, struct station **station)
+static int read_station(struct watch *self, struct listener_set listeners, struct station **station)
 {
 	int result = links_read(&self->links, &self->requests, &self->device);
 
@@ -68,7 +72,7 @@ static int read_station(struct watch *self, struct station **station)
 		log_warning("%s: it may strip VLAN tags before XDP sees them, which leaves its "
 			    "VLANs to the sockets; run 'ethtool -K %s rxvlan off'",
 			    self->name, self->name);
-	return links_make_station(&self->links, &self->requests, self->listeners, self->strips_tags,
+	return links_make_station(&self->links, &self->requests, listeners, self->strips_tags,
 				  station);
 }
 
@@ -83,10 +87,10 @@ static int read_routes(struct watch *self, struct routes *routes)
 	return result == -E2BIG ? 0 : result;
 }
 
-static int read_network(struct watch *self, struct network **network)
+static int read_network(struct watch *self, struct listener_set listeners, struct network **network)
 {
 	struct network *fresh = calloc(1, sizeof(*fresh));
-	int result = fresh ? read_station(self, &fresh->station) : -ENOMEM;
+	int result = fresh ? read_station(self, listeners, &fresh->station) : -ENOMEM;
 
 	if (!result)
 		result = read_routes(self, &fresh->routes);
@@ -169,7 +173,7 @@ static void replace_network(struct watch *self, struct network *fresh)
 static void refresh(struct watch *self)
 {
 	struct network *fresh = NULL;
-	int result = read_network(self, &fresh);
+	int result = read_network(self, self->listeners, &fresh);
 
 	if (!result)
 		replace_network(self, fresh);
@@ -214,6 +218,15 @@ static bool is_in_use(const struct network *network)
 	return false;
 }
 
+static void await_readable(struct watch *self, struct pollfd *fds, nfds_t count, uint64_t ns)
+{
+	const struct timespec timeout = clock_timespec(ns);
+
+	pthread_mutex_unlock(&self->lock);
+	ppoll(fds, count, &timeout, NULL);
+	pthread_mutex_lock(&self->lock);
+}
+
 /* Each of these two returns false once the watch is to stop. */
 static bool await_reason_to_read(struct watch *self)
 {
@@ -230,7 +243,7 @@ static bool await_reason_to_read(struct watch *self)
 				break;
 			tick_ns = now_ns + TICK_MS * NS_PER_MS;
 		}
-		poll(fds, ARRAY_SIZE(fds), (int)((tick_ns - now_ns) / NS_PER_MS) + 1);
+		await_readable(self, fds, ARRAY_SIZE(fds), tick_ns - now_ns);
 		if (fds[0].revents)
 			return false;
 		take_events(self);
@@ -238,12 +251,12 @@ static bool await_reason_to_read(struct watch *self)
 	return true;
 }
 
-static bool rest(const struct watch *self, uint64_t ns)
+static bool rest(struct watch *self, uint64_t ns)
 {
-	const struct timespec pause = clock_timespec(ns);
+	struct pollfd stop = { .fd = self->stop_fd, .events = POLLIN };
 
-	return ppoll(&(struct pollfd){ .fd = self->stop_fd, .events = POLLIN }, 1, &pause, NULL) <=
-	       0;
+	await_readable(self, &stop, 1, ns);
+	return !stop.revents;
 }
 
 static uint64_t thread_cpu_ns(void)
@@ -259,12 +272,14 @@ static void *run(void *argument)
 	struct watch *self = argument;
 	uint64_t worked_ns = 0;
 
+	pthread_mutex_lock(&self->lock);
 	while (rest(self, worked_ns * REST_PER_WORK) && await_reason_to_read(self)) {
 		uint64_t start_ns = thread_cpu_ns();
 
 		refresh(self);
 		worked_ns = thread_cpu_ns() - start_ns;
 	}
+	pthread_mutex_unlock(&self->lock);
 	return NULL;
 }
 
@@ -284,17 +299,26 @@ static int open_descriptors(struct watch *self, struct error *error)
 	return 0;
 }
 
+static int read_patiently(struct watch *self, struct listener_set listeners,
+			  struct network **network, struct error *error)
+{
+	int result = -EINTR;
+
+	for (unsigned i = 0; result == -EINTR && i < READING_ATTEMPTS; i++)
+		result = read_network(self, listeners, network);
+	if (!result)
+		return 0;
+	return error_set(error, result, "%s: cannot read its addresses and routes: %s", self->name,
+			 result == -EINTR ? "they keep changing; try again" : strerror(-result));
+}
+
 static int read_first(struct watch *self, struct error *error)
 {
 	struct network *network = NULL;
-	int result = -EINTR;
+	int result = read_patiently(self, self->listeners, &network, error);
 
-	for (unsigned i = 0; result == -EINTR && i < FIRST_READING_ATTEMPTS; i++)
-		result = read_network(self, &network);
 	if (result)
-		return error_set(
-			error, result, "%s: cannot read its addresses and routes: %s", self->name,
-			result == -EINTR ? "they keep changing; try again" : strerror(-result));
+		return result;
 	network_publish(&self->feed, network);
 	if (network->station->served_count)
 		return 0;
@@ -317,6 +341,7 @@ int watch_open(const struct interface *interface, unsigned mtu_max, struct liste
 	self->device.mtu = mtu_max;
 	self->listeners = listeners;
 	self->stop_fd = -1;
+	pthread_mutex_init(&self->lock, NULL);
 	/* Listening comes first, so that no change falls between the two. */
 	result = open_descriptors(self, error) ?: read_first(self, error);
 	if (result)
@@ -350,6 +375,33 @@ int watch_start(struct watch *watch, struct steering *steering, struct error *er
 	return 0;
 }
 
+int watch_propose(struct watch *watch, struct listener_set listeners, struct error *error)
+{
+	int result;
+
+	pthread_mutex_lock(&watch->lock);
+	watch->proposed_listeners = listeners;
+	result = read_patiently(watch, listeners, &watch->proposed, error);
+	if (!result)
+		result = bypass_check_station(watch->feed.latest->station, watch->proposed->station,
+					      watch->name, error);
+	if (result)
+		watch_conclude(watch, false);
+	return result;
+}
+
+void watch_conclude(struct watch *watch, bool is_accepted)
+{
+	if (is_accepted) {
+		watch->listeners = watch->proposed_listeners;
+		replace_network(watch, watch->proposed);
+	} else {
+		network_free(watch->proposed);
+	}
+	watch->proposed = NULL;
+	pthread_mutex_unlock(&watch->lock);
+}
+
 void watch_stop(struct watch *watch)
 {
 	if (!watch)
@@ -373,5 +425,6 @@ void watch_close(struct watch *watch)
 	if (watch->stop_fd >= 0)
 		close(watch->stop_fd);
 	network_feed_clear(&watch->feed);
+	pthread_mutex_destroy(&watch->lock);
 	free(watch);
 }

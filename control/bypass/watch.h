@@ -21,6 +21,11 @@ struct network_feed *watch_feed(struct watch *watch);
 
 /* Starts the steering, unless that is NULL, and the thread. Attach the ports first. */
 int watch_start(struct watch *watch, struct steering *steering, struct error *error);
+/* Reads the network as it would be with these listeners, and holds the thread still. After a
+ * success, watch_conclude() puts that in force or forgets it, and lets the thread go on. */
+int watch_propose(struct watch *watch, struct listener_set listeners, struct error *error);
+void watch_conclude(struct watch *watch, bool is_accepted);
+
 /* Ends the thread, and then stops the steering. Accepts NULL, and a watch that never started. */
 void watch_stop(struct watch *watch);
 /* Detach the ports first. Accepts NULL. */

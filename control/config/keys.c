@@ -80,14 +80,14 @@ const struct key keys[] = {
 	  "The time over which 'yodelctl drain' closes the sessions, unless --over gives another" },
 
 	{ LISTEN_SECTION, "echo", "tcp://127.0.0.1:9000 udp://127.0.0.1:9001",
-	  AT(listen_urls[SERVICE_ECHO]), URLS, "Where echo is served; empty is off" },
+	  LIVE(listen_urls[SERVICE_ECHO]), URLS, "Where echo is served; empty is off" },
 	{ LISTEN_SECTION, "chat", "tcp://127.0.0.1:9002 udp://127.0.0.1:9002",
-	  AT(listen_urls[SERVICE_CHAT]), URLS, "Where chat is served; empty is off" },
-	{ LISTEN_SECTION, "resp", "tcp://127.0.0.1:6380", AT(listen_urls[SERVICE_RESP]), URLS,
+	  LIVE(listen_urls[SERVICE_CHAT]), URLS, "Where chat is served; empty is off" },
+	{ LISTEN_SECTION, "resp", "tcp://127.0.0.1:6380", LIVE(listen_urls[SERVICE_RESP]), URLS,
 	  "Where Redis clients are served; empty is off" },
-	{ LISTEN_SECTION, "http", "tcp://127.0.0.1:9080", AT(listen_urls[SERVICE_HTTP]), URLS,
+	{ LISTEN_SECTION, "http", "tcp://127.0.0.1:9080", LIVE(listen_urls[SERVICE_HTTP]), URLS,
 	  "Where HTTP and WebSocket are served; empty is off" },
-	{ LISTEN_SECTION, "admin", "tcp://127.0.0.1:9081", AT(listen_urls[SERVICE_ADMIN]), URLS,
+	{ LISTEN_SECTION, "admin", "tcp://127.0.0.1:9081", LIVE(listen_urls[SERVICE_ADMIN]), URLS,
 	  "Where metrics, health and the dashboard are served, with no login; empty is off" },
 
 	{ "tls", "cert", "", LIVE(tls.cert), TEXT("a PEM file"),
@@ -105,7 +105,7 @@ const struct key keys[] = {
 	{ "tls", "handshakes_per_turn", "2", LIVE(tls.handshakes_per_turn), NUMBER(COUNT, 1, 1024),
 	  "Handshakes that a worker begins before it serves its established clients again" },
 
-	{ "auth", "anonymous", "auto", AT(anonymous), CHOICE(anonymous_names),
+	{ "auth", "anonymous", "auto", LIVE(anonymous), CHOICE(anonymous_names),
 	  "Who may use rooms with no token; local is loopback and Unix sockets, and auto is "
 	  "none with auth.key_file, else local" },
 	{ "auth", "key_file", "", LIVE(key_file), TEXT("files, with spaces between"),
@@ -120,8 +120,9 @@ const struct key keys[] = {
 	  "All backlogs and half-read input together" },
 	{ "limits", "credit", "256K", LIVE(settings.credit_bytes), NUMBER(SIZE, 1, GIB),
 	  "One publisher's bytes in flight between workers, beyond which it is paused" },
-	{ "limits", "connections", "1000000", AT(settings.connections), NUMBER(COUNT, 1, TABLE_MAX),
-	  "Connections and datagram sessions together" },
+	{ "limits", "connections", "1000000", LIVE(settings.connections),
+	  NUMBER(COUNT, 1, TABLE_MAX),
+	  "Connections and datagram sessions together; to pass its value at start takes a restart" },
 	{ "limits", "source_connections", "0", LIVE(settings.source_connections),
 	  NUMBER(COUNT, 0, TABLE_MAX),
 	  "Connections and datagram sessions from one address or IPv6 /64, other than loopback and "

@@ -157,7 +157,7 @@ static int parse_query(char *query, struct listener *listener, struct error *err
 	return status;
 }
 
-static bool overlap(const struct listener *a, const struct listener *b)
+bool listeners_overlap(const struct listener *a, const struct listener *b)
 {
 	const struct ip *a_ip = &a->endpoint.ip, *b_ip = &b->endpoint.ip;
 
@@ -173,7 +173,7 @@ static int check_place(const struct config *config, const struct listener *liste
 		       struct error *error)
 {
 	for (const struct listener *other = config->listeners; other < listener; other++)
-		if (overlap(other, listener))
+		if (listeners_overlap(other, listener))
 			return error_set(error, -EADDRINUSE,
 					 "it overlaps %.120s of listen.%s; give each an address of "
 					 "its own",

@@ -145,6 +145,7 @@ void show_status(json_t *status)
 	if (json_is_object(json_object_get(status, "bypass")))
 		show_bypass(json_object_get(status, "bypass"));
 	show_listeners(json_object_get(status, "listeners"));
+	show_drift(json_object_get(status, "drift"));
 }
 
 void show_mode(json_t *result)

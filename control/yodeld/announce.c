@@ -20,7 +20,8 @@ static struct example example_for(const struct listener *listener)
 	const char *scheme = listener->is_secure ? "dtls" : "udp";
 	struct example example = { "" };
 
-	if (listener->kind == LISTENER_TCP && (listener->service->id == SERVICE_HTTP || listener->service->is_admin))
+	if (listener->kind == LISTENER_TCP &&
+	    (listener->service->id == SERVICE_HTTP || listener->service->is_admin))
 		snprintf(example.text, sizeof(example.text), " (try: %s://%s/ in a browser)",
 			 listener->is_secure ? "https" : "http", endpoint_text(&at).text);
 	else if (listener->kind == LISTENER_TCP && listener->service->id == SERVICE_RESP)
@@ -47,7 +48,7 @@ static bool refuses_remote_members(const struct listener *listener)
 	       listener->anonymous == ANONYMOUS_LOCAL && !ip_is_loopback(&listener->endpoint.ip);
 }
 
-static void announce_listener(const struct listener *listener)
+void announce_listener(const struct listener *listener)
 {
 	log_info("%s on %s%s", listener->service->name, listener->url, example_for(listener).text);
 	if (refuses_remote_members(listener))

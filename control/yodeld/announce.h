@@ -4,3 +4,4 @@
 #include "control/yodeld/daemon.h"
 
 void announce(const struct daemon *daemon);
+void announce_listener(const struct listener *listener);

@@ -84,7 +84,8 @@ static int make_hub(struct daemon *daemon, struct error *error)
 	give_credentials(daemon->hub, config->credentials);
 	if (!listeners_need_dtls(hub_open_listeners(daemon->hub)))
 		return 0;
-	return dtls_open(daemon->hub, config->credentials, &daemon->dtls, error);
+	return dtls_open(daemon->hub, config->credentials, (uint32_t)config->settings.connections,
+			 &daemon->dtls, error);
 }
 
 static int open_filter(struct daemon *daemon, struct error *error)

@@ -8,6 +8,7 @@
 #include "control/yodeld/daemon.h"
 #include "control/yodeld/device_report.h"
 #include "control/yodeld/drain_handler.h"
+#include "control/yodeld/drift.h"
 #include "control/yodeld/filter_handler.h"
 #include "control/yodeld/logging.h"
 #include "control/yodeld/mode_handler.h"
@@ -122,6 +123,7 @@ static int handle_status(void *context, struct rpc_call *call)
 	json_object_set_new(status, "listeners", describe_listeners(hub));
 	json_object_set_new(status, "log", describe_log(daemon));
 	json_object_set_new(status, "drain", describe_drain(daemon));
+	json_object_set_new(status, "drift", describe_drift(daemon));
 	json_object_set_new(status, "bypass", describe_bypass(daemon));
 	return 0;
 }

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static void free_texts(const struct listener *listener)
 {
@@ -33,6 +35,30 @@ void listeners_give_sockets(struct listeners *listeners, unsigned slot,
 	listeners->sockets[slot].shared.path = listeners->slots[slot].path;
 	for (unsigned worker = 0; worker < sockets->count; worker++)
 		listeners->fds[worker][slot] = sockets->fds[worker];
+}
+
+/* Reading the mask takes setting it, so for that moment it is a strict one. */
+static int mode_of_new_socket(void)
+{
+	mode_t mask = umask(S_IRWXG | S_IRWXO);
+
+	umask(mask);
+	return (int)(ACCESSPERMS & ~mask);
+}
+
+int listeners_change_file(const struct listeners *listeners, unsigned slot,
+			  const struct listener *from, const struct listener *to,
+			  struct error *error)
+{
+	int mode = -1, group = -1;
+
+	if (to->file_mode != from->file_mode)
+		mode = to->file_mode == -1 ? mode_of_new_socket() : to->file_mode;
+	if (to->file_group != from->file_group)
+		group = to->file_group == -1 ? (int)getegid() : to->file_group;
+	if (mode == -1 && group == -1)
+		return 0;
+	return unix_listener_set_access(&listeners->sockets[slot].shared, mode, group, error);
 }
 
 int listeners_open(struct listeners *listeners, const struct config *config, struct error *error)

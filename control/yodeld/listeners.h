@@ -26,5 +26,9 @@ int listeners_fill(struct listeners *listeners, unsigned slot, const struct list
 /* Gives a filled slot sockets that are open already. */
 void listeners_give_sockets(struct listeners *listeners, unsigned slot,
 			    const struct listen_sockets *sockets);
+/* Takes a slot's socket file, if it has one, from the permissions of one listener to another's. */
+int listeners_change_file(const struct listeners *listeners, unsigned slot,
+			  const struct listener *from, const struct listener *to,
+			  struct error *error);
 
 bool listeners_need_dtls(struct listener_set set);

@@ -12,10 +12,9 @@
 #include "control/yodeld/reload_parts.h"
 
 static const struct reload_part *const parts[] = {
-	&reload_log,
-	&reload_settings,
-	&reload_tls,
-	&reload_keys,
+	&reload_log,  &reload_settings,	 &reload_tls,
+	&reload_keys, &reload_listeners, /* last, since a new one needs the new credentials and
+					    limits */
 };
 
 static int apply(struct reload *reload, struct error *error)
@@ -48,14 +47,39 @@ void reload_note_applied(struct reload *reload, const char *key)
 	json_array_append_new(reload->applied, json_string(key));
 }
 
-static json_t *list_changes(const struct config *before, const struct config *after, bool is_live)
+/* The pools are sized at the start. */
+static bool outgrows_pools(const struct daemon *daemon, const struct config *config,
+			   const struct key *key)
+{
+	return key->offset == offsetof(struct config, settings.connections) &&
+	       config->settings.connections > daemon->config->settings.connections;
+}
+
+static void append_name(json_t *names, const struct key *key)
+{
+	json_array_append_new(names, json_sprintf("%s.%s", key->section, key->name));
+}
+
+static json_t *list_live_changes(const struct reload *reload)
 {
 	json_t *names = json_array();
 
 	for (const struct key *key = keys; key < keys + key_count; key++)
-		if (key->is_live == is_live && config_differs(before, after, key))
-			json_array_append_new(names,
-					      json_sprintf("%s.%s", key->section, key->name));
+		if (key->is_live && config_differs(reload->before, reload->after, key) &&
+		    !outgrows_pools(reload->daemon, reload->after, key))
+			append_name(names, key);
+	return names;
+}
+
+json_t *reload_list_waiting(const struct daemon *daemon)
+{
+	const struct config *latest = daemon->reloads.config;
+	json_t *names = json_array();
+
+	for (const struct key *key = keys; latest && key < keys + key_count; key++)
+		if (key->is_live ? outgrows_pools(daemon, latest, key)
+				 : config_differs(daemon->config, latest, key))
+			append_name(names, key);
 	return names;
 }
 
@@ -94,7 +118,7 @@ static void log_keys(enum log_level level, const char *verdict, const json_t *na
 
 static json_t *conclude(const struct reload *reload)
 {
-	json_t *waiting = list_changes(reload->daemon->config, reload->after, false);
+	json_t *waiting = reload_list_waiting(reload->daemon);
 
 	log_keys(LOG_LEVEL_INFO, "is applied", reload->applied);
 	log_keys(LOG_LEVEL_WARNING, "needs a restart", waiting);
@@ -108,7 +132,7 @@ static json_t *adopt(struct daemon *daemon, struct config **config, struct error
 	struct config *replaced = daemon->reloads.config;
 	struct reload reload = { daemon, replaced ? replaced : daemon->config, *config, NULL };
 
-	reload.applied = list_changes(reload.before, reload.after, true);
+	reload.applied = list_live_changes(&reload);
 	if (apply(&reload, error)) {
 		json_decref(reload.applied);
 		return NULL;

@@ -44,5 +44,9 @@ void reload_note_applied(struct reload *reload, const char *key);
 /* Logs the outcome. Gives a new reference to the answer, or NULL if nothing was changed. */
 json_t *reload_daemon(struct daemon *daemon, struct error *error);
 
+/* A new reference to the names of the keys that were last read with a value that needs a restart.
+ */
+json_t *reload_list_waiting(const struct daemon *daemon);
+
 /* Once the workers have stopped. */
 void reloads_release(struct reloads *reloads);

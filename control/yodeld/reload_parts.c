@@ -26,6 +26,7 @@ static int prepare_settings(const struct reload *reload, void **prepared, struct
 		return error_set(error, -ENOMEM, "out of memory");
 	*settings = *first;
 	config_copy_live_settings(reload->after, settings);
+	settings->connections = MIN(settings->connections, first->connections);
 	return 0;
 }
 

@@ -3,7 +3,7 @@
 
 #include "control/yodeld/reload.h"
 
-extern const struct reload_part reload_settings, reload_tls;
+extern const struct reload_part reload_settings, reload_tls, reload_listeners;
 
 /* The kernel can refuse a rule only as it takes it, so this cannot be prepared. It is all or
  * nothing in itself, and comes between the parts' prepare() and their commit(). */

@@ -1,22 +1,7 @@
 /* New credentials for the handshakes to come. Loading the configuration has already checked them,
  * and a connection keeps those that it began with. */
-#include <errno.h>
-
 #include "control/yodeld/daemon.h"
 #include "control/yodeld/reload_parts.h"
-
-static int check_credentials(const struct reload *reload, UNUSED void **prepared,
-			     struct error *error)
-{
-	const struct config *running = reload->daemon->config;
-
-	for (unsigned i = 0; i < running->listener_count; i++)
-		if (running->listeners[i].is_secure && !reload->after->credentials)
-			return error_set(error, -EINVAL,
-					 "tls.cert: %.120s needs it until a restart; keep it",
-					 running->listeners[i].url);
-	return 0;
-}
 
 static bool same_certificates(const STACK_OF(X509) *a, const STACK_OF(X509) *b)
 {
@@ -47,9 +32,12 @@ static void commit_credentials(struct reload *reload, UNUSED void *prepared)
 {
 	struct tls_credentials *credentials = reload->after->credentials;
 
-	if (credentials && reload->before->credentials)
+	/* A client of a listener that has just been removed may still be shaking hands. */
+	if (!credentials)
+		return;
+	if (reload->before->credentials)
 		note_new_files(reload, reload->before->credentials, credentials);
 	workers_call(reload->daemon->workers, adopt_credentials, credentials);
 }
 
-const struct reload_part reload_tls = { check_credentials, commit_credentials, NULL };
+const struct reload_part reload_tls = { .commit = commit_credentials };

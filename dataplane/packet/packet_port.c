@@ -332,6 +332,11 @@ struct port *packet_port_new_routed(struct network_feed *feed, struct queue *con
 	return port;
 }
 
+void packet_port_set_station(struct port *port, const struct station *station)
+{
+	from_port(port)->station = station;
+}
+
 void packet_port_free(struct port *port)
 {
 	if (!port)

@@ -14,5 +14,7 @@ struct port *packet_port_new(const struct station *station, struct queue *const 
 /* This one takes its station and its next hops from the latest network, which must exist. */
 struct port *packet_port_new_routed(struct network_feed *feed, struct queue *const *queues,
 				    unsigned queue_count);
+/* For a port with no routes, on its worker's thread. */
+void packet_port_set_station(struct port *port, const struct station *station);
 /* Accepts NULL. */
 void packet_port_free(struct port *port);

@@ -17,11 +17,11 @@ struct engine_options {
 	uint64_t busy_poll_ns;
 };
 
-/* The engine borrows the descriptors, which stay open until it has closed. */
+/* The engine borrows the descriptors, which stay open until it has closed or let go of them. */
 struct engine_setup {
 	struct shard *shard;
 	const struct engine_options *options;
-	const int *listener_fds; /* this worker's socket for each of hub->listeners */
+	const int *listener_fds; /* this worker's socket for each open listener, by slot */
 	int wake_fd; /* readable when the worker is wanted elsewhere; poll it, never read it */
 };
 
@@ -45,6 +45,13 @@ struct engine_ops {
 	void (*submit)(struct engine *engine);
 	/* Blocks until poll() has work, wake_fd is readable, or the time is up. It may be NEVER. */
 	void (*wait)(struct engine *engine, uint64_t timeout_ns);
+	/* Makes all that the listener in this slot will need, and lets it send by `fd`. What it
+	 * makes stays for the slot's later listeners. */
+	int (*equip)(struct engine *engine, unsigned listener, int fd, struct error *error);
+	/* Starts to take clients and datagrams from equipped listeners. */
+	void (*listen)(struct engine *engine, uint64_t listeners);
+	/* Stops that. Call it after each turn until it returns true: then it has let go of them. */
+	bool (*unlisten)(struct engine *engine, uint64_t listeners);
 	void (*stop_accepting)(struct engine *engine);
 	/* Ends the connections that remain, and lets go of the listeners before it returns. */
 	void (*close)(struct engine *engine);

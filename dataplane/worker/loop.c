@@ -191,6 +191,11 @@ static void sleep_until(struct loop *loop, uint64_t deadline_ns)
 		loop->rings_owed -= rings;
 }
 
+void loop_turn(struct loop *loop)
+{
+	turn(loop);
+}
+
 void loop_serve(struct loop *loop)
 {
 	do {

@@ -39,6 +39,7 @@ struct loop {
 int loop_init(struct loop *loop, struct shard *shard, struct error *error);
 void loop_destroy(struct loop *loop);
 
+void loop_turn(struct loop *loop);
 /* Runs turns until the control thread calls. */
 void loop_serve(struct loop *loop);
 /* Runs turns until no session is left, or the time is up. */
