@@ -47,12 +47,16 @@ void reload_note_applied(struct reload *reload, const char *key)
 	json_array_append_new(reload->applied, json_string(key));
 }
 
-/* The pools are sized at the start. */
-static bool outgrows_pools(const struct daemon *daemon, const struct config *config,
-			   const struct key *key)
+static bool is_connections(const struct key *key)
 {
-	return key->offset == offsetof(struct config, settings.connections) &&
-	       config->settings.connections > daemon->config->settings.connections;
+	return key->offset == offsetof(struct config, settings.connections);
+}
+
+static bool waits(const struct daemon *daemon, const struct config *latest, const struct key *key)
+{
+	if (is_connections(key))
+		return reload_connections(daemon, latest) != latest->settings.connections;
+	return !key->is_live && config_differs(daemon->config, latest, key);
 }
 
 static void append_name(json_t *names, const struct key *key)
@@ -60,13 +64,20 @@ static void append_name(json_t *names, const struct key *key)
 	json_array_append_new(names, json_sprintf("%s.%s", key->section, key->name));
 }
 
+static bool takes_effect(const struct reload *reload, const struct key *key)
+{
+	if (is_connections(key))
+		return reload_connections(reload->daemon, reload->before) !=
+		       reload_connections(reload->daemon, reload->after);
+	return key->is_live && config_differs(reload->before, reload->after, key);
+}
+
 static json_t *list_live_changes(const struct reload *reload)
 {
 	json_t *names = json_array();
 
 	for (const struct key *key = keys; key < keys + key_count; key++)
-		if (key->is_live && config_differs(reload->before, reload->after, key) &&
-		    !outgrows_pools(reload->daemon, reload->after, key))
+		if (takes_effect(reload, key))
 			append_name(names, key);
 	return names;
 }
@@ -77,8 +88,7 @@ json_t *reload_list_waiting(const struct daemon *daemon)
 	json_t *names = json_array();
 
 	for (const struct key *key = keys; latest && key < keys + key_count; key++)
-		if (key->is_live ? outgrows_pools(daemon, latest, key)
-				 : config_differs(daemon->config, latest, key))
+		if (waits(daemon, latest, key))
 			append_name(names, key);
 	return names;
 }

@@ -9,6 +9,11 @@
 #include "core/history.h"
 #include "core/shard.h"
 
+uint64_t reload_connections(const struct daemon *daemon, const struct config *config)
+{
+	return MIN(config->settings.connections, daemon->config->settings.connections);
+}
+
 static int prepare_settings(const struct reload *reload, void **prepared, struct error *error)
 {
 	const struct settings *first = &reload->daemon->config->settings;
@@ -26,7 +31,7 @@ static int prepare_settings(const struct reload *reload, void **prepared, struct
 		return error_set(error, -ENOMEM, "out of memory");
 	*settings = *first;
 	config_copy_live_settings(reload->after, settings);
-	settings->connections = MIN(settings->connections, first->connections);
+	settings->connections = reload_connections(reload->daemon, reload->after);
 	return 0;
 }
 

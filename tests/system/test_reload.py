@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import Daemon, Lab, LineClient, wait_until
+from harness import CHAT_PORT, Daemon, Lab, LineClient, read_to_end, wait_until
+from harness.traffic import echo_flows, echo_round
 
 FIRST = """
 [limits]
@@ -58,14 +59,56 @@ def test_a_limit_changes_for_the_members_of_every_worker(served: Daemon, file: P
 
 
 def test_a_key_needs_a_restart_until_it_is_put_back(served: Daemon, file: Path) -> None:
-    file.write_text(FIRST.replace("a*", "b*") + "[limits]\nconnections = 1\n[log]\nlevel = debug")
+    file.write_text(FIRST.replace("a*", "b*")
+                    + "[limits]\nconnections = 2000000\n[log]\nlevel = debug")
     assert served.ctl("reload").stdout.splitlines() == [
         "applied      log.level", "on restart   limits.connections", "             room.messages"]
     assert served.ask("reload")["needs_restart"] == ["limits.connections", "room.messages"]
-    with LineClient.connect(served.lab), LineClient.connect(served.lab):
-        assert served.status()["connections"] == 2
+    assert served.status()["drift"] == {"needs_restart": ["limits.connections", "room.messages"]}
     file.write_text(FIRST)
     assert served.ask("reload") == {**NO_CHANGE, "applied": ["log.level"]}
+    assert served.status()["drift"] == {}
+
+
+def test_the_connections_may_be_limited_up_to_their_first_limit(served: Daemon, file: Path) -> None:
+    member = LineClient.connect(served.lab)
+    file.write_text(FIRST + "[limits]\nconnections = 1")
+    assert served.ask("reload") == {**NO_CHANGE, "applied": ["limits.connections"]}
+    assert read_to_end(served.lab.client.connect((served.lab.ipv4, CHAT_PORT))).startswith(b"! ")
+    file.write_text(FIRST)
+    served.ctl("reload")
+    with member, LineClient.connect(served.lab):
+        assert served.status()["connections"] == 2
+
+
+def test_status_shows_what_was_changed_live(served: Daemon, file: Path) -> None:
+    assert "differs" not in served.ctl("status").stdout
+    served.ctl("filter", "allow", "192.0.2.1")
+    served.ctl("filter", "remove", "192.0.2.2", "192.0.2.3")
+    served.ctl("filter", "deny", "192.0.2.5", "192.0.2.6", "192.0.2.7")
+    served.ctl("filter", "rate", "500")
+    served.ctl("ban", "mallory")
+    file.write_text(FIRST + "[limits]\nfiles = 3")
+    served.ctl("reload")
+    assert served.status()["drift"] == {
+        "filter_rules": {"added": 3, "changed": 1, "removed": 2},
+        "filter_rate": {"live": 500, "file": 0}, "bans": 1, "needs_restart": ["limits.files"]}
+    assert served.ctl("status").stdout.splitlines()[-4:] == [
+        "filter rules 3 added, 1 changed, 2 removed", "filter rate  500; the file has 0",
+        "bans         1", "on restart   limits.files"]
+    with LineClient.connect(served.lab) as member:
+        assert member.ask("/nick mallory").startswith("! ")
+
+
+@pytest.mark.root
+def test_the_live_mode_survives(veth: Lab) -> None:
+    with Daemon(veth, "uring") as daemon:
+        daemon.switch("xdp")
+        with daemon.proving_mode():
+            assert daemon.ask("reload") == NO_CHANGE
+            echo_round(echo_flows(veth, 2))
+        assert daemon.status()["drift"] == {"mode": {"live": "xdp", "file": "uring"}}
+        assert "xdp; the file has uring" in daemon.ctl("status").stdout
 
 
 def test_another_spelling_or_an_overridden_key_is_no_change(served: Daemon, file: Path) -> None:
