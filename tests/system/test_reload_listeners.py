@@ -264,8 +264,8 @@ def test_a_bypass_and_its_filter_follow(veth: Lab, mode: str) -> None:
         with pytest.raises(ConnectionRefusedError):
             echo_round([served.udp(7007, veth.ipv4)])
         assert "nothing to serve" in served.refusal(chat="")
-        veth.server.ip("address add 192.0.2.1/32 dev lo")
-        assert "mode uring' first" in served.refusal(echo="udp://192.0.2.1:7000", chat="")
+        veth.server.ip("address add 10.9.9.9/32 dev lo")
+        assert "mode uring' first" in served.refusal(echo="udp://10.9.9.9:7000", chat="")
 
         daemon.ctl("filter", "deny", veth.client_ipv4)
         served.reload(echo=f"{echo} tcp://{veth.ipv4}:7100", chat="")
