@@ -46,11 +46,12 @@ static void add_bans(json_t *drift, const struct bans *bans)
 
 json_t *describe_drift(const struct daemon *daemon)
 {
-	const struct config *file =
-		daemon->reloads.config ? daemon->reloads.config : daemon->config;
+	const struct config *file = daemon_live_config(daemon);
 	json_t *drift = json_object(), *waiting = reload_list_waiting(daemon);
 
 	add_choice(drift, "mode", mode_names[daemon_mode(daemon)], mode_names[file->mode]);
+	add_choice(drift, "log_level", log_level_names[log_level],
+		   log_level_names[file->log.level]);
 	add_rules(drift, filter_rules(daemon->filter), file->filter_rules);
 	add_rate(drift, filter_rate(daemon->filter), file->filter_rate);
 	add_bans(drift, daemon->bans);

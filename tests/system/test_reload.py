@@ -90,10 +90,13 @@ def test_status_shows_what_was_changed_live(served: Daemon, file: Path) -> None:
     served.ctl("ban", "mallory")
     file.write_text(FIRST + "[limits]\nfiles = 3")
     served.ctl("reload")
+    served.ctl("log", "warning")
     assert served.status()["drift"] == {
+        "log_level": {"live": "warning", "file": "info"},
         "filter_rules": {"added": 3, "changed": 1, "removed": 2},
         "filter_rate": {"live": 500, "file": 0}, "bans": 1, "needs_restart": ["limits.files"]}
-    assert served.ctl("status").stdout.splitlines()[-4:] == [
+    assert served.ctl("status").stdout.splitlines()[-5:] == [
+        "log level    warning; the file has info",
         "filter rules 3 added, 1 changed, 2 removed", "filter rate  500; the file has 0",
         "bans         1", "on restart   limits.files"]
     with LineClient.connect(served.lab) as member:
