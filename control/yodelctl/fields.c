@@ -32,6 +32,16 @@ struct units_text count_at(const json_t *object, const char *name)
 	return units_count_text(number_at(object, name));
 }
 
+struct units_text size_at(const json_t *object, const char *name)
+{
+	uint64_t bytes = number_at(object, name);
+	struct units_text size = units_size_rounded(bytes);
+
+	if (bytes < KIB)
+		snprintf(size.text, sizeof(size.text), "%uB", (unsigned)bytes);
+	return size;
+}
+
 void row(const char *label, const char *format, ...)
 {
 	va_list arguments;

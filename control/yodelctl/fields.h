@@ -15,6 +15,8 @@ const char *text_at(const json_t *object, const char *name);
 bool has_text(const json_t *object, const char *name);
 uint64_t number_at(const json_t *object, const char *name);
 struct units_text count_at(const json_t *object, const char *name);
+/* Always with a unit: 12B, 1.5K. */
+struct units_text size_at(const json_t *object, const char *name);
 
 /* Prints a line that starts with a label. */
 PRINTF_LIKE(2, 3) void row(const char *label, const char *format, ...);

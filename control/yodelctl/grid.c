@@ -16,7 +16,7 @@ static const char *cell_text(const struct column *column, const json_t *row,
 		return json_is_true(value) ? "yes" : "no";
 	if (column->kind == CELL_TEXT || column->kind == CELL_DIGITS)
 		return text_at(row, column->field);
-	*spare = column->kind == CELL_SIZE ? units_size_rounded(number_at(row, column->field))
+	*spare = column->kind == CELL_SIZE ? size_at(row, column->field)
 					   : count_at(row, column->field);
 	return spare->text;
 }

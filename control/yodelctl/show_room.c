@@ -34,8 +34,7 @@ void show_room(json_t *room)
 	    count_at(room, "history_limit").text,
 	    units_time_text(number_at(room, "history_age_ns")).text);
 	if (json_is_integer(json_object_get(room, "last_value_bytes")))
-		row("last value", "%s",
-		    units_size_rounded(number_at(room, "last_value_bytes")).text);
+		row("last value", "%s", size_at(room, "last_value_bytes").text);
 	else
 		row("last value", "none");
 	show_members(room);

@@ -48,6 +48,11 @@ static void write_rate(const struct daemon *daemon, FILE *out)
 	fprintf(out, "%" PRIu64, filter_rate(daemon->filter));
 }
 
+static void write_level(const struct daemon *daemon UNUSED, FILE *out)
+{
+	fputs(log_level_names[log_level], out);
+}
+
 /* The keys whose value in force need not be the one that was written. */
 static const struct {
 	const char *section, *name;
@@ -55,20 +60,19 @@ static const struct {
 } actuals[] = {
 	{ "server", "mode", write_mode },   { "limits", "message", write_message_limit },
 	{ "filter", "deny", write_denied }, { "filter", "allow", write_allowed },
-	{ "filter", "rate", write_rate },
+	{ "filter", "rate", write_rate },   { "log", "level", write_level },
 };
 
 static void write_value(const struct daemon *daemon, const struct key *key, FILE *out)
 {
-	const struct config *reloaded = daemon->reloads.config;
-
 	for (size_t i = 0; i < ARRAY_SIZE(actuals); i++) {
 		if (key_is_in(key, actuals[i].section) && strcmp(key->name, actuals[i].name) == 0) {
 			actuals[i].write(daemon, out);
 			return;
 		}
 	}
-	secrets_hide(config_text(key->is_live && reloaded ? reloaded : daemon->config, key), out);
+	secrets_hide(config_text(key->is_live ? daemon_live_config(daemon) : daemon->config, key),
+		     out);
 }
 
 /* Unlike rpc_text(), with no limit on its length. */

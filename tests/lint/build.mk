@@ -19,8 +19,8 @@ lint-format:
 lint-includes:
 	$(Q)$(PYTHON) tests/lint/check_includes.py $(C_SOURCES)
 
-lint-shell:
-	$(Q)shellcheck .ci/run $(call sources_named,*.sh)
+lint-shell: $(BUILD)/yodelctl.bash
+	$(Q)shellcheck $< .ci/run $(call sources_named,*.sh)
 
 lint-flake8:
 	$(Q)$(PYTHON) -m flake8 tests

@@ -200,9 +200,11 @@ def test_config_is_what_is_in_force_and_can_be_started_from(loopback: Lab, tmp_p
         daemon.ctl("reload")
         daemon.ctl("filter", "deny", "192.0.2.0/24", "2001:db8::/32")
         daemon.ctl("filter", "rate", "5000")
+        daemon.ctl("log", "debug")
         config = daemon.ask("config")
         file.write_text(daemon.ctl("config").stdout)
     assert (config["limits"]["idle"], config["history"]["age"]) == ("3m", "2m")
+    assert (config["limits"]["message"], config["log"]["level"]) == ("64K", "debug")
     assert config["filter"] == {"deny": "192.0.2.0/24 2001:db8::/32", "allow": "", "rate": "5000"}
     assert [room["glob"] for room in config["room"]] == ["z.*", " a;b", "t[ab]"]
     again = Daemon(loopback, options=options)
