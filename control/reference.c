@@ -8,6 +8,7 @@
 #include "control/config/keys.h"
 #include "control/rpc/commands.h"
 #include "dpdk/device.h"
+#include "proto/admin/metrics.h"
 
 #define START_MARKER "<!-- generated: "
 #define END_MARKER "<!-- end -->"
@@ -76,13 +77,24 @@ static void write_counters(FILE *out)
 #undef X
 }
 
-static const struct table {
+static void write_metrics(FILE *out)
+{
+	uint8_t buffer[16 * KIB];
+	struct writer rows = writer_over(buffer, sizeof(buffer));
+
+	metrics_write_reference(&rows);
+	fputs("| Metric | Type | Meaning |\n|---|---|---|\n", out);
+	fwrite(buffer, 1, writer_bytes(&rows).len, out);
+}
+
+static const struct generated_table {
 	const char *marker;
 	void (*write)(FILE *out);
 } tables[] = {
 	{ START_MARKER "keys -->", write_keys },
 	{ START_MARKER "commands -->", write_commands },
 	{ START_MARKER "counters -->", write_counters },
+	{ START_MARKER "metrics -->", write_metrics },
 };
 
 static bool starts_with(const char *line, const char *marker)

@@ -40,6 +40,7 @@ test   ethtool                 command ethtool
 test   openssl                 command openssl
 test   curl                    command curl
 test   wrk                     command wrk
+test   prometheus              command promtool
 test   nginx-light             command nginx
 test   socat                   command socat
 test   redis-server            command redis-server

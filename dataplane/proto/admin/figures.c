@@ -55,6 +55,7 @@ void figures_read(struct figures *figures, const struct hub *hub, const struct s
 		.now_ns = now_ns,
 		.mode = bulletin->mode,
 		.engine = bulletin->engine,
+		.has_fallen_back = bulletin->has_fallen_back,
 		.uptime_ns = now_ns - bulletin->started_ns,
 	};
 	read_usage(figures->usage, hub, settings);

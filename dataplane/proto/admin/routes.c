@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/ascii.h"
+#include "proto/admin/metrics.h"
 #include "proto/admin/sample.h"
 #include "proto/http/response.h"
 #include "proto/http/server.h"
@@ -35,6 +36,12 @@ static void send_document(const struct http_request *request, const char *type,
 	else
 		http_refuse(http_session(request), request->manner, REFUSAL_NO_MEMORY);
 	heap_free(&shard->heap, buffer);
+}
+
+/* It names no room or client, and scrapers come by any name, so any Host will do. */
+static void send_metrics(struct http_request *request)
+{
+	send_document(request, METRICS_TYPE, metrics_write);
 }
 
 static bool lists_name(const char *names, struct bytes name)
@@ -80,6 +87,7 @@ static void report_health(struct http_request *request)
 
 static const struct http_route routes[] = {
 	{ HTTP_GET, "/healthz", .handle = report_health },
+	{ HTTP_GET, "/metrics", .handle = send_metrics },
 	{ HTTP_GET, "/sample", .handle = send_sample },
 	{ 0 },
 };
