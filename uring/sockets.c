@@ -214,14 +214,16 @@ bool descriptor_is_reserved(int fd)
 	return (rlim_t)fd >= limit.rlim_cur - MIN(limit.rlim_cur / 8, RESERVED_DESCRIPTORS_MAX);
 }
 
+/* The admin service matters most when all else is full, and a stuck worker looks like an idle one. */
 void sockets_admit(struct sockets *sockets, unsigned listener, int fd)
 {
-	bool is_reserved = descriptor_is_reserved(fd);
+	bool is_admin = sockets_listener(sockets, listener)->service->is_admin;
+	bool is_reserved = !is_admin && descriptor_is_reserved(fd);
 
 	shard_count(sockets->shard, refused_descriptors, is_reserved);
 	if (is_reserved || !((sockets->wanted | sockets->leaving) & listener_bit(listener)))
 		close(fd);
-	else if (!balance_hand_over(sockets->shard, listener, fd))
+	else if (is_admin || !balance_hand_over(sockets->shard, listener, fd))
 		serve_or_refuse(&sockets->porter, listener, fd);
 }
 

@@ -181,6 +181,10 @@ static int check_place(const struct config *config, const struct listener *liste
 	if (listener->kind == LISTENER_UNIX && strcmp(listener->path, config->control_path) == 0)
 		return error_set(error, -EADDRINUSE,
 				 "server.control has that path; choose another");
+	if (listener->kind == LISTENER_UDP && !listener->service->receive)
+		return error_set(error, -EINVAL,
+				 "%s is not served on datagrams; use tcp://, tls:// or unix:",
+				 listener->service->name);
 	if (listener->is_secure && !config->credentials)
 		return error_set(error, -EINVAL,
 				 "it needs a certificate; set tls.cert and tls.key");

@@ -177,6 +177,7 @@ static void a_listen_section_starts_from_nothing(void **state UNUSED)
 	load(NULL, WITH("listen.echo=", "listen.resp=", "listen.http=", "listen.admin="));
 	assert_int_equal(config->listener_count, 2);
 	assert_ptr_equal(config->listeners[0].service, &services[SERVICE_CHAT]);
+	assert_refused(NULL, WITH("listen.admin=udp://127.0.0.1:9081"), "not served on datagrams");
 }
 
 static void urls_carry_their_options(void **state UNUSED)
