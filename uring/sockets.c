@@ -84,7 +84,7 @@ static int make_pools(struct sockets *sockets, const struct settings *settings, 
 		&sockets->connections, offsetof(struct connection, stream.session), stream_client_of
 	};
 	if (!pool_init(&sockets->connections, sizeof(struct connection),
-		       (uint32_t)settings->connections) &&
+		       (uint32_t)settings->connections + ADMIN_SESSIONS_MAX) &&
 	    !pool_init(&sockets->files, sizeof(struct open_file), (uint32_t)settings->files))
 		return 0;
 	return error_set(error, -ENOMEM,
@@ -214,7 +214,8 @@ bool descriptor_is_reserved(int fd)
 	return (rlim_t)fd >= limit.rlim_cur - MIN(limit.rlim_cur / 8, RESERVED_DESCRIPTORS_MAX);
 }
 
-/* The admin service matters most when all else is full, and a stuck worker looks like an idle one. */
+/* The admin service matters most when all else is full, and a stuck worker looks like an idle one.
+ */
 void sockets_admit(struct sockets *sockets, unsigned listener, int fd)
 {
 	bool is_admin = sockets_listener(sockets, listener)->service->is_admin;

@@ -59,7 +59,7 @@ static void send_request(int fd, const struct command *command, json_t *params)
 static int read_response(FILE *stream, const char *path, json_t **result, struct error *error)
 {
 	json_error_t cause;
-	json_auto_t *response = json_loadf(stream, JSON_DISABLE_EOF_CHECK, &cause);
+	json_auto_t *response = json_loadf(stream, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &cause);
 	const char *message;
 	int code;
 

@@ -30,7 +30,8 @@ void monitor_close(struct monitor *monitor)
 		close(monitor->fd);
 }
 
-/* A path's own count starts again whenever it opens. Those of dpdk.device have a counter already. */
+/* A path's own count starts again whenever it opens. Those of dpdk.device have a counter already.
+ */
 static void post_ring_drops(struct daemon *daemon, const struct bypass_status *status)
 {
 	uint64_t drops = status->dpdk_device ? 0 : status->device_drops;

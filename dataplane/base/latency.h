@@ -1,6 +1,7 @@
 /* A coarse histogram of durations, small enough to fill on every turn and to export whole.
  *
- * The buckets end at 1, 2, 3, 4, 6, 8, 12... microseconds, up to about a second. The last has no end.
+ * The buckets end at 1, 2, 3, 4, 6, 8, 12... microseconds, up to about a second. The last has no
+ * end.
  *
  * Threading: one thread records, and any may read.
  */

@@ -1,6 +1,6 @@
 /* A drain: the shard takes no new clients, and closes the sessions that it has, evenly over a time.
  *
- * Threading: a drain is part of a shard. Any thread may read `left`.
+ * Threading: a drain is part of a shard. Any thread may read `is_on` and `left`.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct session;
 struct shard;
 
 struct drain {
-	bool is_on;
+	atomic_bool is_on;
 	uint64_t first_newcomer; /* sessions with this id or a later one opened during the drain */
 	uint64_t
 		admins; /* the shard's admin sessions, which a drain spares; counted at all times */

@@ -9,9 +9,6 @@
 #include "core/pace.h"
 #include "core/shard.h"
 
-/* Enough for a few scrapers, probes and dashboards, whatever limits.connections has left. */
-#define ADMIN_SESSIONS_MAX 64
-
 static _Atomic uint64_t *sessions_in_use(struct hub *hub, bool is_admin)
 {
 	return is_admin ? &hub->usage.admin_sessions : &hub->usage.sessions;

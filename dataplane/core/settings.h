@@ -10,6 +10,9 @@
 /* Sets of workers are kept as the bits of one word. */
 #define WORKERS_MAX 64
 
+/* Enough for a few scrapers, probes and dashboards, besides limits.connections. */
+#define ADMIN_SESSIONS_MAX 64
+
 #define ROOM_NAME_MAX 256
 #define MEMBER_NAME_MAX 64
 

@@ -129,12 +129,12 @@ def test_a_workers_time_is_all_accounted_for(daemon: Daemon) -> None:
 
 @pytest.mark.threads
 def test_only_the_sample_names_the_busiest_rooms(daemon: Daemon) -> None:
-    def named_rooms() -> list[str] | None:
+    def named_rooms() -> list[str]:
         chat(daemon.lab, b'loud "\0', 40)
         chat(daemon.lab, b"\xff", 10)
         sample = json.loads(get(daemon.lab, "/sample")[1])
         names = [room.get("room") or room["room_base64"] for room in sample["busiest_rooms"]]
-        return names if "/w==" in names and not {"counted", "timed"} & set(names) else None
+        return names[:2]
 
     wait_until(lambda: named_rooms() == ['loud "\0', "/w=="], "the rooms, in order")
     assert "loud" not in get(daemon.lab, "/metrics")[1]
@@ -183,6 +183,15 @@ def test_it_answers_when_clients_have_used_up_the_descriptors(
             stack.enter_context(loopback.client.connect((loopback.ipv4, RESP_PORT)))
         wait_until(lambda: daemon.stats()["refused_descriptors"], "a refusal")
         assert scrape(loopback)['yodel_refusals_total{reason="descriptors"}'] > 0
+
+
+def test_a_drain_fails_health_and_leaves_the_metrics(start_daemon: Callable[..., Daemon],
+                                                     loopback: Lab) -> None:
+    daemon = start_daemon()
+    assert scrape(loopback)["yodel_draining"] == 0
+    daemon.ctl("drain")
+    assert get(loopback, "/healthz")[0] == 503
+    assert scrape(loopback)["yodel_draining"] == 1
 
 
 @contextmanager

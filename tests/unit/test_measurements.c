@@ -9,7 +9,8 @@ static void a_bucket_ends_exactly_at_its_bound(void **state UNUSED)
 	assert_int_equal(latency_bucket(0), 0);
 	for (unsigned bucket = 0; bucket < LATENCY_BOUNDS; bucket++) {
 		assert_int_equal(latency_bucket(latency_bound_us(bucket) * NS_PER_US), bucket);
-		assert_int_equal(latency_bucket(latency_bound_us(bucket) * NS_PER_US + 1), bucket + 1);
+		assert_int_equal(latency_bucket(latency_bound_us(bucket) * NS_PER_US + 1),
+				 bucket + 1);
 	}
 	assert_int_equal(latency_bucket(UINT64_MAX), LATENCY_BOUNDS);
 }

@@ -56,6 +56,7 @@ void figures_read(struct figures *figures, const struct hub *hub, const struct s
 		.mode = bulletin->mode,
 		.engine = bulletin->engine,
 		.has_fallen_back = bulletin->has_fallen_back,
+		.is_draining = hub->shards[0]->drain.is_on,
 		.uptime_ns = now_ns - bulletin->started_ns,
 	};
 	read_usage(figures->usage, hub, settings);

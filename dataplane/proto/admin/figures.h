@@ -33,7 +33,7 @@ struct figures {
 	const struct hub *hub;
 	uint64_t now_ns;
 	const char *mode, *engine;
-	bool has_fallen_back;
+	bool has_fallen_back, is_draining;
 	uint64_t uptime_ns;
 	uint64_t counters[FIGURE_COUNTERS];
 	struct usage {

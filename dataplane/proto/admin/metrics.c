@@ -62,12 +62,15 @@ static void put_state(struct exposition *page, const struct figures *figures)
 		  (struct sample){ .value = figures->uptime_ns, .is_ns = true });
 	put_gauge(page, "fallback", "1 if the configured mode could not start, and another serves",
 		  (struct sample){ .value = figures->has_fallen_back });
+	put_gauge(page, "draining", "1 during a drain",
+		  (struct sample){ .value = figures->is_draining });
 }
 
 static void put_usage(struct exposition *page, const struct figures *figures)
 {
 #define X(name, help, key) \
-	put_gauge(page, #name, help, (struct sample){ .value = figures->usage[USAGE_##name].used }); \
+	put_gauge(page, #name, help, \
+		  (struct sample){ .value = figures->usage[USAGE_##name].used }); \
 	put_gauge(page, "limit_" #name, "The value of " key, \
 		  (struct sample){ .value = figures->usage[USAGE_##name].limit });
 	USAGE_LIST(X)
@@ -199,8 +202,8 @@ static void put_latency(struct exposition *page, const struct counter_info *info
 							 .label_value = bound_label(i).text,
 							 .value = count });
 	}
-	exposition_sample(page,
-			  (struct sample){ .suffix = "_sum", .value = latency->sum_ns, .is_ns = true });
+	exposition_sample(
+		page, (struct sample){ .suffix = "_sum", .value = latency->sum_ns, .is_ns = true });
 	exposition_sample(page, (struct sample){ .suffix = "_count", .value = count });
 }
 

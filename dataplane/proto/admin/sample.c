@@ -74,7 +74,8 @@ static void put_workers(struct writer *out, const struct figures *figures)
 		writer_u8(out, '{');
 		put_number(out, "busy_ns", counter_read(&shard->counters, COUNTER_worker_busy_ns));
 		put_number(out, "spin_ns", counter_read(&shard->counters, COUNTER_worker_spin_ns));
-		put_number(out, "sleep_ns", counter_read(&shard->counters, COUNTER_worker_sleep_ns));
+		put_number(out, "sleep_ns",
+			   counter_read(&shard->counters, COUNTER_worker_sleep_ns));
 		put_flag(out, "stuck", vitals_is_stuck(figures->hub, i, figures->now_ns));
 		for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
 			put_number(out, gauge_info[gauge].name, shard->vitals.gauges[gauge]);
@@ -122,6 +123,7 @@ void sample_write(struct writer *out, const struct figures *figures)
 	put_word(out, "version", YODEL_VERSION);
 	put_word(out, "mode", figures->mode);
 	put_word(out, "engine", figures->engine);
+	put_flag(out, "draining", figures->is_draining);
 	put_number(out, "uptime_us", figures->uptime_ns / NS_PER_US);
 	put_usage(out, figures);
 	put_counters(out, figures);
