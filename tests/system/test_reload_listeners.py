@@ -249,17 +249,19 @@ def test_as_another_user_only_unprivileged_ports_open(loopback: Lab) -> None:
 
 @in_modes("xdp", "dpdk")
 def test_a_bypass_and_its_filter_follow(veth: Lab, mode: str) -> None:
-    echo, chat = f"udp://{veth.ipv4}:9001 udp://[{veth.ipv6}]:9001", f"udp://{veth.ipv4}:9002"
+    echo = f"udp://{veth.ipv4}:9001 udp://[{veth.ipv6}]:9001"
+    chat = f"udp://{veth.ipv4}:9002 udp://[{veth.ipv6}]:9002"
     with serve(veth, mode, echo=echo, chat=chat) as served:
         daemon, flows = served.daemon, echo_flows(veth, 8)
         with daemon.proving_mode(), repeating(lambda: echo_round(flows, 4), 0.001):
-            member = DatagramClient.connect(veth, "ann", "lobby")
-            for port in range(7000, 7008):
+            members = [DatagramClient.connect(veth, host=host) for host in (veth.ipv4, veth.ipv6)]
+            for port in range(7004, 7008):
                 served.reload(echo=f"{echo} udp://0.0.0.0:{port}", chat=chat)
                 echo_round([served.udp(port, veth.ipv4) for _ in range(4)])
             served.reload(echo=f"{echo} udp://{veth.ipv4}:9002", chat="")
-            assert member.wait_closed().reason is not None
-            member.close()
+            for member in members:
+                assert member.wait_closed().reason is not None
+                member.close()
             echo_round([served.udp(9002, veth.ipv4)])
         with pytest.raises(ConnectionRefusedError):
             echo_round([served.udp(7007, veth.ipv4)])
