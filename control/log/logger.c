@@ -16,6 +16,7 @@
 static struct log_desk desk;
 static pthread_t thread;
 static _Atomic bool has_thread;
+static bool has_file;
 static int (*prepare_thread)(struct error *error);
 
 static void ring(void)
@@ -93,6 +94,7 @@ void logger_configure(const struct log_options *options, struct log_file *file)
 
 	log_level = options->level;
 	log_format = options->format;
+	has_file = file;
 	pthread_mutex_lock(&desk.lock);
 	untaken = desk.orders.file;
 	desk.orders = (struct log_orders){ true, file, options->repeats, options->repeat_ns };
@@ -151,7 +153,7 @@ void logger_count_in(struct counters *counters)
 /* The scribe cannot tell of a write that has not returned. */
 struct logger_status logger_status(void)
 {
-	struct logger_status status = { .queued = log_queue_depth(&desk.queue) };
+	struct logger_status status = { .queued = log_queue_depth(&desk.queue), .has_file = has_file };
 	uint64_t since_ns = desk.writing_since_ns;
 
 	pthread_mutex_lock(&desk.lock);

@@ -26,6 +26,7 @@ void logger_count_in(struct counters *counters);
 
 struct logger_status {
 	uint64_t queued;
+	bool has_file;
 	struct error trouble; /* empty while the output works */
 };
 

@@ -179,7 +179,7 @@ static int serve_and_log(const struct config_source *source, const struct config
 
 	if (status == 0)
 		status = serve(source, config, error);
-	if (status && (*config->log.file || config->log.format == LOG_FORMAT_JSON))
+	if (status && (logger_status().has_file || config->log.format == LOG_FORMAT_JSON))
 		log_error("%s", error->text);
 	logger_close();
 	return status;
