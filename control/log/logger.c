@@ -153,7 +153,8 @@ void logger_count_in(struct counters *counters)
 /* The scribe cannot tell of a write that has not returned. */
 struct logger_status logger_status(void)
 {
-	struct logger_status status = { .queued = log_queue_depth(&desk.queue), .has_file = has_file };
+	struct logger_status status = { .queued = log_queue_depth(&desk.queue),
+					.has_file = has_file };
 	uint64_t since_ns = desk.writing_since_ns;
 
 	pthread_mutex_lock(&desk.lock);

@@ -1,18 +1,13 @@
 /* The log and the drain, for their own commands and for the status. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "control/yodelctl/fields.h"
 #include "control/yodelctl/show.h"
 
 void show_log(json_t *log)
 {
-	const char *level = text_at(log, "level"), *configured = text_at(log, "configured_level");
-
-	row("log", "%s, as %s, to %s", level, text_at(log, "format"),
+	row("log", "%s, as %s, to %s", text_at(log, "level"), text_at(log, "format"),
 	    has_text(log, "file") ? text_at(log, "file") : "stderr");
-	if (strcmp(level, configured) != 0)
-		row("", "a reload puts the level back to %s", configured);
 	if (has_text(log, "error"))
 		row("LOG FAILS", "%s", text_at(log, "error"));
 }

@@ -51,8 +51,7 @@ json_t *describe_log(const struct daemon *daemon)
 	const struct log_options *options = &daemon_live_config(daemon)->log;
 	struct logger_status status = logger_status();
 
-	return json_pack("{ss ss ss so sI so}", "level", log_level_names[log_level],
-			 "configured_level", log_level_names[options->level], "format",
+	return json_pack("{ss ss so sI so}", "level", log_level_names[log_level], "format",
 			 log_format_names[log_format], "file", rpc_text_or_null(options->file),
 			 "queued", (json_int_t)status.queued, "error",
 			 rpc_text_or_null(status.trouble.text));

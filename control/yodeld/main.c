@@ -19,8 +19,9 @@
 static const char help[] =
 	"Usage: yodeld [-c FILE] [-o SECTION.KEY=VALUE]... [--check]\n"
 	"\n"
-	"Serves echo and chat in the foreground, and logs to stderr. SIGTERM or SIGINT stops it,\n"
-	"and SIGHUP has it read its configuration again.\n"
+	"Serves echo and chat in the foreground, and logs to stderr or log.file. SIGTERM or "
+	"SIGINT\n"
+	"stops it, and SIGHUP has it read its configuration again.\n"
 	"\n"
 	"  -c FILE               read this INI file; with no -c, none is read\n"
 	"  -o SECTION.KEY=VALUE  set one key, whatever the file says\n"

@@ -3,6 +3,7 @@
 import json
 import socket
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from harness import (CHAT_PORT, ECHO_TCP_PORT, ECHO_UDP_PORT, Daemon, DatagramClient, Lab,
                      LineClient, program, read_to_end, wait_until)
 from harness.certificates import Authority
-from harness.daemon import HTTP_PORT, RESP_PORT
+from harness.daemon import RESP_PORT
 from harness.datagram_session import Closed
 from harness.http_client import Events, HttpClient
 from harness.resp_client import RespClient
@@ -25,7 +26,8 @@ SHUTDOWN = 5  # of a datagram CLOSE
 
 
 def health(lab: Lab) -> list[int]:
-    return [HttpClient(lab, port).ask("GET", "/healthz").status for port in (HTTP_PORT, ADMIN_PORT)]
+    with closing(HttpClient(lab)) as web, closing(HttpClient(lab, ADMIN_PORT)) as admin:
+        return [client.ask("GET", "/healthz").status for client in (web, admin)]
 
 
 def first_words(lab: Lab, port: int) -> str:
@@ -62,7 +64,8 @@ def test_new_clients_are_refused_until_a_cancel(start_daemon: Callable[..., Daem
     assert health(lab) == [200, 200] and daemon.status()["drain"] is None
     DatagramClient.connect(lab).publish("r", "back")
     assert line.read_message().endswith(": back")
-    assert LineClient.connect(lab).greeting
+    LineClient.connect(lab).close()
+    line.close()
 
 
 @pytest.mark.threads
@@ -72,8 +75,8 @@ def test_every_member_is_let_go(start_daemon: Callable[..., Daemon], mode: str) 
     lab = daemon.lab
     line, datagram = LineClient.connect(lab, room="r"), DatagramClient.connect(lab, room="r")
     raw, ws = WebSocketClient.connect(lab, "/rooms/r"), JsonClient.connect(lab, "/ws")
-    events, resp, scraper = Events(lab, "/rooms/r"), RespClient.connect(lab), HttpClient(
-        lab, ADMIN_PORT)
+    events, resp = Events(lab, "/rooms/r"), RespClient.connect(lab)
+    scraper = HttpClient(lab, ADMIN_PORT)
     resp.subscribe("r")
     assert scraper.ask("GET", "/healthz").read() == b"ok"
     daemon.ctl("drain", "--over", "300ms")
@@ -91,7 +94,8 @@ def test_every_member_is_let_go(start_daemon: Callable[..., Daemon], mode: str) 
     wait_until(lambda: daemon.status()["drain"] == {"sessions_left": 0, "seconds_left": 0})
     assert "DRAINED" in daemon.ctl("drain").stdout
     assert daemon.stats()["closed_drained"] == 6
-    assert scraper.ask("GET", "/healthz").status == 503
+    assert scraper.ask("GET", "/healthz").read().decode() == f"{REASON}\n"
+    scraper.close()
 
 
 def test_secure_clients_do_not_hang(start_daemon: Callable[..., Daemon], tmp_path: Path) -> None:

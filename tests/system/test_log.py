@@ -40,16 +40,17 @@ def trouble(daemon: Daemon) -> str:
 
 def test_debug_is_switched_live_and_follows_sessions(start_daemon: StartDaemon) -> None:
     daemon = start_daemon(options={"log.format": "json"})
-    LineClient.connect(daemon.lab, "unseen")
+    early = LineClient.connect(daemon.lab, "early")
     assert daemon.ask("log", "debug")["level"] == "debug"
-    assert "a reload puts the level back to info" in daemon.ctl("status").stdout
+    assert "debug, as json, to stderr" in daemon.ctl("status").stdout
     with LineClient.connect(daemon.lab, 'é"\\') as client:
         port = client.socket.getsockname()[1]
     DatagramClient.connect(daemon.lab, "mallory")
     daemon.ctl("ban", "mallory")
     wait_until(lambda: daemon.log().count("closes") == 2, "both to close")
     assert daemon.ask("reload")["applied"] == ["log.level"]
-    LineClient.connect(daemon.lab, "unseen")
+    early.close()
+    LineClient.connect(daemon.lab).close()
 
     events = map(json.loads, daemon.log().splitlines())
     debug = "\n".join(event["message"] for event in events if event["level"] == "debug")
@@ -117,7 +118,7 @@ def test_the_file_is_written_and_rotated_as_the_user(loopback: Lab) -> None:
 
 def test_a_failure_to_start_is_in_the_file(loopback: Lab, tmp_path: Path) -> None:
     options = {"log.file": str(tmp_path / "log"), "dpdk.device": "net_nosuch0",
-               "dpdk.address": "127.0.0.1/8", "dpdk.eal": "--nosuch"}
+               "dpdk.address": "192.0.2.1/24", "listen.echo": "udp://192.0.2.1:9001"}
     failure = Daemon(loopback, "dpdk", options=options).run_to_failure()
     cause = failure.stderr.split("yodeld: ")[-1]
     assert "dpdk mode cannot start" in cause and f"error: {cause}" in (tmp_path / "log").read_text()

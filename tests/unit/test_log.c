@@ -39,7 +39,9 @@ static const char *line_of(enum log_format format, const struct log_event *event
 
 static void a_line_has_a_time_a_level_and_a_message(UNUSED void **state)
 {
-	const struct log_event event = { { 1700000000, 7000000 }, LOG_LEVEL_INFO, "\"é\"\n\x1b\xff" };
+	const struct log_event event = { { 1700000000, 7000000 },
+					 LOG_LEVEL_INFO,
+					 "\"é\"\n\x1b\xff" };
 
 	assert_string_equal(line_of(LOG_FORMAT_TEXT, &event),
 			    "2023-11-14T22:13:20.007Z info: \"é\"\\n\\x1b\\xff\n");
