@@ -72,8 +72,9 @@ static void finish(struct listing *listing, bool wants_json)
 /* After a failure the JSON stays unclosed, so that no script takes a part for the whole. */
 static int list(struct listing *listing, const struct invocation *invocation, struct error *error)
 {
-	json_auto_t *batch = listing->batch = json_array();
+	json_auto_t *batch = json_array();
 
+	listing->batch = batch;
 	for (bool has_more = true; has_more && !ferror(stdout);) {
 		json_auto_t *page = NULL;
 		int code = call_daemon(invocation->socket, invocation->command, invocation->params,

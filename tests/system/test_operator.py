@@ -58,7 +58,8 @@ def call(daemon: Daemon, method: str, **params: Any) -> Any:
 
 def history(lab: Lab, room: bytes) -> list[dict[str, Any]]:
     with closing(HttpClient(lab)) as web:
-        return list(json.load(web.ask("GET", f"/rooms/{quote(room, safe='')}/messages"))["messages"])
+        answer = web.ask("GET", f"/rooms/{quote(room, safe='')}/messages")
+        return list(json.load(answer)["messages"])
 
 
 def test_a_publish_reaches_every_protocol_and_history(cast: Cast) -> None:
