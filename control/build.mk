@@ -5,7 +5,7 @@ all: $(BUILD)/yodeld $(BUILD)/yodelctl $(BUILD)/yodelctl.bash
 $(BUILD)/yodeld: $(call objects,control/yodeld) $(ARCHIVE)
 	$(call link,$(LTO_FLAGS) $(LIBS))
 
-$(BUILD)/yodelctl: $(call objects,control/yodelctl) $(ARCHIVE)
+$(BUILD)/yodelctl: $(call objects,control/yodelctl control/top) $(ARCHIVE)
 	$(call link,$(LIBS))
 
 $(BUILD)/tools/completion: $(call objects,control/completion) $(ARCHIVE)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "control/top/top.h"
 #include "control/yodelctl/call.h"
 #include "control/yodelctl/fields.h"
 #include "control/yodelctl/filter.h"
@@ -23,7 +24,7 @@ static const struct conduct {
 	[COMMAND_STATUS] = { .show = show_status },
 	[COMMAND_MODE] = { .show = show_mode },
 	[COMMAND_STATS] = { .show = show_stats },
-	[COMMAND_TOP] = { .show = show_stats },
+	[COMMAND_TOP] = { .run = top_run },
 	[COMMAND_ROOMS] = { .run = list_rooms },
 	[COMMAND_ROOM] = { .show = show_room },
 	[COMMAND_SESSIONS] = { .run = list_sessions },

@@ -9,7 +9,7 @@ from harness.browser import Tab
 from harness.stage import STORED, Stage, lab_with_browser
 
 SCALE = 1.5
-DESKTOP, PHONE = (1000, 640), (340, 640)
+PHONE_WIDTH = 340
 ROOMS = ("lobby", "game-night", "prices", "releases")
 CONVERSATION = (
     ("heidi", "Yodel-ay-hee-hoo!"),
@@ -20,8 +20,8 @@ CONVERSATION = (
     ("ursula", "See you at the summit!"),
 )
 FRAME = """<body style="margin:0; display:flex; gap:28px; padding:28px; background:#cfe3dd">
-    <img src="{}" style="border-radius:14px; box-shadow:0 6px 18px #0e2b2940" height=640>
-    <img src="{}" style="border-radius:26px; box-shadow:0 0 0 6px #091817" height=640>"""
+    <img src="{}" style="border-radius:14px; box-shadow:0 6px 18px #0e2b2940" height={height}>
+    <img src="{}" style="border-radius:26px; box-shadow:0 0 0 6px #091817" height={height}>"""
 
 
 def converse(stage: Stage) -> tuple[Tab, Tab]:
@@ -51,19 +51,23 @@ def shoot(tab: Tab, size: tuple[int, int], is_dark: bool = False) -> bytes:
     return tab.screenshot()
 
 
+def side_by_side(stage: Stage, desktop: Tab, phone: Tab, width: int, height: int) -> bytes:
+    """A small PNG file's contents. `width` is the desktop's."""
+    shots = shoot(desktop, (width, height)), shoot(phone, (PHONE_WIDTH, height), is_dark=True)
+    frame = stage.tab("about:blank")
+    html = FRAME.format(*(f"data:image/png;base64,{base64.b64encode(shot).decode()}"
+                          for shot in shots), height=height)
+    frame.run(f"document.write({html!r}); document.close();"
+              "await Promise.all([...document.images].map((image) => image.decode()))")
+    picture = shoot(frame, (width + PHONE_WIDTH + 3 * 28, height + 2 * 28))
+    return subprocess.run(["pngquant", "--speed=1", "--nofs", "--strip", "-"],
+                          input=picture, stdout=subprocess.PIPE, check=True).stdout
+
+
 def main(target: Path) -> None:
     with lab_with_browser() as (lab, browser), Stage(lab, browser) as stage:
         stage.daemon()
-        desktop, phone = converse(stage)
-        shots = shoot(desktop, DESKTOP), shoot(phone, PHONE, is_dark=True)
-        frame = stage.tab("about:blank")
-        html = FRAME.format(*(f"data:image/png;base64,{base64.b64encode(shot).decode()}"
-                              for shot in shots))
-        frame.run(f"document.write({html!r}); document.close();"
-                  "await Promise.all([...document.images].map((image) => image.decode()))")
-        picture = shoot(frame, (DESKTOP[0] + PHONE[0] + 3 * 28, DESKTOP[1] + 2 * 28))
-    target.write_bytes(subprocess.run(["pngquant", "--speed=1", "--nofs", "--strip", "-"],
-                                      input=picture, stdout=subprocess.PIPE, check=True).stdout)
+        target.write_bytes(side_by_side(stage, *converse(stage), width=1000, height=640))
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+#include "proto/admin/dashboard.h"
 #include "proto/admin/routes.h"
 
 #include <stdio.h>
@@ -89,6 +90,7 @@ static const struct http_route routes[] = {
 	{ HTTP_GET, "/healthz", .handle = report_health },
 	{ HTTP_GET, "/metrics", .handle = send_metrics },
 	{ HTTP_GET, "/sample", .handle = send_sample },
+	DASHBOARD_ROUTES,
 	{ 0 },
 };
 

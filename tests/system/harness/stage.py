@@ -6,12 +6,13 @@ from typing import Self
 from urllib.parse import quote
 
 from .browser import Browser, Tab
-from .daemon import HTTP_PORT, Daemon, Options
+from .daemon import ADMIN_PORT, HTTP_PORT, Daemon, Options
 from .lab import Lab, loopback_lab
 from .line_client import LineClient
 from .relay import Relay
 
 SITE = f"http://127.0.0.1:{HTTP_PORT}/"
+DASHBOARD = f"http://127.0.0.1:{ADMIN_PORT}/"
 STORED = ".message:not([data-outcome]) .text"
 
 
@@ -35,8 +36,8 @@ class Stage:
     def __exit__(self, *_: object) -> None:
         self._made.close()
 
-    def daemon(self, options: Options | None = None) -> Daemon:
-        return self._made.enter_context(Daemon(self.lab, options=options))
+    def daemon(self, options: Options | None = None, workers: int = 1) -> Daemon:
+        return self._made.enter_context(Daemon(self.lab, workers=workers, options=options))
 
     def relay(self) -> Relay:
         return self._made.enter_context(Relay(self.lab.client, HTTP_PORT))

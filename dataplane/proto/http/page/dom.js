@@ -10,6 +10,12 @@ export function element(tag, className, text = "") {
 	return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
+/* Text that has not changed is left alone, so that it stays selected and is not spoken again. */
+export function setText(node, text) {
+	if (node.textContent !== text)
+		node.textContent = text;
+}
+
 /* Fills in the .name and .avatar within `parent`. A name always gets the same colour. */
 export function showPerson(parent, name, isVouched = false) {
 	const characters = [...name];

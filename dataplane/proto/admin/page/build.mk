@@ -1,0 +1,1 @@
+$(BUILD)/obj/dataplane/proto/admin/dashboard.o: $(wildcard dataplane/proto/*/page/*)
