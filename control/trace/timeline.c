@@ -115,6 +115,8 @@ struct sample timeline_end_turn(struct timeline *timeline, const struct trace_tu
 	struct sample sample = { .latency_ns = at_ns - arrived_ns, .depth = MAX(turn->depth, 1) };
 	bool is_long;
 
+	if (find_mark(timeline, NEVER)->state != TRACE_RUNNING) /* that event was lost */
+		timeline_enter(timeline, TRACE_RUNNING, turn->began_ns);
 	charge(timeline, own, during_turn, &sample);
 	is_long = sample.cause_ns[CAUSE_COMPUTING] + sample.cause_ns[CAUSE_BLOCKED] >= LONG_TURN_NS;
 	charge_wait(timeline, (struct period){ arrived_ns, own.from_ns }, &sample);

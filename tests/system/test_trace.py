@@ -93,13 +93,13 @@ def test_a_hog_is_named_and_cannot_drive_the_terminal(start_daemon: Start) -> No
 def test_a_heavy_request_is_yodels_own_work(start_daemon: Start, mode: str) -> None:
     daemon = start_daemon(mode, options=SLEEPY)
     with RespClient.connect(daemon.lab) as member, RespClient.connect(daemon.lab) as publisher:
-        patterns = [f"*{'a' * 60}?{number}*" for number in range(2000)]
+        # The index cannot tell these apart, and each fails late at every place in the name.
+        patterns = [f"*{'a' * 100}[{number}]" for number in range(2000)]
         member.send("PSUBSCRIBE", *patterns)
         assert [member.read()[2] for _ in patterns][-1] == len(patterns)
         favour(daemon)
         with tracing(daemon) as report:
             assert publisher.ask("PUBLISH", "a" * 256, "to be matched against them all") == 0
-    print(report["latency"])
     assert_blames(report, "yodel", "computing")
 
 

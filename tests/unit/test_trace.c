@@ -124,6 +124,12 @@ static void untimed_input_is_not_charged_for_idle_time(void **state)
 		      [CAUSE_WAKE_UP] = 30, [CAUSE_COMPUTING] = 5);
 }
 
+static void a_turn_makes_up_for_a_lost_return_to_the_cpu(void **state)
+{
+	enter(state, TRACE_PREEMPTED, 10);
+	assert_causes(turn(state, 20, 20, 30), [CAUSE_COMPUTING] = 10);
+}
+
 static void nothing_from_before_the_trace_counts(void **state)
 {
 	assert_int_equal(turn(state, -500, 10, 20).latency_ns, 20);
@@ -277,6 +283,7 @@ int main(void)
 		test(a_wait_behind_a_long_turn_is_that_turns_work),
 		test(being_preempted_does_not_make_a_turn_long),
 		test(untimed_input_is_not_charged_for_idle_time),
+		test(a_turn_makes_up_for_a_lost_return_to_the_cpu),
 		test(nothing_from_before_the_trace_counts),
 		test(the_causes_always_add_up),
 		test(the_tail_is_the_slowest_hundredth_by_time),
