@@ -1,6 +1,7 @@
 /* Adding, removing and changing listeners. An address that stays keeps its sockets. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "control/config/listener_plan.h"
 #include "control/config/listeners.h"
@@ -38,6 +39,21 @@ static int make_plan(struct change *change, struct error *error)
 				  workers_listeners_in_use(daemon->workers, daemon->hub),
 				  listeners_first(config->listeners, config->listener_count),
 				  error);
+}
+
+/* A file that a failed deployment has emptied would swap every listener for the defaults. */
+static int check_not_emptied(struct change *change, struct error *error)
+{
+	const char *path = change->daemon->reloads.source->path;
+	struct stat file;
+
+	if (!change->plan.removed || !path || stat(path, &file) || file.st_size)
+		return 0;
+	return error_set(
+		error, -EINVAL,
+		"%s is empty, which would close listeners; if the defaults are meant, put a "
+		"comment in it",
+		path);
 }
 
 /* The file was checked against its own datagram.size, which is not live. */
@@ -225,8 +241,8 @@ static void abort_listeners(void *prepared)
 }
 
 static int (*const steps[])(struct change *change, struct error *error) = {
-	make_plan,     check_datagram_size, fill_slots,	       open_sockets,
-	equip_workers, start_dtls,	    propose_to_bypass, change_files,
+	make_plan,     check_not_emptied, check_datagram_size, fill_slots,   open_sockets,
+	equip_workers, start_dtls,	  propose_to_bypass,   change_files,
 };
 
 static int prepare_listeners(const struct reload *reload, void **prepared, struct error *error)

@@ -232,6 +232,8 @@ def test_a_listener_that_cannot_open_changes_nothing(loopback: Lab) -> None:
             text = served.refusal("[filter]\ndeny = 127.0.0.1", f"{others} {url}", "")
             assert url.removeprefix("unix:") in text and cause in text
         assert not (served.folder / "new.sock").exists()
+        served.file.write_text("")
+        assert "is empty" in served.daemon.ctl("reload", check=False).stderr
         assert_echoes(served.tcp(9000))
         served.reload(echo=others)
 
