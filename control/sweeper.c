@@ -72,7 +72,7 @@ static int sweep(const struct unix_listener *listeners, unsigned count, int fd)
 		const char *name = name_of(&listeners[i]);
 
 		if (is_file_of(&listeners[i], held[i].folder, name) &&
-		    unlinkat(held[i].folder, name, 0))
+		    !unix_path_is_served(listeners[i].path) && unlinkat(held[i].folder, name, 0))
 			log_warning("cannot remove %s: %m", listeners[i].path);
 	}
 	return EXIT_SUCCESS;

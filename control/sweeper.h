@@ -21,5 +21,6 @@ struct sweeper {
  */
 int sweeper_start(struct sweeper *sweeper, const struct unix_listener *listeners, unsigned count,
 		  uid_t owner, struct error *error);
-/* Returns once the files have gone. Harmless if it was not started. */
+/* Call it once the sockets are closed: a file that some process serves, as after an upgrade, is
+ * left. Returns once the others have gone. Harmless if it was not started. */
 void sweeper_stop(struct sweeper *sweeper);

@@ -4,8 +4,10 @@
 #include <limits.h>
 #include <netinet/tcp.h>
 #include <netinet/udp.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "uring/inherit.h"
 #include "uring/patience.h"
 
 /* The kernel doubles this, and then holds some 10,000 small datagrams: enough for a switch. */
@@ -77,8 +79,8 @@ static int configure(int fd, const struct listener *listener)
 	return rc;
 }
 
-/* Returns a descriptor or -errno. */
-static int open_socket(const struct listener *listener, bool shares_port)
+/* Only one owner's sockets can share a port. Returns a descriptor or -errno. */
+static int open_socket(const struct listener *listener, bool shares_port, uid_t owner)
 {
 	union socket_address address;
 	socklen_t len = endpoint_to_socket(&listener->endpoint, &address);
@@ -91,11 +93,47 @@ static int open_socket(const struct listener *listener, bool shares_port)
 	rc = configure(fd, listener);
 	if (!rc && shares_port)
 		rc = set_option(fd, SOL_SOCKET, SO_REUSEPORT, 1);
+	if (!rc && owner != geteuid() && fchown(fd, owner, (gid_t)-1))
+		rc = -errno;
 	if (!rc && (bind(fd, &address.any, len) || (type == SOCK_STREAM && listen(fd, INT_MAX))))
 		rc = -errno;
 	if (rc)
 		close(fd);
 	return rc ? rc : fd;
+}
+
+static void inherit_sockets(struct listen_sockets *sockets, const struct listener *listener,
+			    unsigned workers)
+{
+	union socket_address address;
+	socklen_t len = endpoint_to_socket(&listener->endpoint, &address);
+	int type = listener->kind == LISTENER_TCP ? SOCK_STREAM : SOCK_DGRAM, fd;
+
+	while (sockets->count < workers && (fd = inherit_take(type, &address, len)) >= 0)
+		sockets->fds[sockets->count++] = fd;
+}
+
+/* They may be server.user's, from a reload. The kernel takes a funnel only once a port has had two
+ * sockets. */
+static int add_to_inherited(struct listen_sockets *sockets, const struct listener *listener,
+			    unsigned workers)
+{
+	struct stat first;
+
+	if (fstat(sockets->fds[0], &first))
+		return -errno;
+	inherit_funnel(sockets->fds[0]);
+	if (sockets->count < workers)
+		listen_offer_port(sockets);
+	while (sockets->count < workers) {
+		int fd = open_socket(listener, true, first.st_uid);
+
+		if (fd < 0)
+			return fd;
+		sockets->fds[sockets->count++] = fd;
+		inherit_funnel(fd);
+	}
+	return 0;
 }
 
 /* The first socket takes the port without SO_REUSEPORT, which fails if anybody else has it. Only
@@ -107,7 +145,7 @@ static int open_sockets(struct listen_sockets *sockets, const struct listener *l
 	int fd;
 
 	do
-		fd = open_socket(listener, is_beside);
+		fd = open_socket(listener, is_beside, geteuid());
 	while (fd == -EADDRINUSE && patience_wait(&tries));
 
 	while (fd >= 0) {
@@ -116,7 +154,7 @@ static int open_sockets(struct listen_sockets *sockets, const struct listener *l
 			return 0;
 		if (set_option(fd, SOL_SOCKET, SO_REUSEPORT, 1))
 			return -errno;
-		fd = open_socket(listener, true);
+		fd = open_socket(listener, true, geteuid());
 	}
 	return fd;
 }
@@ -166,7 +204,8 @@ static int open_shared(struct listen_sockets *sockets, const struct listener *li
 static int open_port(struct listen_sockets *sockets, const struct listener *listener,
 		     unsigned workers, bool is_beside, struct error *error)
 {
-	int rc = open_sockets(sockets, listener, workers, is_beside);
+	int rc = sockets->count ? add_to_inherited(sockets, listener, workers)
+				: open_sockets(sockets, listener, workers, is_beside);
 
 	if (!rc)
 		return 0;
@@ -180,6 +219,7 @@ int listen_open(struct listen_sockets *sockets, const struct listener *listener,
 	*sockets = (struct listen_sockets){ 0 };
 	if (listener->kind == LISTENER_UNIX)
 		return open_shared(sockets, listener, workers, error);
+	inherit_sockets(sockets, listener, workers);
 	return open_port(sockets, listener, workers, false, error);
 }
 

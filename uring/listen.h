@@ -1,4 +1,4 @@
-/* Listening sockets. All are non-blocking and close on exec.
+/* Listening sockets. All are non-blocking and close on exec. An open takes any that are inherited.
  *
  * Threading: the control thread opens them, and closes them once no worker uses them.
  */
@@ -24,8 +24,10 @@ int unix_listener_open(struct unix_listener *listener, const char *path, int mod
 /* Changes the file's permissions and group; -1 leaves one as it is. */
 int unix_listener_set_access(const struct unix_listener *listener, int mode, int group,
 			     struct error *error);
-/* Removes the file too, if it is still ours. */
+/* Removes the file too, if it is still ours and no other process has the socket. */
 void unix_listener_close(struct unix_listener *listener);
+/* Whether some process has a socket open on this file. No client appears there. */
+bool unix_path_is_served(const char *path);
 
 /* One listener's sockets. */
 struct listen_sockets {

@@ -7,6 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "uring/inherit.h"
 #include "uring/listen.h"
 #include "uring/patience.h"
 
@@ -49,6 +50,19 @@ static int check_abandoned(const struct unix_address *address)
 	if (cause == ECONNREFUSED)
 		return 0;
 	return cause == EACCES ? -EACCES : -EADDRINUSE;
+}
+
+/* A socket of the wrong type tells a live listener from a dead one without connecting. */
+bool unix_path_is_served(const char *path)
+{
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct unix_address address;
+	bool is_served = make_address(&address, path) == 0 &&
+			 connect(fd, (const struct sockaddr *)&address.un, address.len) &&
+			 errno == EPROTOTYPE;
+
+	close(fd);
+	return is_served;
 }
 
 static int remove_stale_file(const struct unix_address *address, const char *path)
@@ -149,14 +163,27 @@ static int adopt_file(struct unix_listener *listener, int mode, int group, struc
 
 	if (lstat(listener->path, &file))
 		return explain(listener->path, -errno, error);
+	if (!S_ISSOCK(file.st_mode))
+		return explain(listener->path, -ENOTSOCK, error);
 	listener->device = file.st_dev;
 	listener->inode = file.st_ino;
 	return unix_listener_set_access(listener, mode, group, error);
 }
 
-static int start_listening(struct unix_listener *listener, int mode, int group, struct error *error)
+/* One whose file has been removed is of no use. */
+static int take_inherited(const char *path)
 {
-	int rc = bind_path(listener->fd, listener->path);
+	struct unix_address address;
+
+	if (make_address(&address, path) || (!is_abstract(path) && !unix_path_is_served(path)))
+		return -1;
+	return inherit_take(SOCK_STREAM, &address.un, address.len);
+}
+
+static int start_listening(struct unix_listener *listener, bool is_bound, int mode, int group,
+			   struct error *error)
+{
+	int rc = is_bound ? 0 : bind_path(listener->fd, listener->path);
 
 	if (rc)
 		return explain(listener->path, rc, error);
@@ -171,13 +198,15 @@ static int start_listening(struct unix_listener *listener, int mode, int group, 
 int unix_listener_open(struct unix_listener *listener, const char *path, int mode, int group,
 		       struct error *error)
 {
-	int rc;
+	int inherited = take_inherited(path), rc;
 
-	*listener = (struct unix_listener){ .fd = socket(AF_UNIX, UNIX_STREAM, 0) };
+	*listener =
+		(struct unix_listener){ .fd = inherited >= 0 ? inherited
+							     : socket(AF_UNIX, UNIX_STREAM, 0) };
 	if (listener->fd < 0)
 		return explain(path, -errno, error);
 	listener->path = path;
-	rc = start_listening(listener, mode, group, error);
+	rc = start_listening(listener, inherited >= 0, mode, group, error);
 	if (rc)
 		unix_listener_close(listener);
 	return rc;
@@ -187,8 +216,8 @@ void unix_listener_close(struct unix_listener *listener)
 {
 	if (!listener->path)
 		return;
-	if (owns_file(listener))
-		unlink(listener->path);
 	close(listener->fd);
+	if (owns_file(listener) && !unix_path_is_served(listener->path))
+		unlink(listener->path);
 	*listener = (struct unix_listener){ .fd = -1 };
 }

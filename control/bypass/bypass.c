@@ -121,12 +121,19 @@ static void abandon_nic(struct bypass *bypass)
 		log_error("%s; then run 'yodelctl nic release'", error.text);
 }
 
-void bypass_close(struct bypass *bypass)
+void bypass_stop(struct bypass *bypass)
 {
 	lane_close(&bypass->lane);
 	if (bypass->nic->is_away)
 		abandon_nic(bypass);
 	bypass_device_close(bypass->setup.device);
+	bypass->setup.device = NULL;
+	detach_program(bypass);
+}
+
+void bypass_close(struct bypass *bypass)
+{
+	bypass_stop(bypass);
 	steering_free(bypass->program);
 	close(bypass->timer_fd);
 	free(bypass);

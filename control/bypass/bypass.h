@@ -82,8 +82,10 @@ int bypass_open(struct bypass_nic *nic, const struct xdp_filter *filter, struct 
 /* Starts on BYPASS_SOCKETS, with the program attached. Where that cannot be done, a switch that
  * needs it tries again. */
 void bypass_start(struct bypass *bypass, struct workers *workers);
-/* Leaves the path that serves, gives back the NIC, and detaches the program. Call it before
- * workers_stop(). */
+/* Leaves the path that serves, gives back the NIC, and detaches the program, so that another
+ * process can have them. Call one of these before workers_stop(). After the first, it can start
+ * again. */
+void bypass_stop(struct bypass *bypass);
 void bypass_close(struct bypass *bypass);
 
 /* Blocks until `path` serves. After a failure the earlier path serves again; if even that cannot

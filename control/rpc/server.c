@@ -25,6 +25,7 @@ struct rpc_server {
 	struct place default_place;
 	int group;
 	bool accept_failed;
+	bool is_retired;
 	struct connection *clients[RPC_CLIENTS_MAX];
 	unsigned client_count;
 };
@@ -144,6 +145,33 @@ static void wait_for_events(struct rpc_server *server, int interrupt_fd, struct 
 	server->accept_failed = false;
 }
 
+void rpc_server_retire(struct rpc_server *server)
+{
+	server->is_retired = true;
+}
+
+static void dismiss_clients(struct rpc_server *server, const struct connection *last_served)
+{
+	for (unsigned i = 0; i < server->client_count; i++)
+		if (server->clients[i] != last_served && !server->clients[i]->response)
+			connection_refuse(server->clients[i]->fd, RPC_BUSY,
+					  "yodeld has been upgraded; connect again");
+}
+
+/* From the last, because dropping a client moves the last into its place. */
+static void serve_clients(struct rpc_server *server, const struct rpc_service *service,
+			  const struct pollfd *fds)
+{
+	for (unsigned i = server->client_count; !server->is_retired && i-- > 0;) {
+		bool stays = !fds[i].revents || connection_serve(server->clients[i], service);
+
+		if (server->is_retired)
+			dismiss_clients(server, server->clients[i]);
+		if (!stays)
+			drop_client(server, i);
+	}
+}
+
 void rpc_server_run(struct rpc_server *server, const struct rpc_service *service, int interrupt_fd)
 {
 	struct pollfd fds[POLL_CLIENTS + RPC_CLIENTS_MAX];
@@ -152,11 +180,9 @@ void rpc_server_run(struct rpc_server *server, const struct rpc_service *service
 		wait_for_events(server, interrupt_fd, fds);
 		if (fds[POLL_INTERRUPT].revents)
 			return;
-		/* From the last, because dropping a client moves the last into its place. */
-		for (unsigned i = server->client_count; i-- > 0;)
-			if (fds[POLL_CLIENTS + i].revents &&
-			    !connection_serve(server->clients[i], service))
-				drop_client(server, i);
+		serve_clients(server, service, fds + POLL_CLIENTS);
+		if (server->is_retired)
+			return;
 		if (fds[POLL_LISTENER].revents)
 			accept_client(server);
 	}

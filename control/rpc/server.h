@@ -19,5 +19,8 @@ void rpc_server_close(struct rpc_server *server);
 const char *rpc_server_path(const struct rpc_server *server);
 const struct unix_listener *rpc_server_listener(const struct rpc_server *server);
 
-/* Serves until `interrupt_fd` is readable. */
+/* For a handler, whose answer is then the last: the other clients are told to connect again. */
+void rpc_server_retire(struct rpc_server *server);
+
+/* Serves until `interrupt_fd` is readable, or it has retired. */
 void rpc_server_run(struct rpc_server *server, const struct rpc_service *service, int interrupt_fd);

@@ -38,6 +38,7 @@ static const struct conduct {
 	[COMMAND_DRAIN] = { .show = show_drain },
 	[COMMAND_LOG] = { .show = show_log },
 	[COMMAND_TRACE] = { .call = trace_call, .show = show_trace },
+	[COMMAND_UPGRADE] = { .show = show_upgrade },
 	[COMMAND_DOCTOR] = { .call = call_locally, .show = show_doctor },
 	[COMMAND_NIC] = { .call = call_locally, .show = show_nic },
 	[COMMAND_TOKEN] = { .call = call_locally, .show = show_token },

@@ -18,5 +18,6 @@ void show_reload(json_t *result);
 void show_drain(json_t *result);
 void show_log(json_t *log);
 void show_drift(const json_t *drift); /* a part of the status */
+void show_upgrade(json_t *result);
 void show_doctor(json_t *report);
 void show_nic(json_t *result);

@@ -8,13 +8,20 @@
 #include "base/clock.h"
 #include "control/log/logger.h"
 #include "control/yodeld/logging.h"
+#include "control/yodeld/succession.h"
 #include "control/yodeld/user.h"
 #include "uring/engines.h"
+#include "uring/inherit.h"
 
 static int start_root_helper(struct daemon *daemon, UNUSED struct error *error)
 {
 	bypass_nic_start(&daemon->nic, &daemon->config->bypass);
 	return 0;
+}
+
+static int start_launcher(struct daemon *daemon, struct error *error)
+{
+	return launcher_start(&daemon->lineage.launcher, daemon->lineage.arguments, error);
 }
 
 static int open_timers(struct daemon *daemon, struct error *error)
@@ -108,7 +115,7 @@ static int fall_back(struct daemon *daemon, enum mode failed, enum mode next, in
 	size_t len = strlen(reason);
 
 	error_format(error, "%s mode cannot start: %s", mode_names[failed], error->text);
-	if (!daemon->config->fallback)
+	if (!daemon->config->fallback || failed == daemon->first_mode.proven)
 		return status;
 	log_warning("FALLING BACK to %s, because %s", mode_names[next], error->text);
 	snprintf(reason + len, sizeof(daemon->fallback.text) - len, "%s%s", len ? ". " : "",
@@ -125,6 +132,7 @@ static int start_engine(struct daemon *daemon, enum mode engine, struct error *e
 		.engine_options = &config->engine,
 		.poll = config->poll,
 		.spin_ns = config->spin_ns,
+		.is_held = daemon->lineage.predecessor >= 0,
 		.on_start = *config->account.name ? privilege_give_up : NULL,
 	};
 
@@ -186,13 +194,13 @@ static void log_outcome(const struct bypass_outcome *outcome)
 
 static int enter_first_mode(struct daemon *daemon, struct error *error)
 {
-	enum mode mode = daemon->config->mode;
+	enum mode mode = daemon->first_mode.mode;
 
 	while (mode_path(mode) != BYPASS_SOCKETS) {
 		enum mode next = mode_after(daemon, mode);
 		struct bypass_outcome outcome;
 		int status = bypass_switch(daemon->bypass, mode_path(mode),
-					   daemon->config->dpdk_force, &outcome, error);
+					   daemon->first_mode.is_forced, &outcome, error);
 
 		log_outcome(&outcome);
 		if (status == 0 || fall_back(daemon, mode, next, status, error))
@@ -206,10 +214,27 @@ static int enter_first_mode(struct daemon *daemon, struct error *error)
  * The listeners come next: for a second daemon, the port in use is the more telling error.
  * Nothing before user_become may start a thread or read from the network. */
 static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {
-	user_check,	      start_root_helper, open_listeners, open_control,
-	user_hand_over_files, open_timers,	 place_workers,	 make_hub,
-	open_filter,	      open_bypass,	 monitor_open,	 user_become,
-	logging_start,	      start_workers,	 start_bypass,	 enter_first_mode,
+	user_check,
+	start_root_helper,
+	start_launcher,
+	succession_take_sockets,
+	open_listeners,
+	open_control,
+	succession_drop_spare_sockets,
+	user_hand_over_files,
+	open_timers,
+	place_workers,
+	make_hub,
+	open_filter,
+	open_bypass,
+	monitor_open,
+	user_become,
+	logging_start,
+	succession_take_state,
+	start_workers,
+	start_bypass,
+	enter_first_mode,
+	succession_await_turn,
 };
 
 int daemon_start(struct daemon *daemon, const struct config *config, struct error *error)
@@ -217,6 +242,7 @@ int daemon_start(struct daemon *daemon, const struct config *config, struct erro
 	int status = 0;
 
 	daemon->config = config;
+	daemon->first_mode = (struct first_mode){ config->mode, config->dpdk_force, MODE_AUTO };
 	daemon->started_ns = clock_now_ns();
 	daemon->trial.fd = daemon->watchdog.fd = daemon->monitor.fd = -1;
 	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(start_steps); i++)
@@ -247,10 +273,43 @@ void daemon_stop(struct daemon *daemon)
 	reloads_release(&daemon->reloads);
 	free(daemon->bans);
 	listeners_close(&daemon->listeners);
-	sweeper_stop(&daemon->sweeper);
-	/* Last, so that once it is gone a new daemon can have every port. */
+	/* After the listeners, so that once it is gone a new daemon can have every port. */
 	if (daemon->control)
 		rpc_server_close(daemon->control);
+	sweeper_stop(&daemon->sweeper);
+	launcher_stop(&daemon->lineage.launcher);
+}
+
+void daemon_suspend(struct daemon *daemon)
+{
+	manager_expect_delay();
+	bypass_stop(daemon->bypass);
+	workers_make_way(daemon->workers);
+	daemon->workers = NULL;
+}
+
+/* A NIC that was ours is taken again whatever it carries. */
+int daemon_resume(struct daemon *daemon, enum mode mode, struct error *error)
+{
+	struct bypass_outcome outcome;
+	int status = start_engine(daemon, daemon->engine, error);
+
+	if (status)
+		return status;
+	bypass_start(daemon->bypass, daemon->workers);
+	manager_expect_delay();
+	if (bypass_switch(daemon->bypass, mode_path(mode), true, &outcome, error))
+		log_error("cannot return to %s mode: %s", mode_names[mode], error->text);
+	log_outcome(&outcome);
+	filter_refresh(daemon->filter, daemon->workers);
+	monitor_refresh(daemon);
+	return 0;
+}
+
+void daemon_unfunnel(const struct daemon *daemon)
+{
+	listeners_for_each (slot, daemon->hub->open_listeners)
+		inherit_unfunnel(daemon->listeners.sockets[slot].fds[0]);
 }
 
 enum mode daemon_mode(const struct daemon *daemon)

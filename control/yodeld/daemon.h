@@ -9,6 +9,7 @@
 #include "control/filter.h"
 #include "control/rpc/server.h"
 #include "control/sweeper.h"
+#include "control/yodeld/lineage.h"
 #include "control/yodeld/listeners.h"
 #include "control/yodeld/manager.h"
 #include "control/yodeld/monitor.h"
@@ -24,9 +25,18 @@ struct fallback_reason {
 	char text[3 * sizeof(struct error)];
 };
 
+/* As configured, unless a predecessor's live state says otherwise. */
+struct first_mode {
+	enum mode mode;
+	bool is_forced;
+	enum mode proven; /* what the predecessor served in, which may not give way; or MODE_AUTO */
+};
+
 struct daemon {
 	const struct config *config; /* as it started */
 	struct reloads reloads;
+	struct lineage lineage;
+	struct first_mode first_mode;
 	uint64_t started_ns;
 	struct listeners listeners; /* walk them with listeners_for_each (i, hub->open_listeners) */
 	struct rpc_server *control;
@@ -47,8 +57,8 @@ struct daemon {
 	size_t engine_fallback_len; /* the start of it, which no switch can mend */
 };
 
-/* `daemon` is zeroed but for `reloads`, and the config must outlive it. A failure leaves nothing
- * running. */
+/* `daemon` is zeroed but for `reloads` and `lineage`, and the config must outlive it. A failure
+ * leaves nothing running. */
 int daemon_start(struct daemon *daemon, const struct config *config, struct error *error);
 void daemon_stop(struct daemon *daemon);
 
@@ -57,6 +67,13 @@ static inline const struct config *daemon_live_config(const struct daemon *daemo
 {
 	return daemon->reloads.config ? daemon->reloads.config : daemon->config;
 }
+
+/* For an upgrade: leaves the bypass and ends the workers, but keeps the listeners and the rooms. */
+void daemon_suspend(struct daemon *daemon);
+/* Undoes that. If only `mode` fails, the sockets serve and it succeeds. */
+int daemon_resume(struct daemon *daemon, enum mode mode, struct error *error);
+/* Lets each port's traffic spread over the workers again: see uring/inherit.h. */
+void daemon_unfunnel(const struct daemon *daemon);
 
 /* The mode that really serves. */
 enum mode daemon_mode(const struct daemon *daemon);

@@ -14,6 +14,7 @@
 #include "control/yodeld/mode_handler.h"
 #include "control/yodeld/room_handlers.h"
 #include "control/yodeld/session_handlers.h"
+#include "control/yodeld/upgrade_handler.h"
 #include "control/yodeld/user.h"
 #include "core/history.h"
 
@@ -194,5 +195,5 @@ rpc_handler *const daemon_handlers[COMMAND_COUNT] = {
 	[COMMAND_SESSIONS] = handle_sessions, [COMMAND_KICK] = handle_kick,
 	[COMMAND_PUBLISH] = handle_publish,   [COMMAND_CONFIG] = handle_config,
 	[COMMAND_DRAIN] = handle_drain,	      [COMMAND_LOG] = handle_log,
-	[COMMAND_TRACE] = handle_trace,
+	[COMMAND_TRACE] = handle_trace,	      [COMMAND_UPGRADE] = handle_upgrade,
 };

@@ -12,8 +12,11 @@
 #include "control/cli.h"
 #include "control/log/logger.h"
 #include "control/reference.h"
+#include "control/upgrade/channel.h"
+#include "control/upgrade/waiter.h"
 #include "control/yodeld/announce.h"
 #include "control/yodeld/handlers.h"
+#include "control/yodeld/succession.h"
 #include "control/yodeld/user.h"
 
 static const char help[] =
@@ -49,6 +52,7 @@ static const struct option options[] = {
 };
 
 struct arguments {
+	char **words; /* as they were given */
 	enum action action;
 	struct config_source source;
 	const char **overrides; /* has room for every argument */
@@ -110,14 +114,22 @@ static int watch(int events, int fd)
 	return epoll_ctl(events, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
 }
 
+/* Gives 0 if none is waiting. */
+static int take_signal(int signal_fd)
+{
+	struct signalfd_siginfo caught;
+
+	return read(signal_fd, &caught, sizeof(caught)) > 0 ? (int)caught.ssi_signo : 0;
+}
+
 /* Acts on whatever interrupted the control server. Returns whether to go on serving. */
 static bool attend(struct daemon *daemon, int signal_fd)
 {
-	struct signalfd_siginfo caught;
+	int caught = take_signal(signal_fd) ?: waiter_take_signal(daemon->lineage.waiter);
 	struct error logged;
 
-	if (read(signal_fd, &caught, sizeof(caught)) > 0) {
-		if (caught.ssi_signo != SIGHUP)
+	if (caught) {
+		if (caught != SIGHUP)
 			return false;
 		json_decref(reload_daemon(daemon, &logged));
 	}
@@ -129,60 +141,82 @@ static bool attend(struct daemon *daemon, int signal_fd)
 	return true;
 }
 
+/* A signal that came during an upgrade was meant for the service, and so goes to the successor. */
+static int conclude(const struct lineage *lineage, int signal_fd, struct error *error)
+{
+	if (lineage->successor) {
+		for (int caught; (caught = take_signal(signal_fd));)
+			kill(lineage->successor, caught);
+		return 0;
+	}
+	manager_stopping();
+	log_info("stopping");
+	return lineage->is_over ? error_set(error, -EIO, "cannot serve after a failed upgrade") : 0;
+}
+
 static int run_until_stopped(struct daemon *daemon, int signal_fd, struct error *error)
 {
 	const struct rpc_service service = { daemon_handlers, daemon };
 	int events = epoll_create1(EPOLL_CLOEXEC), status = 0;
 
-	if (events < 0 || watch(events, signal_fd) || watch(events, daemon->trial.fd) ||
-	    watch(events, daemon->monitor.fd) || watch(events, daemon->watchdog.fd) ||
-	    watch(events, bypass_fd(daemon->bypass))) {
+	if (events < 0 || watch(events, signal_fd) ||
+	    (daemon->lineage.waiter >= 0 && watch(events, daemon->lineage.waiter)) ||
+	    watch(events, daemon->trial.fd) || watch(events, daemon->monitor.fd) ||
+	    watch(events, daemon->watchdog.fd) || watch(events, bypass_fd(daemon->bypass))) {
 		status = error_set(error, -errno, "cannot wait for signals and timers: %m");
 	} else {
 		monitor_refresh(daemon);
 		announce(daemon);
 		manager_ready();
+		succession_report(&daemon->lineage, NULL);
 		do
 			rpc_server_run(daemon->control, &service, events);
-		while (attend(daemon, signal_fd));
-		manager_stopping();
-		log_info("stopping");
+		while (!daemon->lineage.is_over && attend(daemon, signal_fd));
+		status = conclude(&daemon->lineage, signal_fd, error);
 	}
 	if (events >= 0)
 		close(events);
 	return status;
 }
 
-static int serve(const struct config_source *source, const struct config *config,
-		 struct error *error)
+static int serve(struct daemon *daemon, const struct arguments *arguments,
+		 const struct config *config, struct error *error)
 {
-	static struct daemon daemon;
 	int signal_fd = open_signals(), status;
 
 	if (signal_fd < 0)
 		return error_set(error, -errno, "cannot watch for signals: %m; allow signalfd(2)");
 	raise_file_limit();
-	daemon.reloads = (struct reloads){ .source = source, .first_user = geteuid() };
-	status = daemon_start(&daemon, config, error);
+	daemon->reloads = (struct reloads){ .source = &arguments->source, .first_user = geteuid() };
+	daemon->lineage = (struct lineage){ .arguments = arguments->words,
+					    .predecessor = channel_inherit(HANDOVER_VARIABLE),
+					    .waiter = -1,
+					    .waiters_end = -1 };
+	status = daemon_start(daemon, config, error);
 	if (status == 0) {
-		status = run_until_stopped(&daemon, signal_fd, error);
-		daemon_stop(&daemon);
+		status = run_until_stopped(daemon, signal_fd, error);
+		daemon_stop(daemon);
 	}
+	if (status)
+		succession_report(&daemon->lineage, error);
 	close(signal_fd);
 	return status;
 }
 
 /* A failure goes to stderr in any case, which may not be where, or how, the log is read. */
-static int serve_and_log(const struct config_source *source, const struct config *config,
+static int serve_and_log(const struct arguments *arguments, const struct config *config,
 			 struct error *error)
 {
+	static struct daemon daemon;
 	int status = logger_open(&config->log, error);
 
 	if (status == 0)
-		status = serve(source, config, error);
+		status = serve(&daemon, arguments, config, error);
 	if (status && (logger_status().has_file || config->log.format == LOG_FORMAT_JSON))
 		log_error("%s", error->text);
 	logger_close();
+	if (daemon.lineage.successor && daemon.lineage.waiters_end >= 0)
+		_exit(waiter_become(daemon.lineage.waiters_end, arguments->words));
 	return status;
 }
 
@@ -198,7 +232,7 @@ static int check_or_serve(const struct arguments *arguments)
 		user_rehearse(&arguments->source, config);
 		puts("the configuration is valid");
 	} else {
-		status = serve_and_log(&arguments->source, config, &error);
+		status = serve_and_log(arguments, config, &error);
 	}
 	config_free(config);
 	return status ? cli_fail(EXIT_FAILURE, &error) : cli_finish();
@@ -217,9 +251,10 @@ static int act(const struct arguments *arguments)
 	return cli_finish();
 }
 
-int main(int argc, char **argv)
+static int run(int argc, char **argv)
 {
-	struct arguments arguments = { .overrides = calloc((size_t)argc, sizeof(char *)) };
+	struct arguments arguments = { .words = argv,
+				       .overrides = calloc((size_t)argc, sizeof(char *)) };
 	struct error error = { "out of memory" };
 	int status;
 
@@ -231,4 +266,11 @@ int main(int argc, char **argv)
 		status = act(&arguments);
 	free(arguments.overrides);
 	return status;
+}
+
+int main(int argc, char **argv)
+{
+	int channel = channel_inherit(WAITER_VARIABLE);
+
+	return channel >= 0 ? waiter_run(channel) : run(argc, argv);
 }

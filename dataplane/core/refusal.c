@@ -72,6 +72,7 @@ static const char *const close_reasons[] = {
 	[CLOSE_PROTOCOL] = "the client broke the protocol",
 	[CLOSE_SHUTDOWN] = "the server is stopping",
 	[CLOSE_DRAINED] = DRAINING,
+	[CLOSE_UPGRADE] = "the server is being upgraded; try again now",
 	[CLOSE_NO_TOKEN] = "no token was shown in time (limits.auth_time)",
 	[CLOSE_STALLED] = "a request took too long to arrive (limits.request_time)",
 	[CLOSE_TOKEN_EXPIRED] = "the token has expired; try again with a new one",

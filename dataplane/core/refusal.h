@@ -48,6 +48,7 @@ enum close_reason {
 	CLOSE_PROTOCOL,
 	CLOSE_SHUTDOWN,
 	CLOSE_DRAINED,
+	CLOSE_UPGRADE,
 	CLOSE_NO_TOKEN, /* at limits.auth_time */
 	CLOSE_STALLED, /* in the middle of a request */
 	CLOSE_TOKEN_EXPIRED, /* after these two, try again with a new token */
@@ -56,6 +57,12 @@ enum close_reason {
 	CLOSE_BANNED,
 	CLOSE_KICKED,
 };
+
+/* Whether the server is ending every session, through no fault of theirs. */
+static inline bool close_reason_is_departure(enum close_reason reason)
+{
+	return reason == CLOSE_SHUTDOWN || reason == CLOSE_DRAINED || reason == CLOSE_UPGRADE;
+}
 
 /* Counts a refusal and returns it. The core counts its own; REFUSAL_NONE counts nothing. */
 enum refusal refuse(struct shard *shard, enum refusal refusal);

@@ -276,5 +276,6 @@ void shard_close_sessions(struct shard *shard)
 	shard_catch_up(shard);
 	balance_admit_arrivals(shard, UINT_MAX);
 	list_for_each (node, &shard->sessions)
-		session_close(container_of(node, struct session, in_shard), CLOSE_SHUTDOWN);
+		session_close(container_of(node, struct session, in_shard),
+			      shard_stop_reason(shard));
 }

@@ -53,6 +53,7 @@ struct shard {
 	struct list behind; /* sessions that wait in shard_can_catch_up(), longest first */
 	uint64_t sessions_made;
 	bool is_stopping; /* its sessions were closed, and no more should open */
+	bool is_upgrading; /* why it stops, or is about to */
 
 	struct pool members;
 	struct table audiences;
@@ -123,7 +124,12 @@ void shard_catch_up(struct shard *shard);
  * the session is paused until the others have had their share: see publish_has_credit(). */
 void shard_spend(struct session *session, uint64_t steps);
 
-/* Closes every session with CLOSE_SHUTDOWN. No worker may be accepting any more. */
+static inline enum close_reason shard_stop_reason(const struct shard *shard)
+{
+	return shard->is_upgrading ? CLOSE_UPGRADE : CLOSE_SHUTDOWN;
+}
+
+/* Closes every session for that reason. No worker may be accepting any more. */
 void shard_close_sessions(struct shard *shard);
 
 static inline uint64_t shard_session_count(const struct shard *shard)

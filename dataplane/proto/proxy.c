@@ -146,8 +146,7 @@ static void proxy_farewell(struct session *session, enum close_reason reason)
 {
 	shard_count(session->shard, proxy_bad, reason == CLOSE_PROTOCOL);
 	shard_count(session->shard, proxy_unfinished,
-		    reason != CLOSE_PROTOCOL && reason != CLOSE_SHUTDOWN &&
-			    reason != CLOSE_DRAINED);
+		    reason != CLOSE_PROTOCOL && !close_reason_is_departure(reason));
 }
 
 const struct codec proxy_codec = { .input = proxy_input, .farewell = proxy_farewell };

@@ -206,6 +206,17 @@ void loop_serve(struct loop *loop)
 	} while (!atomic_load_explicit(&loop->is_called, memory_order_acquire));
 }
 
+void loop_make_way(struct loop *loop, uint64_t grace_ns)
+{
+	uint64_t deadline_ns;
+
+	while (!loop->engine->ops->unlisten(loop->engine, loop->shard->open_listeners))
+		turn(loop);
+	deadline_ns = clock_now_ns() + grace_ns;
+	for (turn(loop); loop->shard->now_ns < deadline_ns; turn(loop))
+		sleep_until(loop, deadline_ns);
+}
+
 void loop_finish(struct loop *loop, uint64_t patience_ns)
 {
 	uint64_t deadline_ns = clock_now_ns() + patience_ns;
@@ -241,7 +252,8 @@ void loop_detach(struct loop *loop)
 
 	if (!port)
 		return;
-	while ((turn(loop) || loop->port_is_behind) && loop->shard->now_ns < deadline_ns)
+	while (!loop->is_held && (turn(loop) || loop->port_is_behind) &&
+	       loop->shard->now_ns < deadline_ns)
 		;
 	unwatch_port(loop);
 	loop->port = NULL;

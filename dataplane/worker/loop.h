@@ -24,6 +24,7 @@ struct loop {
 	uint64_t read_ns; /* when it last read the clock */
 	enum activity activity; /* since then */
 	struct timer pulse; /* takes the shard's vitals */
+	bool is_held; /* it takes no turn yet */
 	bool port_is_behind; /* it has frames that it could not transmit yet */
 	int doorbell; /* an eventfd */
 	uint64_t rings_owed; /* wake-ups that have not been read from the doorbell yet */
@@ -42,6 +43,8 @@ void loop_destroy(struct loop *loop);
 void loop_turn(struct loop *loop);
 /* Runs turns until the control thread calls. */
 void loop_serve(struct loop *loop);
+/* Lets go of every listener, and serves the sessions that it has for a little longer. */
+void loop_make_way(struct loop *loop, uint64_t grace_ns);
 /* Runs turns until no session is left, or the time is up. */
 void loop_finish(struct loop *loop, uint64_t patience_ns);
 

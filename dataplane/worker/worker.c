@@ -12,6 +12,9 @@
 
 /* How long clients get to take their last bytes when the server stops. */
 #define STOP_PATIENCE_NS (1 * NS_PER_S)
+/* Before an upgrade closes them, for clients that were just accepted to get as far as a request or
+ * a handshake, so that there is a way to tell them why. */
+#define NEWCOMERS_GRACE_NS (50 * NS_PER_MS)
 
 enum order {
 	ORDER_SERVE,
@@ -19,6 +22,7 @@ enum order {
 	ORDER_DETACH,
 	ORDER_CALL,
 	ORDER_STOP_ACCEPTING,
+	ORDER_MAKE_WAY,
 	ORDER_FINISH,
 	ORDER_EXIT,
 };
@@ -42,6 +46,7 @@ struct worker {
 struct workers {
 	struct workers_setup setup;
 	unsigned count;
+	bool are_serving;
 	struct loop *loops[WORKERS_MAX];
 };
 
@@ -64,6 +69,7 @@ static int open_parts(struct worker *worker)
 
 	if (result < 0)
 		return result;
+	loop->shard->is_stopping = loop->shard->is_upgrading = false;
 	shard_begin_turn(loop->shard, clock_now_ns(), clock_wall_s());
 	result = services_start(loop->shard, &worker->error);
 	if (result < 0)
@@ -93,6 +99,10 @@ static bool carry_out(struct worker *worker, enum order order)
 	case ORDER_STOP_ACCEPTING:
 		loop->engine->ops->stop_accepting(loop->engine);
 		return false;
+	case ORDER_MAKE_WAY:
+		loop->shard->is_upgrading = true;
+		loop_make_way(loop, NEWCOMERS_GRACE_NS);
+		return false;
 	case ORDER_FINISH:
 		shard_close_sessions(loop->shard);
 		loop_finish(loop, STOP_PATIENCE_NS);
@@ -102,6 +112,7 @@ static bool carry_out(struct worker *worker, enum order order)
 		loop->engine->ops->close(loop->engine);
 		return false;
 	case ORDER_SERVE:
+		loop->is_held = false;
 		break;
 	}
 	return true;
@@ -125,7 +136,7 @@ static void *run(void *argument)
 		order = worker->order;
 		serves = carry_out(worker, order);
 		sem_post(&worker->done);
-		if (serves)
+		if (serves && !worker->loop.is_held)
 			loop_serve(&worker->loop);
 	} while (order != ORDER_EXIT);
 	return NULL;
@@ -198,7 +209,9 @@ static int add_worker(struct workers *workers, struct error *error)
 		return error_set(error, -ENOMEM, "out of memory for worker %u", index);
 	*worker = (struct worker){
 		.setup = &workers->setup,
-		.loop = { .peers = workers->loops, .spin_ns = spin_ns(&workers->setup) },
+		.loop = { .peers = workers->loops,
+			  .is_held = true,
+			  .spin_ns = spin_ns(&workers->setup) },
 	};
 	sem_init(&worker->ordered, 0, 0);
 	sem_init(&worker->done, 0, 0);
@@ -246,18 +259,37 @@ int workers_start(const struct workers_setup *setup, struct workers **started, s
 			return result;
 		}
 	}
-	order_all(workers, ORDER_SERVE);
+	if (!setup->is_held)
+		workers_release(workers);
 	*started = workers;
 	return 0;
 }
 
+void workers_release(struct workers *workers)
+{
+	order_all(workers, ORDER_SERVE);
+	workers->are_serving = true;
+}
+
 /* All stop taking input before any closes its members, so that no member misses a message whose
  * publisher was told that it was sent. */
+static void stop(struct workers *workers, enum order first)
+{
+	if (workers->are_serving) {
+		order_all(workers, first);
+		order_all(workers, ORDER_FINISH);
+	}
+	dismiss(workers);
+}
+
 void workers_stop(struct workers *workers)
 {
-	order_all(workers, ORDER_STOP_ACCEPTING);
-	order_all(workers, ORDER_FINISH);
-	dismiss(workers);
+	stop(workers, ORDER_STOP_ACCEPTING);
+}
+
+void workers_make_way(struct workers *workers)
+{
+	stop(workers, ORDER_MAKE_WAY);
 }
 
 bool workers_busy_poll(const struct workers *workers)

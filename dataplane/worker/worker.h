@@ -23,6 +23,7 @@ struct workers_setup {
 	int cpus[WORKERS_MAX];
 	enum poll_mode poll;
 	uint64_t spin_ns;
+	bool is_held; /* they take orders, but serve nothing before workers_release() */
 	int (*on_start)(struct error *error); /* each thread calls it before all else; or NULL */
 };
 
@@ -31,9 +32,13 @@ struct workers;
 /* No worker serves until all have opened their engines, so after a failure the same hub and
  * sockets can be tried with another engine. */
 int workers_start(const struct workers_setup *setup, struct workers **started, struct error *error);
+void workers_release(struct workers *workers);
 /* Stops accepting, closes every session with a reason, gives them a moment to hear it, and frees
  * the workers. Detach the ports first. */
 void workers_stop(struct workers *workers);
+/* The same for an upgrade. What arrives is left in the listeners' queues, and other workers can be
+ * started on the hub. */
+void workers_make_way(struct workers *workers);
 
 /* Whether the kernel polls the NIC for a worker that waits on its sockets. */
 bool workers_busy_poll(const struct workers *workers);

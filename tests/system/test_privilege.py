@@ -27,8 +27,8 @@ def public() -> Iterator[Path]:
 
 
 def child_of(daemon: Daemon) -> int:
-    child, = Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text().split()
-    return int(child)
+    children = Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text().split()
+    return int(children[-1])  # the youngest: the sweeper starts after the launcher
 
 
 @pytest.mark.parametrize("mode, options", [

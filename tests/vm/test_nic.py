@@ -53,7 +53,7 @@ def refusal(daemon: NicDaemon, *words: str) -> str:
 
 def kill_helper(daemon: NicDaemon) -> None:
     guest = daemon.guest
-    helper, = guest.read_text(f"/proc/{daemon.pid}/task/{daemon.pid}/children").split()
+    helper, _ = guest.read_text(f"/proc/{daemon.pid}/task/{daemon.pid}/children").split()
     assert guest.read_text(f"/proc/{helper}/comm") == "yodel-nic\n"
     guest.run("sh", "-c", f"kill -9 {helper}")
     wait_until(lambda: ") Z " in guest.read_text(f"/proc/{helper}/stat"), "the helper to die")

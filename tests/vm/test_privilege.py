@@ -39,3 +39,20 @@ def test_there_and_back_and_then_a_crash(guest: Guest) -> None:
     assert guest.driver_of(VIRTIO) == "virtio-pci" and not group_owners(guest)
     assert identity(guest, VIRTIO) == before
     ping(lab.client, lab.ipv4, lab.ipv6)
+
+
+def test_an_upgrade_passes_the_nic_on(guest: Guest) -> None:
+    lab, before = guest.lab(VIRTIO), identity(guest, VIRTIO)
+    guest.run("chmod", "666", "/dev/net/tun", "/dev/vhost-net")
+    daemon = NicDaemon(guest, VIRTIO, "xdp", {"server.user": USER.pw_name})
+    with public_copy(guest) as public, run_from(public, daemon):
+        daemon.switch("dpdk")
+        result = daemon.ask("upgrade", "--timeout", "2m")
+        status = daemon.status()
+        assert status["pid"] == result["new"]["pid"] != result["old"]["pid"]
+        assert status["bypass"]["nic_taken"]
+        ping(lab.client, lab.ipv4, lab.ipv6)
+        with daemon.proving_mode(), closing(Conversation(lab)) as conversation:
+            echo_round(echo_flows(lab, 4))
+            conversation.exchange()
+    assert guest.driver_of(VIRTIO) == "virtio-pci" and identity(guest, VIRTIO) == before

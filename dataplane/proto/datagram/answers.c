@@ -76,6 +76,7 @@ static enum wire_close_reason reason_of(enum close_reason reason)
 		return WIRE_CLOSE_PROTOCOL;
 	case CLOSE_SHUTDOWN:
 	case CLOSE_DRAINED:
+	case CLOSE_UPGRADE:
 		return WIRE_CLOSE_SHUTDOWN;
 	case CLOSE_TOKEN_EXPIRED:
 	case CLOSE_KEY_WITHDRAWN:

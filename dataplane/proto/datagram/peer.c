@@ -120,7 +120,7 @@ static void finish(struct peer *peer)
 	struct wire_close close = answers_close(peer->close_reason);
 	struct asker client = { shard, &peer->flow, &peer->link.setup.id, WIRE_DATAGRAM_MIN };
 
-	if (peer->close_reason == CLOSE_SHUTDOWN || peer->close_reason == CLOSE_DRAINED)
+	if (close_reason_is_departure(peer->close_reason))
 		delivery_send(peer);
 	reply_close(&client, close);
 	end_session(peer);

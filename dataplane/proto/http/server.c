@@ -172,7 +172,7 @@ void http_farewell(struct session *session, enum close_reason reason)
 	struct http_response response;
 
 	if (!stream_of(session)->codec_memory ||
-	    (reason != CLOSE_STALLED && reason != CLOSE_SHUTDOWN && reason != CLOSE_DRAINED &&
+	    (reason != CLOSE_STALLED && !close_reason_is_departure(reason) &&
 	     reason != CLOSE_KICKED))
 		return;
 	http_response_start_for(&response, session, (struct http_manner){ 0 },

@@ -129,7 +129,7 @@ static void resp_farewell(struct session *session, enum close_reason reason)
 	struct writer out = writer_over(buffer, sizeof(buffer));
 
 	if (reason == CLOSE_REQUESTED || reason == CLOSE_PROTOCOL || reason == CLOSE_IDLE ||
-	    reason == CLOSE_SHUTDOWN || reason == CLOSE_DRAINED)
+	    close_reason_is_departure(reason))
 		return;
 	writer_text(&out, "-ERR closing: ");
 	writer_text(&out, close_reason_text(reason));
