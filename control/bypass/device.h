@@ -31,5 +31,5 @@ int bypass_device_open(const struct bypass_options *options, unsigned worker_cou
 /* Logs a change of its link, and makes that the exception interface's carrier. */
 void bypass_device_follow_link(struct dpdk_device *device, const char *name);
 /* Close its lane first. The exception interface goes, and nothing holds the device any more.
- * Accepts NULL. A virtual device cannot be opened again: memif keeps its listening socket. */
+ * Accepts NULL. */
 void bypass_device_close(struct dpdk_device *device);

@@ -140,6 +140,7 @@ static int serve(struct launch *launch, int channel)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	signal(SIGCHLD, SIG_DFL);
 	prctl(PR_SET_NAME, "yodel-launcher");
+	prctl(PR_SET_DUMPABLE, 0, 0, 0, 0); /* it has a copy of the keys */
 	channel_keep_only(channel);
 	while (channel_receive_text(CHANNEL_FD, &order) == 0) {
 		launch->is_check = note_is(&order, "check");

@@ -211,6 +211,7 @@ static int enter_first_mode(struct daemon *daemon, struct error *error)
 }
 
 /* The root helper must inherit no socket, and a NIC that it recovers may have a listener's address.
+ * The launcher forks after it, so that the helper cannot keep its channel open.
  * The listeners come next: for a second daemon, the port in use is the more telling error.
  * Nothing before user_become may start a thread or read from the network. */
 static int (*const start_steps[])(struct daemon *daemon, struct error *error) = {

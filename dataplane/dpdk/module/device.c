@@ -7,6 +7,7 @@
 #include "dpdk/module/dpdk_queue.h"
 #include "dpdk/module/eal.h"
 #include "dpdk/module/kernel_gate.h"
+#include "dpdk/module/memif_listener.h"
 
 struct device {
 	struct dpdk_device public;
@@ -18,6 +19,11 @@ struct device {
 	} rings[DPDK_DEVICE_WORKERS_MAX];
 	struct dpdk_queue queues[];
 };
+
+static bool is_memif(const struct dpdk_device *device)
+{
+	return strcmp(device->driver, "net_memif") == 0;
+}
 
 static int open_gates(struct device *self, enum dpdk_exception kind, const char *interface,
 		      struct error *error)
@@ -62,7 +68,7 @@ static void make_queue(struct device *self, const struct dpdk_device_setup *setu
 	queue->port = self->port.id;
 	queue->ring = (uint16_t)ring;
 	queue->receives = ring == worker;
-	queue->is_guarded = strcmp(self->public.driver, "net_memif") == 0;
+	queue->is_guarded = is_memif(&self->public);
 	queue->send_lock = is_shared ? &self->rings[ring].lock : NULL;
 	queue->pool = self->pool;
 	queue->queue = (struct queue){ .ops = &dpdk_queue_ops,
@@ -111,6 +117,8 @@ void device_close(struct dpdk_device *device)
 		tap_close(self->gates, device->queue_count);
 	eth_port_close(&self->virtio_user);
 	eth_port_close(&self->port);
+	if (is_memif(device))
+		memif_listener_release();
 	rte_mempool_free(self->pool);
 	free(self);
 }
