@@ -9,8 +9,8 @@ from pathlib import Path
 
 from harness import CHAT_PORT, ECHO_UDP_PORT, Lab
 from harness.chatter import Chatter
+from harness.picture import side_by_side
 from harness.stage import DASHBOARD, Stage, lab_with_browser
-from picture import side_by_side
 
 SECONDS, TICKS_PER_S = 62, 100
 RUSH, STRAYS = range(26, 38), range(48, SECONDS + 1)
