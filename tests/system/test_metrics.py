@@ -237,7 +237,7 @@ def test_a_bypass_shows_in_the_metrics(mode: str) -> None:
         with daemon.proving_mode():
             flows = echo_flows(lab, 4)
             echo_round(flows, window=8)
-        arrivals = daemon.ask("stats")["datagrams_in"]
+        arrivals = daemon.stats()["datagrams_in"]
         wait_until(lambda: scrape(lab)["yodel_xdp_steered_total"] == arrivals, "XDP's count")
         assert scrape(lab)['yodel_worker_bypass_receive_frames{worker="0"}'] == 0
 
