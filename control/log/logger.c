@@ -79,6 +79,7 @@ int logger_open(const struct log_options *options, struct error *error)
 	desk.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (desk.bell < 0)
 		return error_set(error, -errno, "cannot make the log's eventfd: %m");
+	tzset(); /* or the first line would do it, perhaps in a signal handler */
 	pthread_mutex_init(&desk.lock, NULL);
 	logger_configure(options, NULL);
 	log_diversion = enqueue;
