@@ -79,7 +79,7 @@ def test_a_hog_is_named_and_cannot_drive_the_terminal(start_daemon: Start) -> No
     client = datagrams_to(daemon.lab)
     tracer = start_trace(daemon)
     daemon.lab.client.run(sys.executable, "-c", HOG,
-                          daemon.status()["cpus"][0], STALL_S, client.fileno(),
+                          daemon.status()["cpus"][0], str(STALL_S), client.fileno(),
                           pass_fds=[client.fileno()])
     assert client.recv(1) == b"x"
     await_rest(daemon)
