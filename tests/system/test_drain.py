@@ -89,9 +89,10 @@ def test_every_member_is_let_go(start_daemon: Callable[..., Daemon], mode: str) 
         closed = client.read_close()
         assert (closed.code, closed.reason) == (1001, REASON)
     assert read_to_end(resp.socket) == b""
-    for member in (line, raw, ws, events, resp):
+    for member in (line, raw, ws, resp):
         member.close()
-    wait_until(lambda: daemon.status()["drain"] == {"sessions_left": 0, "seconds_left": 0})
+    events.close()
+    wait_until(lambda: bool(daemon.status()["drain"] == {"sessions_left": 0, "seconds_left": 0}))
     assert "DRAINED" in daemon.ctl("drain").stdout
     assert daemon.stats()["closed_drained"] == 6
     assert scraper.ask("GET", "/healthz").read().decode() == f"{REASON}\n"
