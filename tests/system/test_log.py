@@ -18,7 +18,7 @@ pytestmark = pytest.mark.threads
 
 StartDaemon = Callable[..., Daemon]
 QUEUE = 2048
-CHATTY = {"log.level": "debug", "log.repeats": 0}
+CHATTY = {"log.level": "debug", "log.repeats": "0"}
 REFUSAL = "refused: a name is 1 to 64 bytes"
 
 
@@ -31,11 +31,11 @@ def provoke(daemon: Daemon, lines: int) -> None:
 
 
 def settle(daemon: Daemon) -> None:
-    wait_until(lambda: daemon.ask("log")["queued"] == 0, "the log's queue to empty")
+    wait_until(lambda: not daemon.ask("log")["queued"], "the log's queue to empty")
 
 
 def trouble(daemon: Daemon) -> str:
-    return str(wait_until(lambda: daemon.status()["log"]["error"], "the log to fail"))
+    return wait_until(lambda: str(daemon.status()["log"]["error"] or ""), "the log to fail")
 
 
 def test_debug_is_switched_live_and_follows_sessions(start_daemon: StartDaemon) -> None:
