@@ -226,7 +226,7 @@ int handle_upgrade(void *context, struct rpc_call *call)
 	struct daemon *daemon = context;
 	struct upgrade upgrade = {
 		.daemon = daemon,
-		.successor = { &daemon->lineage.launcher, PATIENCE_NS },
+		.successor = { .launcher = &daemon->lineage.launcher, .patience_ns = PATIENCE_NS },
 		.mode = daemon_mode(daemon),
 	};
 	struct error *error = &call->error;
