@@ -115,14 +115,14 @@ def test_traffic_moves_the_figures_by_exactly_as_much(daemon: Daemon) -> None:
 @pytest.mark.threads
 def test_a_workers_time_is_all_accounted_for(daemon: Daemon) -> None:
     def has_caught_up() -> bool:
-        sample = daemon.ask("top")
+        sample = json.loads(get(daemon.lab, "/sample")[1])
         times = [worker["busy_ns"] + worker["spin_ns"] + worker["sleep_ns"]
                  for worker in sample["workers"]]
         return all(-0.1e9 < sample["uptime_us"] * 1000 - time < 3e9 for time in times)
 
     chat(daemon.lab, b"timed", 10)
     wait_until(has_caught_up, "the times to add up to the uptime")
-    workers = daemon.ask("top")["workers"]
+    workers = json.loads(get(daemon.lab, "/sample")[1])["workers"]
     assert all(worker["spin_ns"] and worker["sleep_ns"] for worker in workers)
     assert sum(worker["busy_ns"] for worker in workers) > 0
 
@@ -138,7 +138,8 @@ def test_only_the_sample_names_the_busiest_rooms(daemon: Daemon) -> None:
 
     wait_until(lambda: named_rooms() == ['loud "\0', "/w=="], "the rooms, in order")
     assert "loud" not in get(daemon.lab, "/metrics")[1]
-    assert daemon.ask("top").keys() == json.loads(get(daemon.lab, "/sample")[1]).keys()
+    by_control = daemon.ask("top", "--count", "1")
+    assert by_control.keys() == json.loads(get(daemon.lab, "/sample")[1]).keys()
 
 
 @pytest.mark.parametrize("headers, status", [
