@@ -37,7 +37,7 @@ def check_traffic(stage: Stage, tab: Tab, chatter: Chatter) -> None:
     assert tab.texts("#rooms bdi") == [HOSTILE, r"\xff\x0a"]
     assert tab.texts("#rooms td:nth-child(2)") == ["3", "1"]
     assert tab.texts("#drops bdi, #drops td:nth-child(2)") == ["drop_datagram_foreign", "7"]
-    assert tab.texts("#mode, #connections b") == ["uring", "5"]
+    assert tab.texts("#mode, #state, #connections b") == ["uring", "Paused", "5"]
     p50, p99 = (float(re.sub("[, µs]", "", text)) for text in tab.texts("#p50, #p99"))
     assert 0 < p50 <= p99 and len(tab.texts("#latency-axis span")) >= 2
     tab.set_screen(320, 640, is_dark=True)

@@ -48,6 +48,8 @@ function take(sample) {
 function draw() {
 	const shown = paused ?? timeline;
 
+	if (daemon.sample || daemon.failure)
+		showState(daemon, paused !== null);
 	showTiles(shown);
 	showHeatMap(shown, document.querySelector("#kinds :checked").value);
 	showTables(shown.latest);
@@ -63,7 +65,6 @@ async function refresh() {
 		timeline = timeline.at(now());
 	}
 	setTimeout(refresh, dueMs - performance.now());
-	showState(daemon);
 	draw();
 }
 

@@ -3,10 +3,10 @@
 import { byId, setText } from "./dom.js";
 import { duration } from "./format.js";
 
-const LABELS = { live: "Live", draining: "Draining", stuck: "Stuck", gone: "No answer" };
+const LABELS = { live: "Live", paused: "Paused", draining: "Draining", stuck: "Stuck", gone: "No answer" };
 
 /* Gives the state, and what to say of it. */
-function judge({ sample, failure, restartedAt }) {
+function judge({ sample, failure, restartedAt }, isPaused) {
 	if (failure)
 		return ["gone", `No figures from yodeld: ${failure}. This page keeps trying.`];
 
@@ -16,7 +16,10 @@ function judge({ sample, failure, restartedAt }) {
 		return ["stuck", `Worker ${stuck} is stuck, and its clients are not being served.`];
 	if (sample.draining)
 		return ["draining", "yodeld is draining: it takes no new clients, and is letting its members go."];
-	return ["live", restartedAt ? `yodeld restarted at ${restartedAt}, and its counters began again.` : ""];
+	return [
+		isPaused ? "paused" : "live",
+		restartedAt && `yodeld restarted at ${restartedAt}, and its counters began again.`,
+	];
 }
 
 function showIdentity({ mode, version, workers, uptime_us }) {
@@ -26,8 +29,8 @@ function showIdentity({ mode, version, workers, uptime_us }) {
 	setText(byId("about"), `${version} · ${workerCount} · up ${duration(uptime_us / 1e6)}`);
 }
 
-export function showState(daemon) {
-	const [state, notice] = judge(daemon);
+export function showState(daemon, isPaused) {
+	const [state, notice] = judge(daemon, isPaused);
 
 	document.body.dataset.state = state;
 	document.title = state === "live" ? "Yodel dashboard" : `${LABELS[state]} · Yodel dashboard`;
