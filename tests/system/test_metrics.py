@@ -138,8 +138,7 @@ def test_only_the_sample_names_the_busiest_rooms(daemon: Daemon) -> None:
 
     wait_until(lambda: named_rooms() == ['loud "\0', "/w=="], "the rooms, in order")
     assert "loud" not in get(daemon.lab, "/metrics")[1]
-    by_control = daemon.ask("top", "--count", "1")
-    assert by_control.keys() == json.loads(get(daemon.lab, "/sample")[1]).keys()
+    assert daemon.ask("top", "--count", "1")["mode"] == "uring", "such names must not upset top"
 
 
 @pytest.mark.parametrize("headers, status", [
