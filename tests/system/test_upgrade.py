@@ -12,8 +12,9 @@ import pytest
 
 from harness import BYPASS_MODES, MODES, Daemon, Lab, loopback_lab, wait_until
 from harness.confinement import USER, public_copy, run_from
-from harness.daemon import CHAT_PORT, ECHO_UDP_PORT
+from harness.daemon import CHAT_PORT, ECHO_UDP_PORT, Options
 from harness.datagram_client import DatagramClient
+from harness.host import Address
 from harness.http_client import HttpClient
 from harness.line_client import LineClient
 from harness.traffic import echo_flows, echo_round, repeating
@@ -32,7 +33,7 @@ def folder() -> Iterator[Path]:
 
 def from_file(folder: Path, lab: Lab, text: str, mode: str = "uring") -> Daemon:
     (folder / "yodel.conf").write_text(text)
-    options = {"server.workers": None, "listen.echo": None, **WITH_HISTORY}
+    options: Options = {"server.workers": None, "listen.echo": None, **WITH_HISTORY}
     return run_from(folder, Daemon(lab, mode, 1, options, arguments=["-c", folder / "yodel.conf"]))
 
 
@@ -101,7 +102,8 @@ def test_workers_and_listeners_may_change(loopback: Lab, folder: Path, mode: str
             daemon.ctl("upgrade")
         assert is_refused(loopback, 7001) and not (folder / "7001").exists()
         assert (folder / "kept").stat().st_ino == inode
-        for address in (("127.0.0.1", 7002), f"{folder}/7002", f"{folder}/kept", "@kept"):
+        addresses: list[Address] = [("127.0.0.1", 7002), folder / "7002", folder / "kept", "@kept"]
+        for address in addresses:
             with loopback.client.connect(address) as client:
                 client.send(b"hello")
                 assert client.recv(16) == b"hello"
@@ -178,8 +180,8 @@ def test_the_old_one_serves_again_after_a_late_hang(loopback: Lab, folder: Path)
 @pytest.mark.root
 def test_a_daemon_that_gave_up_root_is_upgraded(veth: Lab, folder: Path) -> None:
     files = [folder / "control.sock", folder / "echo.sock"]
-    options = {"server.user": USER.pw_name, "server.control": str(files[0]), **WITH_HISTORY,
-               "listen.resp": f"unix:{files[1]} tcp://{veth.ipv4}:7"}
+    options: Options = {"server.user": USER.pw_name, "server.control": str(files[0]),
+                        **WITH_HISTORY, "listen.resp": f"unix:{files[1]} tcp://{veth.ipv4}:7"}
     with run_from(folder, Daemon(veth, "xdp", 1, options)) as daemon:
         before = daemon.status()
         with under_load(veth, 3) as catch_up:

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from harness import Daemon, Lab, wait_until
 from harness.build import program
+from harness.daemon import Options
 from harness.http_client import Events, HttpClient
 from harness.line_client import LineClient
 from harness.traffic import repeating
 
 REASON = "the server is being upgraded; try again now"
 ROOM = "/rooms/news"
-WITH_HISTORY = {"history.messages": 100000}
+WITH_HISTORY: Options = {"history.messages": 100000}
 
 # Relays the real yodeld's side of the hand-over, until that says a certain word.
 _RELAY = """#!/usr/bin/python3
