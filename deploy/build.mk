@@ -56,6 +56,7 @@ install: install-programs install-service install-docs ## Install it all under P
 install-programs: all
 	install -D -t '$(DESTDIR)$(PREFIX)/bin' \
 		$(addprefix $(BUILD)/,yodeld yodelctl yodel yodel-bench)
+	$(call install_as,$(BUILD)/yodelctl.bash,$(PREFIX)/share/bash-completion/completions/yodelctl)
 	$(if $(DPDK_MODULE),install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/yodel' $(DPDK_MODULE))
 
 # A configuration that is there already is the operator's.
@@ -74,6 +75,8 @@ endef
 install-docs: manual
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' docs/*.*
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples' deploy/yodel.ini deploy/examples/*
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples/prometheus' \
+		$(filter-out %_test.yml,$(wildcard deploy/prometheus/*))
 	$(foreach page,$(MANUAL_PAGES),$(call install_page,$(page)))
 
 manual: $(MANUAL_PAGES)

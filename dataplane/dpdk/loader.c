@@ -33,8 +33,8 @@ static int find_module(char path[PATH_MAX], struct error *error)
 					 path);
 	}
 	return error_set(error, -ENOENT,
-			 "dpdk mode needs %s, which is neither in %s nor in %s%s; install DPDK "
-			 "(libdpdk-dev on Debian) and build again",
+			 "dpdk mode needs %s, which is neither in %s nor in %s%s; install the "
+			 "package yodel-dpdk, or DPDK (libdpdk-dev on Debian) and build again",
 			 DPDK_MODULE_FILE, folder, folder, module_folders[1]);
 }
 

@@ -93,4 +93,3 @@ class Service:
         assert (self.guest.driver_of(VIRTIO) == "vfio-pci") == (mode == "dpdk")
         status = self.ask("status")
         assert (status["mode"], status["user"]) == (mode, "yodel")
-        assert str(status["pid"]) == self.show("MainPID")

@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Iterator
@@ -46,11 +47,24 @@ def dpkg(guest: Guest, *arguments: str | Path) -> str:
     return done.stdout + done.stderr
 
 
+def dependencies(package: Path) -> list[str]:
+    field = subprocess.check_output(["dpkg-deb", "--field", package, "Depends"], text=True)
+    return [entry.split()[0] for entry in re.split("[,|]", field)]
+
+
+def forget_unrelated_packages(guest: Guest, packages: list[Path]) -> None:
+    """Emulated, dpkg would take minutes to read the host's whole database."""
+    needed = {name for package in packages for name in dependencies(package)} - set(NAMES)
+    known = subprocess.run(["dpkg-query", "--status", *needed], capture_output=True, text=True)
+    guest.run("sh", "-ec", "mount -t tmpfs tmpfs /var/lib/dpkg; cd /var/lib/dpkg; "
+              "mkdir info updates; echo 1 >info/format; cat >status", input=known.stdout)
+
+
 @pytest.fixture(scope="module")
 def service(packages: list[Path], later_packages: list[Path]) -> Iterator[Service]:
     """The guest caches the host's folders, so it boots once all the packages are there."""
     with systemd_guest() as guest:
-        guest.run("rm", "-f", "/var/lib/man-db/auto-update")  # it would index every page there is
+        forget_unrelated_packages(guest, packages)
         dpkg(guest, "--install", *packages)
         yield Service(guest, "/usr", "/etc")
 
@@ -70,8 +84,8 @@ def test_lintian_finds_no_error(packages: list[Path]) -> None:
 
 
 def test_only_the_module_needs_dpdk(packages: list[Path]) -> None:
-    assert [b"librte" in subprocess.check_output(["dpkg-deb", "--field", package, "Depends"])
-            for package in packages] == [name == "yodel-dpdk" for name in NAMES]
+    for name, package in zip(NAMES, packages):
+        assert ("librte" in str(dependencies(package))) == (name == "yodel-dpdk")
 
 
 def test_as_installed_it_serves_loopback_without_privilege(service: Service) -> None:
@@ -158,7 +172,7 @@ def test_a_later_package_takes_over_under_load(service: Service, later_packages:
         return [int(word) for word in heard.read_text().split()]
 
     with service.running(mode), heard.open("w") as output:
-        pid = service.show("MainPID")
+        pid = service.ask("status")["pid"]
         ping(lab.client, lab.ipv4)
         member = lab.client.spawn(program("yodel"), "sub", f"udp://{lab.ipv4}:9002", "load",
                                   "--wait", f"{LONG_S}s", stdout=output, stderr=subprocess.PIPE)
@@ -172,7 +186,7 @@ def test_a_later_package_takes_over_under_load(service: Service, later_packages:
         assert b"gap" not in member.communicate()[1]
         assert numbers_heard() == sorted(set(numbers_heard()))
         assert set(acknowledged) - {0} <= set(numbers_heard())
-        assert service.show("MainPID") != pid and service.show("NRestarts") == "0"
+        assert service.ask("status")["pid"] != pid and service.show("NRestarts") == "0"
         service.assert_serves(mode)
         fed = service.show("WatchdogTimestampMonotonic")
         wait_until(lambda: service.show("WatchdogTimestampMonotonic") != fed, "a feed", LONG_S)
@@ -182,7 +196,8 @@ def test_a_later_package_takes_over_under_load(service: Service, later_packages:
 
 def test_a_purge_leaves_nothing_but_the_user(service: Service) -> None:
     guest = service.guest
-    installed = [path for path in dpkg(guest, "--listfiles", *NAMES).split() if "yodel" in path]
+    installed = [path for path in dpkg(guest, "--listfiles", *NAMES).splitlines()
+                 if path.startswith("/") and "yodel" in path]
     service.configure("xdp")
     service.systemctl("restart")
     dpkg(guest, "--purge", *NAMES)
