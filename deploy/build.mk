@@ -80,6 +80,8 @@ install-docs: manual
 	$(foreach page,$(MANUAL_PAGES),$(call install_page,$(page)))
 
 manual: $(MANUAL_PAGES)
+# Tests that install may run at the same time, so they must find nothing left to build.
+system-programs: manual
 
 # Lines are neither justified nor hyphenated, which would break up keys and paths.
 $(BUILD)/man/%: deploy/man/%.in deploy/man/page.sh $(wildcard deploy/man/*.awk) \

@@ -61,7 +61,7 @@ def test_a_program_has_all_its_help_in_its_page(prefix: Path, name: str) -> None
 
 @pytest.mark.parametrize(("name", "reference"), [
     ("yodel.ini", "configuration.md"), ("yodel-counters", "counters.md"),
-    ("yodelctl", "control.md")])
+    ("yodel-counters", "monitoring.md"), ("yodelctl", "control.md")])
 def test_a_page_has_every_row_of_its_table(prefix: Path, name: str, reference: str) -> None:
     page = manual_page(prefix, name)
     assert [cell for cell in first_cells(reference) if cell not in page] == []
@@ -86,7 +86,7 @@ def test_a_sample_passes_the_check(prefix: Path, sample: Path) -> None:
     assert (result.returncode, result.stderr) == (0, "")
 
 
-@pytest.mark.parametrize(("under", "settings"), [("/opt/yodel", "/opt/yodel/etc"), ("/usr", "/etc")])
+@pytest.mark.parametrize(("under", "settings"), [("/opt/y", "/opt/y/etc"), ("/usr", "/etc")])
 def test_a_staged_service_names_its_final_paths_and_keeps_a_configuration(
         tmp_path: Path, under: str, settings: str) -> None:
     install = ("install-service", f"PREFIX={under}", f"DESTDIR={tmp_path}")

@@ -3,7 +3,6 @@
 import http.client
 import os
 import re
-import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import closing
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Lab, LineClient, build, hold_thread, program, wait_until
+from harness import Lab, build, hold_thread, program, wait_until
 from harness.confinement import threads_of
 from harness.traffic import Conversation, repeating
 
@@ -28,7 +27,8 @@ pytestmark = pytest.mark.dpdk
 def build_packages(folder: Path, version: str) -> list[Path]:
     inherited = {name: value for name, value in os.environ.items() if "MAKE" not in name}
     subprocess.run(["make", "deb-packages", f"DEB_FOLDER={folder}", f"DEB_VERSION={version}"],
-                   cwd=build.ROOT, env=inherited | {"DEB_BUILD_OPTIONS": "noautodbgsym"}, check=True)
+                   cwd=build.ROOT, env=inherited | {"DEB_BUILD_OPTIONS": "noautodbgsym"},
+                   check=True)
     return [next(folder.glob(f"{name}_{version}_*.deb")) for name in NAMES]
 
 
@@ -145,11 +145,10 @@ def test_the_nic_is_back_once_the_service_has_ended(service: Service, ending: st
     before = identity(guest, VIRTIO)
     with service.running("dpdk"):
         service.assert_serves("dpdk")
-        with LineClient.connect(service.lab, "ann", "lobby"):
-            if ending == "kill":
-                guest.run("systemctl", "kill", f"--signal={signal.SIGSTOP.name}", "yodel")
-                guest.run("systemctl", "kill", f"--signal={signal.SIGKILL.name}", "yodel")
-                wait_until(lambda: service.show("MainPID") == "0", "its end", LONG_S)
+        if ending == "kill":
+            for name in ("STOP", "KILL"):  # so that none acts on another's death
+                guest.run("systemctl", "kill", f"--signal={name}", "yodel")
+            wait_until(lambda: "back to virtio-pci" in service.journal(), "the release", LONG_S)
     assert guest.driver_of(VIRTIO) == "virtio-pci" and "xdp" not in link(guest, VIRTIO)
     ping(service.lab.client, service.lab.ipv4, service.lab.ipv6)
     assert identity(guest, VIRTIO) == before
@@ -201,8 +200,8 @@ def test_a_purge_leaves_nothing_but_the_user(service: Service) -> None:
     service.configure("xdp")
     service.systemctl("restart")
     dpkg(guest, "--purge", *NAMES)
-    left = guest.run("sh", "-c", 'ls -d "$@" /run/yodel* /var/log/yodel /etc/systemd/system/*/yodel*',
-                     "sh", *installed, check=False)
+    made = "/etc/yodel /run/yodel* /var/log/yodel /etc/systemd/system/*/yodel*"
+    left = guest.run("sh", "-c", f'ls -d "$@" {made}', "sh", *installed, check=False)
     assert left.stdout == ""
     assert service.show("LoadState") == "not-found" and "xdp" not in link(guest, VIRTIO)
     assert guest.run("busybox", "pidof", "yodeld", check=False).stdout == ""

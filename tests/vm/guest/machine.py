@@ -46,7 +46,8 @@ class Guest(Host):
         ours, theirs = socket.socketpair()
         with theirs:
             self.outside.spawn(*qemu.command(nics, theirs.fileno(), has_systemd),
-                               pass_fds=[theirs.fileno()], stdout=self._console, stderr=self._console)
+                               pass_fds=[theirs.fileno()], stdout=self._console,
+                               stderr=self._console)
         self._channel = Channel(ours)
         try:
             self._channel.greeting.result(self.patience_s)
