@@ -153,7 +153,8 @@ static int serve(struct launch *launch, int channel)
 int launcher_start(struct launcher *launcher, char **arguments, struct error *error)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector has only numbers */
-	struct launch launch = { .path = (const char *)getauxval(AT_EXECFN), .arguments = arguments };
+	struct launch launch = { .path = (const char *)getauxval(AT_EXECFN),
+				 .arguments = arguments };
 	int ends[2], status = channel_open(ends, error);
 	pid_t pid;
 

@@ -1,5 +1,5 @@
-/* The launcher: a process that stays as yodeld was when it started, in order to start its successor.
- * The daemon cannot, once it has given up root, chosen its memory and let DPDK in.
+/* The launcher: a process that stays as yodeld was when it started, in order to start its
+ * successor. The daemon cannot, once it has given up root, chosen its memory and let DPDK in.
  *
  * The program's path, arguments and environment are fixed when it forks, and it takes no text or
  * descriptor from the daemon. It runs one child at a time:

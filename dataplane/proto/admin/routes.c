@@ -1,5 +1,5 @@
-#include "proto/admin/dashboard.h"
 #include "proto/admin/routes.h"
+#include "proto/admin/dashboard.h"
 
 #include <stdio.h>
 
