@@ -22,7 +22,7 @@ class Machine:
         self.folder = folder
         self.calls = folder / "calls"
         self.calls.touch()
-        inherited = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+        inherited = build.fresh_environment()
         self.environment = inherited | {"PATH": f"{folder}:{os.environ['PATH']}"}
         self.stand_in("apt-get", f'echo apt-get "$@" >> {self.calls}')
         self.stand_in("sudo", f'echo sudo >> {self.calls}; exec "$@"')

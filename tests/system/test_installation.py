@@ -1,6 +1,5 @@
 """What `make install` puts beside the programs. tests/vm runs it all under systemd."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -15,7 +14,7 @@ pytestmark = pytest.mark.unsanitized
 
 
 def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
-    inherited = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+    inherited = build.fresh_environment()
     return subprocess.run(command, env=inherited | {"MANWIDTH": "80", "LC_ALL": "C.UTF-8"},
                           capture_output=True, text=True)
 
@@ -79,7 +78,7 @@ def test_systemd_accepts_the_unit_and_would_not_accept_a_typo(prefix: Path, tmp_
     assert verify(spoilt).returncode == 1
 
 
-@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("sample", SAMPLES, ids=[path.stem for path in SAMPLES])
 def test_a_sample_passes_the_check(prefix: Path, sample: Path) -> None:
     result = run(program("yodeld"), "--check", "-c",
                  prefix / "share/doc/yodel/examples" / sample.name)

@@ -1,6 +1,5 @@
 """Cloned, installed under another prefix, and with the checkout gone, Yodel runs in every mode."""
 
-import os
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -21,8 +20,7 @@ def service(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
     if not (build.ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
     checkout, staged = tmp_path_factory.mktemp("checkout"), tmp_path_factory.mktemp("staged")
-    afresh = {name: value for name, value in os.environ.items()
-              if "MAKE" not in name and name != "BUILD"}
+    afresh = build.fresh_environment() | {"BUILD": "build"}
     subprocess.run(["git", "clone", "--quiet", build.ROOT.as_uri(), checkout], check=True)
     subprocess.run(["make", "--silent", "install", f"PREFIX={PREFIX}", f"DESTDIR={staged}"],
                    cwd=checkout, env=afresh, check=True)

@@ -1,7 +1,6 @@
 """The Debian packages, from their installation to their purge, under the guest's systemd."""
 
 import http.client
-import os
 import re
 import subprocess
 from collections.abc import Iterator
@@ -25,7 +24,7 @@ pytestmark = pytest.mark.dpdk
 
 
 def build_packages(folder: Path, version: str) -> list[Path]:
-    inherited = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+    inherited = build.fresh_environment()
     subprocess.run(["make", "deb-packages", f"DEB_FOLDER={folder}", f"DEB_VERSION={version}"],
                    cwd=build.ROOT, env=inherited | {"DEB_BUILD_OPTIONS": "noautodbgsym"},
                    check=True)

@@ -14,6 +14,11 @@ def program(name: str) -> str:
     return str(BUILD / name)
 
 
+def fresh_environment() -> dict[str, str]:
+    """For a make that is to know nothing of the one that runs the tests."""
+    return {name: value for name, value in os.environ.items() if "MAKE" not in name}
+
+
 @cache
 def has_dpdk() -> bool:
     return subprocess.run(["pkg-config", "--exists", "libdpdk"]).returncode == 0
