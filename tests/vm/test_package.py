@@ -98,12 +98,12 @@ def test_as_installed_it_serves_loopback_without_privilege(service: Service) -> 
 
 def test_a_reload_applies_a_change_or_fails_and_changes_nothing(service: Service) -> None:
     with service.running("uring"), closing(Conversation(service.lab)) as conversation:
-        service.configure("uring", "[limits]\nmessage = 1K")
+        service.configure("uring", "[filter]\ndeny = 203.0.113.0/24")
         service.systemctl("reload")
-        assert request(service.lab, "POST", "/rooms/big", "x" * 2000)[0] == 413
-        service.configure("uring", "[limits]\nmesage = 1M")
+        assert "203.0.113.0/24" in str(service.ask("filter", "list"))
+        service.configure("uring", "[filter]\ndney = 192.0.2.0/24")
         assert service.systemctl("reload", check=False) != 0
-        assert request(service.lab, "POST", "/rooms/big", "x" * 2000)[0] == 413
+        assert "203.0.113.0/24" in str(service.ask("filter", "list"))
         assert service.show("ActiveState") == "active"
         conversation.exchange()
 
@@ -117,7 +117,8 @@ def test_a_wrong_configuration_is_not_tried_again(service: Service) -> None:
 
 def test_the_sandbox_allows_every_switch_and_its_files(service: Service) -> None:
     files = "[http]\nroot = /usr/share/doc/yodel\n[log]\nfile = /var/log/yodel/yodel.log"
-    with service.running("uring", files), closing(Conversation(service.lab)) as conversation:
+    with (service.running("uring", files),
+          closing(Conversation(service.lab, room="tour")) as conversation):
         for mode in ("xdp", "dpdk", "uring"):
             service.ask("mode", mode)
             service.assert_serves(mode)
