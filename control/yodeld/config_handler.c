@@ -48,6 +48,11 @@ static void write_rate(const struct daemon *daemon, FILE *out)
 	fprintf(out, "%" PRIu64, filter_rate(daemon->filter));
 }
 
+static void write_connection_limit(const struct daemon *daemon, FILE *out)
+{
+	fprintf(out, "%" PRIu64, daemon->hub->settings->connections);
+}
+
 static void write_level(const struct daemon *daemon UNUSED, FILE *out)
 {
 	fputs(log_level_names[log_level], out);
@@ -58,9 +63,13 @@ static const struct {
 	const char *section, *name;
 	void (*write)(const struct daemon *daemon, FILE *out);
 } actuals[] = {
-	{ "server", "mode", write_mode },   { "limits", "message", write_message_limit },
-	{ "filter", "deny", write_denied }, { "filter", "allow", write_allowed },
-	{ "filter", "rate", write_rate },   { "log", "level", write_level },
+	{ "server", "mode", write_mode },
+	{ "limits", "message", write_message_limit },
+	{ "filter", "deny", write_denied },
+	{ "filter", "allow", write_allowed },
+	{ "filter", "rate", write_rate },
+	{ "log", "level", write_level },
+	{ "limits", "connections", write_connection_limit },
 };
 
 static void write_value(const struct daemon *daemon, const struct key *key, FILE *out)
