@@ -219,13 +219,14 @@ def test_downloads_finish_when_descriptors_run_short(start_daemon: Start, mode: 
     latecomer = connect(daemon)
     readers = [ask_for(daemon, "/large.bin", "Connection: close") for _ in range(8)]
     wait_until(lambda: descriptors(daemon, root / "large.bin") == 8, "the downloads to start")
-    for _ in range(96):
-        connect(daemon)
-    await_count(daemon, "refused_descriptors")
+    crowd = [connect(daemon) for _ in range(96)]
+    # Not by the counter, since asking for that could hold a descriptor and then free it.
+    assert read_to_end(crowd[-1]) == b""
     with ThreadPoolExecutor(len(readers)) as pool, latecomer.makefile("rb") as reader:
         latecomer.sendall(request_for("/"))
         assert read_response(reader)[0] == 503
         assert all(body.endswith(LARGE) for body in pool.map(read_to_end, readers))
+    await_count(daemon, "refused_descriptors")
 
 
 def test_the_root_can_be_replaced_while_it_is_served(start_daemon: Start, tmp_path: Path) -> None:
