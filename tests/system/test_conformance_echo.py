@@ -101,7 +101,9 @@ def test_udp_answers_a_burst_on_each_flow_in_order(shared_daemon: Daemon, family
         burst = [Random(flow * 100 + index).randbytes(size) for index, size in enumerate(sizes)]
         for datagram in burst:
             client.send(datagram)
-        assert [client.recv(1 << 16) for _ in burst] == burst
+        echoes = [client.recv(1 << 16) for _ in burst]
+        # An empty one can overtake those that a NIC's GRO is holding.
+        assert list(filter(None, echoes)) == list(filter(None, burst))
 
 
 def test_udp_keeps_interleaved_flows_apart(shared_daemon: Daemon) -> None:
