@@ -48,7 +48,8 @@ SUITES |= {
     "vm-short": replace(SUITES["vm"], pick="Switched or test_tour or (test_ktls and not long)"),
     "system-asan-short": replace(
         SUITES["system-asan"],
-        pick="uring-2w or test_every_protocol or test_token_table or test_tls.py or test_http"),
+        pick="uring-2w or test_every_protocol or test_token_table or test_tls.py or test_http "
+             "or test_reload.py"),
 }
 
 

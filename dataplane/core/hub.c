@@ -45,6 +45,7 @@ struct hub *hub_new(const struct hub_setup *setup)
 		return NULL;
 	*hub = (struct hub){
 		.settings = setup->settings,
+		.first_settings = setup->settings,
 		.listeners = setup->listeners,
 		.open_listeners = listeners_first(setup->listeners, setup->listener_count).bits,
 		.shard_count = setup->shard_count,

@@ -41,6 +41,8 @@ struct hub_usage {
 
 struct hub {
 	const struct settings *settings; /* the control thread's; a worker reads its shard's */
+	const struct settings
+		*first_settings; /* which no reload frees, so rooms may point into them */
 	const struct listener *listeners; /* by slot; a removed one stays while it has sessions */
 	uint64_t open_listeners; /* the control thread's; a worker reads its shard's */
 	unsigned shard_count;

@@ -73,8 +73,8 @@ static struct room *room_new(struct shard *shard, enum space space, struct bytes
 	if (!room)
 		return NULL;
 	*room = (struct room){
-		.policy =
-			space == SPACE_ROOMS ? room_policy_for(shard->settings, name) : &no_history,
+		.policy = space == SPACE_ROOMS ? room_policy_for(shard->hub->first_settings, name)
+					       : &no_history,
 		.space = (uint8_t)space,
 		.newest.epoch = shard->hub->directory->next_epoch++,
 		.name_len = (uint16_t)name.len,

@@ -56,6 +56,8 @@ def test_a_limit_changes_for_the_members_of_every_worker(served: Daemon, file: P
         assert member.ask(f"/join two{number}").startswith("* ")
     assert served.status()["memory"]["buffers"]["limit_bytes"] == 2 << 30
     assert served.ask("reload") == NO_CHANGE
+    # A room outlives the settings that it was made under.
+    assert LineClient.connect(served.lab).ask("/join two0").startswith("* ")
 
 
 def test_a_key_needs_a_restart_until_it_is_put_back(served: Daemon, file: Path) -> None:

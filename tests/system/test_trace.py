@@ -1,11 +1,12 @@
 """`yodelctl trace`: a worker is stalled from outside, and the verdict must name the cause."""
 
+import fcntl
 import os
 import re
 import socket
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -39,6 +40,14 @@ end = time.monotonic() + float(sys.argv[2])
 while time.monotonic() < end:
     pass
 """
+
+
+@pytest.fixture(autouse=True)
+def one_at_a_time() -> Iterator[None]:
+    """One test's hog would be the true cause of another's stall."""
+    with open(__file__) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def datagrams_to(lab: Lab) -> socket.socket:
@@ -134,7 +143,8 @@ def test_a_stripped_daemon_of_another_user_in_other_namespaces(loopback: Lab) ->
 def probes_of(pid: int) -> list[tuple[bytes, bytes]]:
     """The first byte at each probe, and its semaphore, as they are in the process."""
     notes = subprocess.check_output(["readelf", "--notes", program("yodeld")], text=True)
-    base = int(Path(f"/proc/{pid}/maps").read_text().partition("-")[0], 16)
+    maps = Path(f"/proc/{pid}/maps").read_text()
+    base = int(re.findall(r"^(\w+)-.*/yodeld$", maps, re.MULTILINE)[0], 16)
     places = re.findall(r"Provider: yodel\n.*\n.*Location: (\w+),.*Semaphore: (\w+)", notes)
     with open(f"/proc/{pid}/mem", "rb") as memory:
         return [(os.pread(memory.fileno(), 1, base + int(code, 16)),
