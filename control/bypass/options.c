@@ -29,11 +29,11 @@ static bool parse_address(const char *word, size_t len, struct station_address *
 	if (len >= sizeof(text))
 		return false;
 	snprintf(text, sizeof(text), "%.*s", (int)len, word);
+	*address = (struct station_address){ .on_device = true };
 	if (ip_parse(strsep(&prefix, "/"), &address->ip) || !prefix)
 		return false;
 	digits = strspn(prefix, "0123456789");
 	address->prefix_len = (unsigned)strtoul(prefix, NULL, 10);
-	address->on_device = true;
 	return digits >= 1 && digits <= 3 && !prefix[digits] &&
 	       address->prefix_len <= (ip_is_v4(&address->ip) ? 32U : 128U) &&
 	       ip_is_unicast(&address->ip) && !ip_is_loopback(&address->ip);
