@@ -220,11 +220,15 @@ def test_downloads_finish_when_descriptors_run_short(start_daemon: Start, mode: 
     readers = [ask_for(daemon, "/large.bin", "Connection: close") for _ in range(8)]
     wait_until(lambda: descriptors(daemon, root / "large.bin") == 8, "the downloads to start")
     crowd = [connect(daemon) for _ in range(96)]
-    # Not by the counter, since asking for that could hold a descriptor and then free it.
-    assert read_to_end(crowd[-1]) == b""
-    with ThreadPoolExecutor(len(readers)) as pool, latecomer.makefile("rb") as reader:
+
+    def is_refused_a_file() -> bool:
+        """A download gives up its pipe when it stalls, so the crowd must keep growing."""
+        crowd.append(connect(daemon))
         latecomer.sendall(request_for("/"))
-        assert read_response(reader)[0] == 503
+        return read_response(reader)[0] == 503
+
+    with ThreadPoolExecutor(len(readers)) as pool, latecomer.makefile("rb") as reader:
+        wait_until(is_refused_a_file, "the descriptors to run out")
         assert all(body.endswith(LARGE) for body in pool.map(read_to_end, readers))
     await_count(daemon, "refused_descriptors")
 
