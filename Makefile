@@ -61,11 +61,11 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(LTO_FLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
 
 # Every program and unit test takes what it needs from this one archive.
-PARTS := $(addprefix dataplane/,base filter core proto proto/* packet xsk worker) bpf tls uring control \
+PARTS := $(addprefix dataplane/,base filter core proto proto/* packet xsk worker cluster) bpf tls uring control \
 	control/bypass control/config control/doctor control/log control/nic control/rpc \
 	control/trace control/upgrade
 ARCHIVE := $(BUILD)/obj/parts.a
-LIBS := -luring -lxdp -lbpf -lssl -lcrypto -ljwt -ljansson -linih -lmnl -lnuma -lcap -lsystemd
+LIBS := -luring -lxdp -lbpf -lssl -lcrypto -ljwt -ljansson -linih -lmnl -lnuma -lcap -lsystemd -lnats
 
 $(ARCHIVE): $(call objects,$(PARTS))
 	$(call say,AR)

@@ -17,6 +17,7 @@ build  libxdp-dev              library libxdp
 build  libssl-dev              library libcrypto
 build  libjansson-dev          library jansson
 build  libjwt-dev              library libjwt
+build  libnats-dev             library libnats
 build  libinih-dev             library inih
 build  libxxhash-dev           library libxxhash
 build  libmnl-dev              library libmnl

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "base/counters/bypass.h"
+#include "base/counters/cluster.h"
 #include "base/counters/core.h"
 #include "base/counters/datagram_chat.h"
 #include "base/counters/dtls.h"
@@ -24,6 +25,7 @@
 /* clang-format off */
 #define COUNTER_LIST(X) \
 	CORE_COUNTERS(X) \
+	SHARED_ROOM_COUNTERS(X) \
 	TOKEN_COUNTERS(X) \
 	SOCKET_COUNTERS(X) \
 	TLS_COUNTERS(X) \

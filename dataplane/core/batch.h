@@ -23,6 +23,7 @@ struct batch {
 	uint8_t sender_len;
 	uint8_t kind; /* enum batch_kind */
 	bool vouched; /* a token proved the sender's name */
+	bool is_remote; /* its sender is on another node, where `sender_id` was given */
 
 	/* While history holds the batch, under its room's lock. */
 	struct room *room;

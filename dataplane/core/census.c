@@ -121,7 +121,7 @@ void census_kick(struct shard *shard, struct session_page *page, uint64_t sessio
 static void note_room(struct census_room *entry, const struct room *room)
 {
 	entry->newest = room->newest;
-	entry->history_messages = room->newest.sequence - history_horizon(room);
+	entry->history_messages = history_length(room);
 	entry->members = room->member_count;
 	entry->has_last_value = room->last_value != NULL;
 	entry->last_value_bytes =

@@ -70,7 +70,7 @@ static bool is_for(const struct parcel *parcel, const struct member *member)
 	if (session->state != SESSION_OPEN || parcel->ticket < member->first_ticket ||
 	    member->presence < parcel->presence)
 		return false;
-	return session->id != parcel->batch->sender_id ||
+	return session->id != parcel->batch->sender_id || parcel->batch->is_remote ||
 	       (parcel->batch->kind == BATCH_MESSAGES && !member->skips_own);
 }
 

@@ -1,5 +1,7 @@
 #include "core/history.h"
 
+#include "core/feed.h"
+
 /* A worker reserves history.memory a step at a time, so that it seldom writes to the total that all
  * of them read. The share keeps what WORKERS_MAX of them leave unused under 2% of the limit. */
 #define STEP_BYTES_MAX (16 * KIB)
@@ -33,23 +35,35 @@ static _Atomic uint64_t *oldest_hint(const struct room_lock *lock)
 	return &directory->oldest_ns[lock->stripe - directory->stripes];
 }
 
+static void raise_floor(const struct room *room, uint64_t sequence)
+{
+	if (!room->feed)
+		return;
+	room->feed->floor = sequence;
+	room->feed->has_all_past = true;
+}
+
 /* Returns the memory that history no longer holds. */
 static size_t forget(const struct room_lock *lock, struct batch *batch)
 {
 	size_t size = heap_size_of(batch);
 
+	raise_floor(lock->room, batch_last_sequence(batch));
+	lock->room->history_count -= batch->count;
 	list_remove(&batch->in_room);
 	list_remove(&batch->in_stripe);
 	batch_release(batch, &lock->shard->heap);
 	return size;
 }
 
-static size_t forget_through(const struct room_lock *lock, uint64_t sequence)
+/* Drops each batch that is not needed to keep this many messages. */
+static size_t forget_beyond(const struct room_lock *lock, uint64_t messages)
 {
 	struct batch *batch;
 	size_t freed = 0;
 
-	while ((batch = oldest_in_room(lock->room)) && batch_last_sequence(batch) <= sequence)
+	while ((batch = oldest_in_room(lock->room)) &&
+	       lock->room->history_count - batch->count >= messages)
 		freed += forget(lock, batch);
 	return freed;
 }
@@ -59,6 +73,7 @@ static void remember(const struct room_lock *lock, struct batch *batch)
 	_Atomic uint64_t *hint = oldest_hint(lock);
 
 	batch->room = lock->room;
+	lock->room->history_count += batch->count;
 	list_append(&lock->room->history, &batch_hold(batch)->in_room);
 	list_append(&lock->stripe->history, &batch->in_stripe);
 	if (atomic_load_explicit(hint, memory_order_relaxed) == NEVER)
@@ -96,9 +111,10 @@ uint64_t history_used_bytes(const struct hub *hub)
 	return used;
 }
 
-static uint64_t horizon_by_count(const struct room *room)
+void history_clear(const struct room_lock *lock)
 {
-	return room->newest.sequence - MIN(room->newest.sequence, room->policy->history_messages);
+	account(lock, 0, forget_beyond(lock, 0));
+	raise_floor(lock->room, lock->room->newest.sequence);
 }
 
 void history_append(const struct room_lock *lock, struct batch *batch)
@@ -108,11 +124,30 @@ void history_append(const struct room_lock *lock, struct batch *batch)
 
 	/* History has no holes, so what precedes a batch that cannot be kept is of no more use. */
 	if (room->policy->history_messages == 0 || size > lock->shard->settings->history_bytes) {
-		account(lock, 0, forget_through(lock, room->newest.sequence));
+		history_clear(lock);
 		return;
 	}
 	remember(lock, batch);
-	account(lock, size, forget_through(lock, horizon_by_count(room)));
+	account(lock, size, forget_beyond(lock, room->policy->history_messages));
+}
+
+/* They go first in the stripe too, since eviction must take a room's batches oldest first. */
+void history_prepend(const struct room_lock *lock, struct list *batches)
+{
+	struct room *room = lock->room;
+	struct batch *batch;
+	size_t added = 0;
+
+	while ((batch = list_last(batches, struct batch, in_room))) {
+		batch->room = room;
+		room->history_count += batch->count;
+		added += heap_size_of(batch);
+		list_remove(&batch->in_room);
+		list_append(room->history.next, &batch->in_room);
+		list_append(lock->stripe->history.next, &batch->in_stripe);
+		*oldest_hint(lock) = MIN(*oldest_hint(lock), batch->time_ns);
+	}
+	account(lock, added, forget_beyond(lock, room->policy->history_messages));
 }
 
 void history_expire(const struct room_lock *lock)
@@ -127,13 +162,33 @@ void history_expire(const struct room_lock *lock)
 	account(lock, 0, freed);
 }
 
+uint64_t history_length(const struct room *room)
+{
+	return MIN(room->history_count, room->policy->history_messages);
+}
+
 uint64_t history_horizon(const struct room *room)
 {
 	const struct batch *oldest = oldest_in_room(room);
+	uint64_t excess = room->history_count - history_length(room);
 
-	if (!oldest)
-		return room->newest.sequence;
-	return MAX(oldest->first.sequence - 1, horizon_by_count(room));
+	if (room->feed && !excess)
+		return room->feed->floor;
+	return oldest ? oldest->first.sequence - 1 + excess : room->newest.sequence;
+}
+
+/* A shared room's sequences are consecutive only within a batch, so this has to count. */
+uint64_t history_before(const struct room *room, uint64_t messages)
+{
+	if (messages >= history_length(room))
+		return history_horizon(room);
+	for (struct list *node = room->history.prev;; node = node->prev) {
+		const struct batch *batch = container_of(node, struct batch, in_room);
+
+		if (messages < batch->count)
+			return batch_last_sequence(batch) - messages;
+		messages -= batch->count;
+	}
 }
 
 /* A full list loses its youngest. */

@@ -49,6 +49,7 @@ struct hub *hub_new(const struct hub_setup *setup)
 		.listeners = setup->listeners,
 		.open_listeners = listeners_first(setup->listeners, setup->listener_count).bits,
 		.shard_count = setup->shard_count,
+		.uplink = setup->uplink,
 		.secrets = setup->secrets,
 	};
 	if (make_parts(hub, setup))

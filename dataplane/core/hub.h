@@ -9,6 +9,7 @@
 #include "core/listener.h"
 #include "core/settings.h"
 #include "core/space.h"
+#include "core/uplink.h"
 
 /* Random bytes from whoever makes the hub, since the core makes no system calls. */
 struct hub_secrets {
@@ -24,6 +25,7 @@ struct hub_setup {
 	unsigned listener_count;
 	unsigned shard_count;
 	const struct keyring *keyring; /* NULL to take no tokens; needed until others are adopted */
+	struct uplink *uplink; /* NULL if there is no cluster */
 	struct hub_secrets secrets;
 	uint64_t now_ns;
 };
@@ -50,6 +52,7 @@ struct hub {
 	struct directory *directory;
 	struct interests *interests;
 	struct sources *sources;
+	struct uplink *uplink;
 	struct meter *publishers; /* see pace_charge_source() */
 	struct pool publishers_memory; /* which stays untouched while there is no rate */
 	struct hub_secrets secrets;

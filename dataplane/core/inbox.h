@@ -15,6 +15,9 @@ enum letter_kind {
 	LETTER_CREDIT,
 	LETTER_DATAGRAM,
 	LETTER_ARRIVAL,
+	LETTER_ERRAND,
+	LETTER_NEWS,
+	LETTER_FOLLOWED, /* an ERRAND_FOLLOW that succeeded, for the relay */
 };
 
 struct letter {

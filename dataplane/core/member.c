@@ -2,6 +2,7 @@
 
 #include "core/access.h"
 #include "core/audience.h"
+#include "core/feed.h"
 #include "core/latest.h"
 #include "core/replay.h"
 #include "core/roster.h"
@@ -14,13 +15,6 @@ struct bytes member_room(const struct member *member)
 enum space member_space(const struct member *member)
 {
 	return member->audience->space;
-}
-
-static enum space space_of(const struct join_request *request)
-{
-	if (request->is_pattern)
-		return SPACE_PATTERNS;
-	return request->is_channel ? SPACE_CHANNELS : SPACE_ROOMS;
 }
 
 static struct room_lock lock_room_of(const struct member *member)
@@ -84,7 +78,7 @@ static enum refusal seat(struct session *session, const struct join_request *req
 				   .presence = (uint8_t)request->presence,
 				   .skips_own = request->skips_own };
 	if ((delivery_for(shard, request) == DELIVERY_LATEST && !add_latest(shard, member)) ||
-	    !audience_seat(shard, member, request->room, space_of(request))) {
+	    !audience_seat(shard, member, request->room, join_space(request))) {
 		heap_free(&shard->heap, member->latest);
 		pool_give(&shard->members, member);
 		return REFUSAL_NO_MEMORY;
@@ -135,7 +129,8 @@ static void welcome(struct session *session, const struct join_request *request,
 
 /* Enrolling and taking the replay under one hold of the lock is what leaves no hole and no repeat
  * between the replay and the live messages. */
-static enum refusal enter_room(struct member *member, const struct join_request *request)
+static enum refusal enter_room(struct member *member, const struct join_request *request,
+			       struct batch *shared_value)
 {
 	struct room_lock lock = lock_room_of(member);
 	enum refusal refusal = room_ensure(&lock, request->room);
@@ -147,7 +142,7 @@ static enum refusal enter_room(struct member *member, const struct join_request 
 
 	if (!refusal) {
 		roster_add(&lock, member);
-		admission.gap = !replay_take_for_join(&replay, &lock, request);
+		admission.gap = !replay_take_for_join(&replay, &lock, request, shared_value);
 		admission.position = lock.room->newest;
 		admission.members = lock.room->member_count;
 	}
@@ -157,35 +152,61 @@ static enum refusal enter_room(struct member *member, const struct join_request 
 	return refusal;
 }
 
+static bool is_shared_pattern(const struct member *member)
+{
+	return uplink_shares(member->session->shard->hub->uplink, SPACE_PATTERNS,
+			     member_room(member));
+}
+
 static enum refusal enter_pattern(struct member *member, const struct join_request *request)
 {
 	enum refusal refusal = interests_add(member->session->shard, request->room);
 
-	if (!refusal)
-		tell_joined(member->session, &(struct admission){ .room = request->room,
-								  .tag = request->tag,
-								  .delivery = DELIVERY_ALL,
-								  .is_pattern = true });
-	return refusal;
+	if (refusal)
+		return refusal;
+	if (is_shared_pattern(member))
+		feed_pin(member->session->shard, SPACE_PATTERNS, request->room);
+	tell_joined(member->session, &(struct admission){ .room = request->room,
+							  .tag = request->tag,
+							  .delivery = DELIVERY_ALL,
+							  .is_pattern = true });
+	return REFUSAL_NONE;
+}
+
+static enum refusal prepare(struct session *session, const struct join_request *request,
+			    struct batch **shared_value)
+{
+	if (member_find(session, request->room, join_space(request)))
+		return REFUSAL_ALREADY_MEMBER;
+	if (session->member_count >= session->shard->settings->session_rooms)
+		return REFUSAL_TOO_MANY_JOINS;
+	return feed_await(session, request, false, shared_value);
+}
+
+void member_prepare_join(struct session *session, const struct join_request *request)
+{
+	struct batch *unused;
+
+	if (session->shard->hub->uplink)
+		prepare(session, request, &unused);
 }
 
 static enum refusal join(struct session *session, const struct join_request *request)
 {
+	struct batch *shared_value;
 	struct member *member;
-	enum refusal refusal;
+	enum refusal refusal = prepare(session, request, &shared_value);
 
-	if (member_find(session, request->room, space_of(request)))
-		return REFUSAL_ALREADY_MEMBER;
-	if (session->member_count >= session->shard->settings->session_rooms)
-		return REFUSAL_TOO_MANY_JOINS;
+	if (refusal)
+		return refusal;
 	/* A pattern has no ticket to tell it from what was published before it. */
 	if (request->is_pattern)
 		shard_catch_up(session->shard);
 	refusal = seat(session, request, &member);
 	if (refusal)
 		return refusal;
-	refusal =
-		request->is_pattern ? enter_pattern(member, request) : enter_room(member, request);
+	refusal = request->is_pattern ? enter_pattern(member, request)
+				      : enter_room(member, request, shared_value);
 	if (refusal)
 		unseat(member);
 	return refusal;
@@ -209,6 +230,8 @@ static void withdraw(struct member *member)
 
 	if (member_space(member) == SPACE_PATTERNS) {
 		interests_remove(shard, member_room(member), member->audience->count == 1);
+		if (is_shared_pattern(member))
+			feed_unpin(shard, SPACE_PATTERNS, member_room(member));
 		return;
 	}
 	lock = lock_room_of(member);

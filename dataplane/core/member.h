@@ -33,6 +33,13 @@ struct join_request {
 	uint32_t tag; /* the codec's own; it comes back in the admission */
 };
 
+static inline enum space join_space(const struct join_request *request)
+{
+	if (request->is_pattern)
+		return SPACE_PATTERNS;
+	return request->is_channel ? SPACE_CHANNELS : SPACE_ROOMS;
+}
+
 struct member {
 	struct session *session;
 	uint64_t first_ticket; /* what the room ordered before this is not for the member */
@@ -49,6 +56,8 @@ struct member {
 
 /* On success the codec's joined() is called, and any replay is queued behind what it writes. */
 enum refusal member_join(struct session *session, const struct join_request *request);
+/* For a request of several joins: asks now whatever this one will ask of the cluster. */
+void member_prepare_join(struct session *session, const struct join_request *request);
 /* Whatever was published before this call is queued first. */
 enum refusal member_leave(struct session *session, struct bytes room, enum space space);
 void member_leave_all(struct session *session);

@@ -48,6 +48,7 @@ void parcel_post(const struct room_lock *lock, struct parcel *parcel, struct ses
 	parcel->batch = batch_hold(batch);
 	parcel->ticket = lock->stripe->next_ticket++;
 	parcel->publisher = publisher;
+	parcel->publisher_id = publisher->id;
 	parcel->cost = (uint32_t)(heap_size_of(batch) + heap_size_of(parcel));
 	publisher->in_flight += parcel->cost;
 	shard->in_flight += parcel->cost;
@@ -65,7 +66,7 @@ static void return_credit(struct shard *shard, const struct parcel *parcel)
 	bool worker_was_starved = !worker_has_credit(shard);
 
 	shard->in_flight -= parcel->cost;
-	if (publisher->id == parcel->batch->sender_id) {
+	if (publisher->id == parcel->publisher_id) {
 		publisher->in_flight -= parcel->cost;
 		if (list_is_linked(&publisher->in_waiting) && parcel_credit_covers(publisher, 0))
 			session_resume_later(publisher);

@@ -20,7 +20,8 @@ struct parcel {
 	uint64_t pattern_workers;
 	enum presence presence; /* only for members that want at least this */
 	uint32_t cost;
-	struct session *publisher; /* still that session only while its id is the batch's */
+	struct session *publisher; /* still that session only while it has this id */
+	uint64_t publisher_id;
 	struct letter homeward;
 
 	/* Every worker writes to these, so they lie past the line that a fan-out keeps reading. */

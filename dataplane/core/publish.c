@@ -9,12 +9,6 @@
 /* It cannot be paused as a session is, so it gets far more credit than one. */
 #define OPERATOR_CREDIT_BYTES (16 * MIB)
 
-static void give_receipt(struct session *session, const struct receipt *receipt)
-{
-	if (session->state == SESSION_OPEN && session->codec->published)
-		session->codec->published(session, receipt);
-}
-
 static struct batch *new_batch(struct session *session, struct bytes room, uint32_t count,
 			       size_t body_len)
 {
@@ -60,19 +54,20 @@ static enum refusal order_locked(struct room_lock *lock, struct session *session
 	return REFUSAL_NONE;
 }
 
-static void count_batch(const struct room_lock *lock, const struct batch *batch, uint32_t receivers)
+static void count_batch(struct shard *shard, uint64_t hash, const struct batch *batch,
+			uint32_t receivers)
 {
 	const struct room_traffic traffic = {
-		.hash = lock->hash,
+		.hash = hash,
 		.name = batch_room(batch),
 		.messages = batch->count,
 		.bytes = batch->body_len - batch->count * BATCH_LENGTH_BYTES,
 		.members = receivers,
 	};
 
-	shard_count(lock->shard, messages_published, batch->count);
-	shard_count(lock->shard, batches_published, 1);
-	busiest_note(&lock->shard->vitals.busiest, &traffic);
+	shard_count(shard, messages_published, batch->count);
+	shard_count(shard, batches_published, 1);
+	busiest_note(&shard->vitals.busiest, &traffic);
 }
 
 /* Takes the batch. */
@@ -89,9 +84,15 @@ static void order(struct session *session, struct batch *batch, const struct pub
 	}
 	room_unlock(&lock);
 	if (!receipt->refusal)
-		count_batch(&lock, batch, receipt->receivers);
+		count_batch(shard, lock.hash, batch, receipt->receivers);
 	batch_release(batch, &shard->heap);
 	history_fit_memory(shard);
+}
+
+static void refuse_each(struct shard *shard, enum refusal refusal, uint32_t count)
+{
+	for (uint32_t i = 0; refusal && i < count; i++)
+		refuse(shard, refusal);
 }
 
 /* Takes the batch, which is NULL if there was no memory for it. */
@@ -100,11 +101,34 @@ static void order_and_answer(struct session *session, struct batch *batch,
 {
 	struct receipt receipt = { .refusal = REFUSAL_NO_MEMORY, .tag = how->tag, .count = count };
 
-	if (batch)
+	if (batch && uplink_shares(session->shard->hub->uplink, how->space, batch_room(batch))) {
+		receipt.refusal = dossier_store(session, batch, how);
+		if (!receipt.refusal)
+			return;
+	} else if (batch) {
 		order(session, batch, how, &receipt);
-	for (uint32_t i = 0; receipt.refusal && i < count; i++)
-		refuse(session->shard, receipt.refusal);
-	give_receipt(session, &receipt);
+	}
+	refuse_each(session->shard, receipt.refusal, count);
+	dossier_give_receipt(session, &receipt);
+}
+
+/* As in a Redis cluster, only the receivers on the publisher's own node are counted. */
+void publish_note_stored(struct shard *shard, struct errand *errand)
+{
+	struct pattern_reach patterns = { 0 }, *reach = &patterns;
+	struct room_lock lock;
+
+	refuse_each(shard, errand->refusal, errand->count);
+	if (errand->refusal)
+		return;
+	lock = room_lock_in(shard, errand->space, errand_name(errand));
+	if (lock.room)
+		reach = &lock.room->patterns;
+	if (errand->space == SPACE_ROOMS)
+		interests_refresh(shard->hub->interests, errand_name(errand), reach);
+	errand->receivers = reach->members + (lock.room ? lock.room->member_count : 0);
+	room_unlock(&lock);
+	count_batch(shard, lock.hash, errand->batch, errand->receivers);
 }
 
 void publish_commit(struct shard *shard)
@@ -199,9 +223,9 @@ void publish(struct session *session, const struct publication *publication)
 
 	if (refusal) {
 		publish_settle(session);
-		give_receipt(session, &(struct receipt){ .refusal = refusal,
-							 .tag = publication->tag,
-							 .count = 1 });
+		dossier_give_receipt(session, &(struct receipt){ .refusal = refusal,
+								 .tag = publication->tag,
+								 .count = 1 });
 	} else if (publication->is_last_value || stored_len(publication) > DRAFT_BYTES) {
 		publish_commit(session->shard);
 		publish_alone(session, publication);
@@ -270,6 +294,10 @@ bool publish_has_credit(struct session *session)
 
 	if (list_is_linked(&session->in_waiting) || waits_for_verifier(session))
 		return false;
+	if (session->has_dossier && dossier_holds_back(session)) {
+		hold_back(session);
+		return false;
+	}
 	if (publish_is_over_rate(session)) {
 		pace_resume_when_due(session);
 		hold_back(session);

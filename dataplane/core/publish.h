@@ -2,8 +2,8 @@
  * one batch when the session does anything else, or at the end of the turn. */
 #pragma once
 
+#include "core/errand.h"
 #include "core/session.h"
-#include "core/space.h"
 
 /* A century, which can be added to any time without overflow. */
 #define LIFETIME_LONGEST_MS (UINT64_C(100) * 365 * 24 * 3600 * 1000)
@@ -48,6 +48,9 @@ void publish(struct session *session, const struct publication *publication);
 /* Between two turns: publishes with no session, as OPERATOR_NAME, whom no right or rate limits.
  * REFUSAL_BUSY means that some worker has yet to take too much of what came before. */
 struct receipt publish_as_operator(struct shard *shard, struct bytes room, struct bytes message);
+
+/* For core/dossier.c: an ERRAND_STORE has come home. */
+void publish_note_stored(struct shard *shard, struct errand *errand);
 
 /* Orders the worker's draft, if there is one, and gives its receipt. */
 void publish_commit(struct shard *shard);

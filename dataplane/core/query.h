@@ -1,4 +1,5 @@
-/* Looking at rooms without joining them. Each call first orders what the session has published. */
+/* Looking at rooms without joining them. Each call first orders what the session has published.
+ * For a shared room it may give REFUSAL_NOT_YET: see core/dossier.h. */
 #pragma once
 
 #include "core/replay.h"
@@ -45,5 +46,7 @@ enum refusal query_past(struct session *session, const struct join_request *opti
 
 /* Gives a batch whose one message is the room's last value, for the caller to release, or NULL. */
 enum refusal query_last_value(struct session *session, struct bytes room, struct batch **value);
+/* For a request that clears several, and has the right to: asks now what this one will ask. */
+void query_prepare_clear(struct session *session, struct bytes room);
 /* Forgets the room's last value, and tells whether it had one. */
 enum refusal query_clear_last_value(struct session *session, struct bytes room, bool *had_one);

@@ -45,6 +45,21 @@ static const struct {
 				 "the token's sub is this session's name" },
 	[REFUSAL_BANNED] = { COUNTER_refused_banned, "that name is banned" },
 	[REFUSAL_BUSY] = { COUNTER_refused_busy, "too many tokens came at once; try again" },
+	[REFUSAL_CLUSTER_QUEUE] = { COUNTER_refused_cluster, "too many publishes are waiting for "
+							     "NATS (cluster.queue); try again" },
+	[REFUSAL_CLUSTER_DOWN] = { COUNTER_refused_cluster,
+				   "the room is shared, and NATS did not take the request in time "
+				   "(cluster.wait); try again" },
+	[REFUSAL_CLUSTER_UNSURE] = { COUNTER_refused_cluster,
+				     "NATS did not answer in time (cluster.wait), so this may or "
+				     "may not have been stored" },
+	[REFUSAL_CLUSTER_TOO_LARGE] = { COUNTER_refused_too_large,
+					"the message is too large for NATS (its max_payload)" },
+	[REFUSAL_CLUSTER_FULL] = { COUNTER_refused_cluster,
+				   "NATS refused to store it; the server's log says why" },
+	[REFUSAL_CLUSTER_VALUES_FULL] = { COUNTER_refused_cluster,
+					  "the message was published, but NATS has no room to keep "
+					  "it as the last value (cluster.last_storage)" },
 	[REFUSAL_NO_KEYS] = { COUNTER_refused_token, "this server takes no tokens (auth.key_file); "
 						     "auth.anonymous decides who may use rooms" },
 	[REFUSAL_TOKEN_MALFORMED] = { COUNTER_refused_token,
@@ -73,6 +88,7 @@ static const char *const close_reasons[] = {
 	[CLOSE_SHUTDOWN] = "the server is stopping",
 	[CLOSE_DRAINED] = DRAINING,
 	[CLOSE_UPGRADE] = "the server is being upgraded; try again now",
+	[CLOSE_GAP] = "gap: this node missed messages of shared rooms; resume to learn which",
 	[CLOSE_NO_TOKEN] = "no token was shown in time (limits.auth_time)",
 	[CLOSE_STALLED] = "a request took too long to arrive (limits.request_time)",
 	[CLOSE_TOKEN_EXPIRED] = "the token has expired; try again with a new one",
@@ -85,7 +101,7 @@ static const char *const close_reasons[] = {
 
 enum refusal refuse(struct shard *shard, enum refusal refusal)
 {
-	if (refusal) {
+	if (refusal && refusal != REFUSAL_NOT_YET) {
 		counter_add(&shard->counters, refusals[refusal].counter, 1);
 		log_debug("refused: %s", refusals[refusal].text);
 	}

@@ -29,6 +29,13 @@ enum refusal {
 	REFUSAL_NAME_FIXED,
 	REFUSAL_BANNED,
 	REFUSAL_BUSY,
+	REFUSAL_NOT_YET, /* no refusal, and never shown: see core/dossier.h */
+	REFUSAL_CLUSTER_QUEUE,
+	REFUSAL_CLUSTER_DOWN, /* nothing was done */
+	REFUSAL_CLUSTER_UNSURE, /* it may have been done */
+	REFUSAL_CLUSTER_TOO_LARGE,
+	REFUSAL_CLUSTER_FULL,
+	REFUSAL_CLUSTER_VALUES_FULL,
 	/* Of a token itself: see refusal_is_of_token(). */
 	REFUSAL_NO_KEYS,
 	REFUSAL_TOKEN_MALFORMED,
@@ -49,6 +56,7 @@ enum close_reason {
 	CLOSE_SHUTDOWN,
 	CLOSE_DRAINED,
 	CLOSE_UPGRADE,
+	CLOSE_GAP, /* it may have missed messages of a shared room */
 	CLOSE_NO_TOKEN, /* at limits.auth_time */
 	CLOSE_STALLED, /* in the middle of a request */
 	CLOSE_TOKEN_EXPIRED, /* after these two, try again with a new token */

@@ -33,7 +33,7 @@ bool replay_take(struct replay *replay, const struct room_lock *lock, uint64_t a
 }
 
 bool replay_take_for_join(struct replay *replay, const struct room_lock *lock,
-			  const struct join_request *request)
+			  const struct join_request *request, struct batch *shared_value)
 {
 	const struct room *room = lock->room;
 	struct position after = request->after == AFTER_POSITION ? request->position : room->newest;
@@ -41,10 +41,10 @@ bool replay_take_for_join(struct replay *replay, const struct room_lock *lock,
 	history_expire(lock);
 	last_value_expire(lock);
 	if (request->after == AFTER_RECENT)
-		after.sequence -= MIN(request->recent, after.sequence - history_horizon(room));
-	if (request->after == AFTER_LAST_VALUE && room->last_value) {
-		replay->last_value = batch_hold(room->last_value);
-		after = room->last_value->first;
+		after.sequence = history_before(room, request->recent);
+	if (request->after == AFTER_LAST_VALUE && (shared_value || room->last_value)) {
+		replay->last_value = batch_hold(shared_value ? shared_value : room->last_value);
+		after = replay->last_value->first;
 	}
 	return after.epoch == room->newest.epoch && after.sequence <= room->newest.sequence &&
 	       after.sequence >= history_horizon(room) && replay_take(replay, lock, after.sequence);

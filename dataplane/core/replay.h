@@ -14,9 +14,10 @@ struct replay {
 /* Takes all that follows `after`, which is not beyond history_horizon(). False when out of memory.
  */
 bool replay_take(struct replay *replay, const struct room_lock *lock, uint64_t after);
-/* Takes what a join asks for. Returns false if that is no longer whole. */
+/* Takes what a join asks for. Returns false if that is no longer whole. `shared_value` is what
+ * feed_await() gave. */
 bool replay_take_for_join(struct replay *replay, const struct room_lock *lock,
-			  const struct join_request *request);
+			  const struct join_request *request, struct batch *shared_value);
 
 /* Drops the oldest batches until the rest fits in the session's backlog, and tells whether it all
  * did. Without this a member could be closed as slow by every attempt to resume. */

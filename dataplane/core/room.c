@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/feed.h"
 #include "core/glob.h"
 
 #define AWAIT_MEMBERS_S 120
@@ -110,8 +111,23 @@ void room_await_members(const struct room_lock *lock)
 
 static bool is_in_use(const struct room *room, uint64_t now_ns)
 {
+	if (room->feed)
+		return room->member_count || room->feed->pins;
 	return room->member_count || !list_is_empty(&room->history) || room->last_value ||
 	       now_ns < room->kept_until_s * NS_PER_S;
+}
+
+static void remove_room(const struct room_lock *lock)
+{
+	struct room *room = lock->room;
+	struct shard *shard = lock->shard;
+
+	if (room->feed)
+		feed_close(lock);
+	table_remove(&lock->stripe->by_name, &shard->heap, &room->node);
+	list_remove(&room->in_stripe);
+	heap_free(&shard->heap, room);
+	shard->hub->usage.rooms--;
 }
 
 void room_put_down(struct room_lock *lock)
@@ -121,13 +137,9 @@ void room_put_down(struct room_lock *lock)
 
 	if (shard->is_stopping)
 		room_await_members(lock);
+	if (!is_in_use(room, shard->now_ns))
+		remove_room(lock);
 	lock->room = NULL;
-	if (is_in_use(room, shard->now_ns))
-		return;
-	table_remove(&lock->stripe->by_name, &shard->heap, &room->node);
-	list_remove(&room->in_stripe);
-	heap_free(&shard->heap, room);
-	shard->hub->usage.rooms--;
 }
 
 void room_unlock(struct room_lock *lock)

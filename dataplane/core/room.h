@@ -27,6 +27,8 @@ struct room {
 	struct pattern_reach patterns;
 
 	struct list history; /* of batches, oldest first, with no hole up to `newest` */
+	uint64_t history_count; /* messages in them, which may be part of a batch too many */
+	struct feed *feed; /* for a shared room; see core/feed.h */
 	struct batch *last_value;
 	uint64_t last_value_expiry_ns;
 

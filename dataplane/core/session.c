@@ -77,6 +77,7 @@ static void count_close(struct shard *shard, enum close_reason reason)
 	shard_count(shard, closed_expired, reason == CLOSE_TOKEN_EXPIRED);
 	shard_count(shard, closed_key_withdrawn, reason == CLOSE_KEY_WITHDRAWN);
 	shard_count(shard, closed_drained, reason == CLOSE_DRAINED);
+	shard_count(shard, closed_gap, reason == CLOSE_GAP);
 	shard_count(shard, closed_banned, reason == CLOSE_BANNED);
 	shard_count(shard, closed_kicked, reason == CLOSE_KICKED);
 }
@@ -84,7 +85,8 @@ static void count_close(struct shard *shard, enum close_reason reason)
 void session_close(struct session *session, enum close_reason reason)
 {
 	publish_settle(session);
-	if (session->state != SESSION_OPEN)
+	if (session->state != SESSION_OPEN ||
+	    (reason == CLOSE_REQUESTED && session->has_dossier && dossier_puts_off_close(session)))
 		return;
 	log_close(session, close_reason_text(reason));
 	session->state = SESSION_CLOSING;
@@ -113,6 +115,8 @@ void session_destroy(struct session *session)
 	publish_settle(session);
 	member_leave_all(session);
 	pace_forget(session);
+	if (session->has_dossier)
+		dossier_forget(session);
 	output_clear(session);
 	access_free_name(session, session->name);
 	list_remove(&session->in_dirty);

@@ -47,13 +47,14 @@ struct session {
 	struct shard *shard;
 	uint64_t id; /* never reused; 0 once destroyed */
 	/* These share one word, since every idle member pays for it. */
-	uint64_t pinned : 43; /* the memory that it keeps in use, in bytes */
+	uint64_t pinned : 42; /* the memory that it keeps in use, in bytes */
 	unsigned state : 2; /* enum session_state */
 	unsigned listener : 7; /* the index of the one that it came by */
 	bool may_use_rooms : 1; /* with no token; see core/access.h */
 	bool wound_down : 1; /* it has left its rooms and dropped its input */
 	bool is_local : 1; /* the client is on loopback or a Unix socket */
 	bool is_admin : 1; /* as its service is */
+	bool has_dossier : 1; /* see core/dossier.h */
 	uint8_t times_reached; /* a fan-out's own, and 0 outside one */
 
 	const struct transport *transport;
@@ -76,7 +77,8 @@ void session_log_open(const struct session *session, const struct listener *list
 		      const struct endpoint *client);
 
 /* Starts to close: the codec says its farewell, and the transport sees the new state at the end
- * of the turn. Safe at any time, and harmless on a session that is not open. */
+ * of the turn. Safe at any time, and harmless on a session that is not open. CLOSE_REQUESTED
+ * waits, with input paused, for any receipts that the cluster still owes. */
 void session_close(struct session *session, enum close_reason reason);
 /* The same with no farewell, for when nothing more can be sent. */
 void session_abort(struct session *session);

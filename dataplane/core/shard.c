@@ -40,6 +40,11 @@ struct shard *shard_new(struct hub *hub, unsigned index, uint64_t now_ns)
 	list_init(&shard->behind);
 	shard->operator_session.shard = shard;
 	list_init(&shard->operator_session.in_waiting);
+	list_init(&shard->dossiers.waiting);
+	shard->relay.publisher.shard = shard;
+	list_init(&shard->relay.publisher.in_waiting);
+	/* A guest's name and a member's id come from this, and should differ between nodes. */
+	shard->sessions_made = hub->uplink ? (uint32_t)hub->uplink->node : 0;
 	glob_index_init(&shard->patterns);
 	screen_init(&shard->screen);
 	drain_init(&shard->drain);
@@ -89,6 +94,13 @@ static void sort_inbox(struct shard *shard)
 		case LETTER_ARRIVAL:
 			letter_queue_push(&shard->balance.arrivals, letter);
 			break;
+		case LETTER_ERRAND:
+			letter_queue_push(&shard->dossiers.returned, letter);
+			break;
+		case LETTER_NEWS:
+		case LETTER_FOLLOWED:
+			letter_queue_push(&shard->relay.queue, letter);
+			break;
 		case LETTER_CREDIT:
 			parcel_come_home(shard, letter);
 			break;
@@ -115,9 +127,13 @@ void shard_finish_delivery(struct shard *shard, struct letter *delivery)
 static void deliver_next(struct shard *shard, struct delivery_work *work)
 {
 	struct letter *delivery = letter_queue_pop(&shard->deliveries);
-	struct list *mark = flush_mark(&shard->flushes);
-	size_t steps = fanout_deliver(shard, parcel_of(delivery));
+	struct list *mark;
+	size_t steps;
 
+	if (shard->has_lost_news)
+		relay_close_members(shard);
+	mark = flush_mark(&shard->flushes);
+	steps = fanout_deliver(shard, parcel_of(delivery));
 	work->steps += steps;
 	work->bytes += parcel_of(delivery)->cost;
 	flush_follow_fanout(shard, mark, delivery, steps);
@@ -184,6 +200,21 @@ static void take_over_datagrams(struct shard *shard)
 		datagram_take_over(shard, letter_queue_pop(&shard->handed_over));
 }
 
+static void hear_from_cluster(struct shard *shard)
+{
+	relay_pass_on(shard);
+	sort_inbox(shard);
+	if (shard->has_lost_news)
+		relay_close_members(shard);
+	dossiers_take_returned(shard);
+}
+
+static bool has_cluster_work(const struct shard *shard)
+{
+	return shard->hub->uplink &&
+	       (relay_has_work(shard) || shard->dossiers.returned.first || shard->has_lost_news);
+}
+
 void shard_spend(struct session *session, uint64_t steps)
 {
 	struct shard *shard = session->shard;
@@ -233,7 +264,8 @@ static bool has_work(const struct shard *shard)
 	       !flush_queue_is_empty(&shard->flushes) || !list_is_empty(&shard->resumable) ||
 	       !list_is_empty(&shard->unverified) || !inbox_is_empty(&shard->inbox) ||
 	       !list_is_empty(&shard->behind) || shard->withheld.first ||
-	       shard->balance.arrivals.first || memory_is_over_limit(shard);
+	       shard->balance.arrivals.first || memory_is_over_limit(shard) ||
+	       has_cluster_work(shard);
 }
 
 void shard_begin_turn(struct shard *shard, uint64_t now_ns, int64_t wall_s)
@@ -255,6 +287,8 @@ bool shard_end_turn(struct shard *shard)
 	if (worked) {
 		take_over_datagrams(shard);
 		balance_admit_arrivals(shard, TURN_ARRIVALS);
+		if (shard->hub->uplink)
+			hear_from_cluster(shard);
 		memory_enforce(shard);
 		deliver_within_budget(shard, &(struct delivery_work){ 0 });
 		resume_those_behind(shard);

@@ -11,6 +11,7 @@
 #include "base/pool.h"
 #include "base/table.h"
 #include "core/balance.h"
+#include "core/dossier.h"
 #include "core/drain.h"
 #include "core/flush.h"
 #include "core/glob_index.h"
@@ -18,6 +19,7 @@
 #include "core/inbox.h"
 #include "core/memory.h"
 #include "core/publish.h"
+#include "core/relay.h"
 #include "core/screen.h"
 #include "core/session_pool.h"
 #include "core/stopwatch.h"
@@ -65,6 +67,7 @@ struct shard {
 	uint64_t in_flight; /* bytes in this worker's parcels that some worker has yet to take */
 	_Atomic uint64_t history_spare; /* reserved and not used; any thread may read it */
 	uint64_t wakeups;
+	unsigned desks_to_ring; /* a bit for each of the uplink's that has new errands */
 	uint64_t request_steps; /* spent in this turn */
 
 	struct timer sweep_timer;
@@ -82,6 +85,8 @@ struct shard {
 	struct stopwatch stopwatch;
 	struct vitals vitals;
 	struct drain drain;
+	struct dossiers dossiers;
+	struct relay relay;
 	/* The sessions and letters that refer to each listener. A letter is counted by its sender
 	 * and uncounted by its receiver, so only the sum over all shards means anything. */
 	uint32_t listener_uses[LISTENERS_MAX];
@@ -89,6 +94,7 @@ struct shard {
 	/* Any worker may write these. */
 	_Alignas(CACHE_LINE) struct inbox inbox;
 	_Atomic uint64_t handed_over_bytes;
+	_Atomic bool has_lost_news; /* see core/relay.h */
 
 	_Alignas(CACHE_LINE) struct batch_draft draft;
 	/* For any one call to build bytes in. Whatever calls the core may find it overwritten. */

@@ -98,7 +98,7 @@ static void save_stripe(struct saver *saver, struct shard *shard, unsigned strip
 		lock.room = container_of(node, struct room, in_stripe);
 		history_expire(&lock);
 		last_value_expire(&lock);
-		if (lock.room->space == SPACE_ROOMS)
+		if (lock.room->space == SPACE_ROOMS && !lock.room->feed)
 			save_room(saver, lock.room);
 	}
 	lock.room = NULL;

@@ -92,7 +92,12 @@ void loop_wake(struct loop *loop)
 
 static void wake_peers(struct loop *loop)
 {
-	for (uint64_t peers = shard_take_wakeups(loop->shard); peers; peers &= peers - 1)
+	struct shard *shard = loop->shard;
+
+	if (shard->desks_to_ring)
+		shard->hub->uplink->ring(shard->hub->uplink, shard->desks_to_ring);
+	shard->desks_to_ring = 0;
+	for (uint64_t peers = shard_take_wakeups(shard); peers; peers &= peers - 1)
 		loop_wake(loop->peers[__builtin_ctzll(peers)]);
 }
 

@@ -21,6 +21,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "core": [*BASE, "filter/*"],
     "proto": CORE,
     "worker": PROTO,
+    "cluster": CORE,
     "client": [*BASE, "proto/datagram/wire*.h", "proto/datagram/link*.h",
                "tls/dtls_pipe.h", "tls/dtls_record.h"],
     "bpf": [*BASE, "filter/*", "core/listener.h", "core/settings.h"],
@@ -30,7 +31,8 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "xsk": [*CARRIER, "packet/*", "bpf/*"],
     "dpdk": [*CARRIER, "packet/*", "xsk/xsk_socket.h"],
     "control": [*PROTO, "tls/*",
-                "filter/*", "worker/*", "uring/*", "bpf/*", "packet/*", "xsk/*", "dpdk/*"],
+                "filter/*", "worker/*", "uring/*", "bpf/*", "packet/*", "xsk/*", "dpdk/*",
+                "cluster/*"],
     "tests": ["*"],
 }
 

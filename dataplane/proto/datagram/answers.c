@@ -41,6 +41,13 @@ static enum wire_refusal code_of(enum refusal refusal)
 	case REFUSAL_BANNED:
 		return WIRE_REFUSED_BANNED;
 	case REFUSAL_BUSY:
+	case REFUSAL_NOT_YET:
+	case REFUSAL_CLUSTER_QUEUE:
+	case REFUSAL_CLUSTER_DOWN:
+	case REFUSAL_CLUSTER_UNSURE:
+	case REFUSAL_CLUSTER_TOO_LARGE:
+	case REFUSAL_CLUSTER_FULL:
+	case REFUSAL_CLUSTER_VALUES_FULL:
 		return WIRE_REFUSED_BUSY;
 	case REFUSAL_NO_KEYS:
 	case REFUSAL_TOKEN_MALFORMED:
@@ -77,6 +84,7 @@ static enum wire_close_reason reason_of(enum close_reason reason)
 	case CLOSE_SHUTDOWN:
 	case CLOSE_DRAINED:
 	case CLOSE_UPGRADE:
+	case CLOSE_GAP:
 		return WIRE_CLOSE_SHUTDOWN;
 	case CLOSE_TOKEN_EXPIRED:
 	case CLOSE_KEY_WITHDRAWN:

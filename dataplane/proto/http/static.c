@@ -17,7 +17,7 @@
 #define LOCATION_MAX KIB
 
 /* What is kept of a request while its file is being opened. */
-struct errand {
+struct inquiry {
 	struct file_request file;
 	const struct codec *codec; /* to go back to */
 	struct http_manner manner;
@@ -50,18 +50,18 @@ static void fail(struct session *session, struct http_manner manner, enum file_o
 	http_response_send_cause(&response, failures[outcome].cause);
 }
 
-static void redirect(struct session *session, const struct errand *errand)
+static void redirect(struct session *session, const struct inquiry *inquiry)
 {
 	struct http_response response;
 
-	if (errand->location.len > LOCATION_MAX) {
-		http_response_start_for(&response, session, errand->manner,
+	if (inquiry->location.len > LOCATION_MAX) {
+		http_response_start_for(&response, session, inquiry->manner,
 					HTTP_STATUS_URI_TOO_LONG);
 	} else {
-		http_response_start_for(&response, session, errand->manner,
+		http_response_start_for(&response, session, inquiry->manner,
 					HTTP_STATUS_MOVED_PERMANENTLY);
 		writer_text(&response.head, "Location: ");
-		writer_put(&response.head, errand->location);
+		writer_put(&response.head, inquiry->location);
 		writer_text(&response.head, "\r\n");
 	}
 	http_response_send_cause(&response, "this is a folder; end its path with a slash");
@@ -95,12 +95,12 @@ static void put_validators(struct http_response *response, const struct file *fi
 	http_response_header(response, "X-Content-Type-Options", "nosniff");
 }
 
-static void send_file(struct session *session, const struct errand *errand, struct file *file)
+static void send_file(struct session *session, const struct inquiry *inquiry, struct file *file)
 {
-	struct selection selection = static_select(errand->conditions, file);
+	struct selection selection = static_select(inquiry->conditions, file);
 	struct http_response response;
 
-	http_response_start_for(&response, session, errand->manner, selection.status);
+	http_response_start_for(&response, session, inquiry->manner, selection.status);
 	put_validators(&response, file);
 	put_range(&response, &selection, file->size);
 	if (selection.status == HTTP_STATUS_NOT_MODIFIED)
@@ -109,24 +109,24 @@ static void send_file(struct session *session, const struct errand *errand, stru
 		http_response_send_cause(&response, "the file has changed");
 	else if (selection.status == HTTP_STATUS_RANGE_NOT_SATISFIABLE)
 		http_response_send_cause(&response, "the range lies beyond the file's end");
-	else if (http_response_send_head(&response, static_type(errand->file.path), selection.len))
+	else if (http_response_send_head(&response, static_type(inquiry->file.path), selection.len))
 		file_send(file, selection.offset, selection.len);
 }
 
 static void answer(struct stream *stream, struct file *file)
 {
-	const struct errand *errand = container_of(file->request, struct errand, file);
+	const struct inquiry *inquiry = container_of(file->request, struct inquiry, file);
 	struct session *session = &stream->session;
 
-	stream_switch_codec(stream, errand->codec);
+	stream_switch_codec(stream, inquiry->codec);
 	if (file->outcome == FILE_REGULAR)
-		send_file(session, errand, file);
-	else if (file->outcome == FILE_FOLDER && errand->location.len)
-		redirect(session, errand);
+		send_file(session, inquiry, file);
+	else if (file->outcome == FILE_FOLDER && inquiry->location.len)
+		redirect(session, inquiry);
 	else
-		fail(session, errand->manner,
+		fail(session, inquiry->manner,
 		     file->outcome == FILE_FOLDER ? FILE_MISSING : file->outcome);
-	if (!errand->manner.keeps_alive)
+	if (!inquiry->manner.keeps_alive)
 		session_close(session, CLOSE_REQUESTED);
 }
 
@@ -188,45 +188,45 @@ static size_t texts_len_max(const struct http_request *request, struct bytes pat
 	return len;
 }
 
-static struct errand *errand_new(const struct http_request *request, struct bytes path)
+static struct inquiry *inquiry_new(const struct http_request *request, struct bytes path)
 {
 	struct session *session = http_session(request);
 	size_t capacity = texts_len_max(request, path), start;
-	struct errand *errand = heap_alloc(&session->shard->heap, sizeof(*errand) + capacity);
+	struct inquiry *inquiry = heap_alloc(&session->shard->heap, sizeof(*inquiry) + capacity);
 	struct writer texts;
 
-	if (!errand)
+	if (!inquiry)
 		return NULL;
-	*errand = (struct errand){
-		.file = { session->shard->settings->http_root, (char *)errand->texts, answer },
+	*inquiry = (struct inquiry){
+		.file = { session->shard->settings->http_root, (char *)inquiry->texts, answer },
 		.codec = session->codec,
 		.manner = request->manner,
 	};
-	texts = writer_over(errand->texts, capacity);
+	texts = writer_over(inquiry->texts, capacity);
 	writer_put(&texts, path);
 	for (enum condition i = 0; i < CONDITION_COUNT; i++) {
 		start = texts.len;
 		if (i != CONDITION_RANGE || !request->manner.is_head)
 			put_header(&texts, request, condition_headers[i]);
-		errand->conditions[i] = written_since(&texts, start);
+		inquiry->conditions[i] = written_since(&texts, start);
 	}
 	start = texts.len;
 	put_location(&texts, request);
-	errand->location = written_since(&texts, start);
-	return errand;
+	inquiry->location = written_since(&texts, start);
+	return inquiry;
 }
 
-static void begin_errand(const struct http_request *request, struct bytes path)
+static void begin_inquiry(const struct http_request *request, struct bytes path)
 {
 	struct session *session = http_session(request);
-	struct errand *errand = errand_new(request, path);
+	struct inquiry *inquiry = inquiry_new(request, path);
 
 	publish_settle(session); /* earlier requests' receipts are for HTTP to write */
-	if (errand && file_open(request->stream, &errand->file)) {
+	if (inquiry && file_open(request->stream, &inquiry->file)) {
 		stream_switch_codec(request->stream, &waiting_codec);
 		return;
 	}
-	heap_free(&session->shard->heap, errand);
+	heap_free(&session->shard->heap, inquiry);
 	fail(session, request->manner, FILE_BUSY);
 }
 
@@ -242,7 +242,7 @@ void static_serve(struct http_request *request)
 	else if (rc)
 		fail(http_session(request), request->manner, FILE_MISSING);
 	else
-		begin_errand(request, writer_bytes(&path));
+		begin_inquiry(request, writer_bytes(&path));
 }
 
 bool static_is_offered(const struct settings *settings)
