@@ -46,6 +46,7 @@ test   nginx-light             command nginx
 test   socat                   command socat
 test   redis-server            command redis-server
 test   redis-tools             command redis-benchmark
+test   nats-server             command nats-server
 test   python3-redis           module  redis
 test   libnginx-mod-stream     file    /usr/lib/nginx/modules/ngx_stream_module.so
 test   systemd                 command systemd-analyze

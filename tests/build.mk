@@ -37,14 +37,14 @@ test-set-up:
 test: test-set-up ## Install what is missing, then run the tests; PICK='echo and xdp' picks some
 	$(call run_suites,unit unit-asan system)
 
-test-all: test-set-up ## Like test, then the slow tests, the guest's, and the system tests under the sanitizers
+test-all: test-set-up ## Like test, then the slow and lengthy tests, the guest's, and the system tests under the sanitizers
 	$(Q)$(INSTALL_DEPS) slow vm
-	$(call run_suites,unit unit-asan system slow vm system-asan system-tsan)
+	$(call run_suites,unit unit-asan system slow lengthy vm system-asan system-tsan)
 
 test-unit: ## Run the unit tests
 	$(call run_suites,unit)
 
-test-system: ## Run the system tests, the slow ones aside
+test-system: ## Run the system tests, the slow and lengthy ones aside
 	$(call run_suites,system)
 
 test-suites: ## Run the SUITES named, from those in tests/suites.py

@@ -14,6 +14,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 SANITIZERS = {"asan": "address,undefined", "tsan": "thread"}
+QUICK = "not slow and not lengthy"
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,13 @@ SUITES = {
     "lint": Suite("lint", "lint"),
     "unit": Suite("unit-programs", "unit"),
     "unit-asan": Suite("unit-programs", "unit", sanitizer="asan"),
-    "system": Suite("system-programs", "system", "not slow"),
-    "slow": Suite("system-programs", "system", "slow"),
+    "system": Suite("system-programs", "system", QUICK),
+    "lengthy": Suite("system-programs", "system", "lengthy"),
+    "slow": Suite("system-programs", "system", "slow and not lengthy"),
     "vm": Suite("vm-programs", "vm", spread="loadscope"),
-    "system-asan": Suite("system-programs", "system", "not slow and not unsanitized", "asan"),
+    "system-asan": Suite("system-programs", "system", f"{QUICK} and not unsanitized", "asan"),
     "system-tsan": Suite("system-programs", "system",
-                         "threads and not slow and not unsanitized and not dpdk", "tsan"),
+                         f"threads and {QUICK} and not unsanitized and not dpdk", "tsan"),
 }
 # CI has time for only these parts of the longest suites.
 SUITES |= {

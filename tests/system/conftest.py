@@ -12,7 +12,9 @@ import pytest
 from harness import MODES, Daemon, Lab, loopback_lab, veth_lab
 from harness.browser import Browser
 from harness.build import BUILD
+from harness.cluster import Cluster
 from harness.daemon import Options
+from harness.nats import NatsServer
 from harness.stage import Stage, lab_with_browser
 from marks import needs
 
@@ -39,6 +41,20 @@ def start_daemon(loopback: Lab) -> Iterator[Callable[..., Daemon]]:
     """Starts daemons on `loopback` from Daemon's other arguments, and stops them afterwards."""
     with ExitStack() as daemons:
         yield lambda *args, **kwargs: daemons.enter_context(Daemon(loopback, *args, **kwargs))
+
+
+@pytest.fixture
+def nats(loopback: Lab) -> Iterator[NatsServer]:
+    """For one node: start_daemon(options={"cluster.nats": nats.url}), then wait_for_link()."""
+    with NatsServer(loopback.server) as server:
+        yield server
+
+
+@pytest.fixture
+def cluster() -> Iterator[Cluster]:
+    """One NATS server, `cluster.nats`. Each cluster.node() starts a daemon."""
+    with Cluster() as made:
+        yield made
 
 
 def serve(mode: str, workers: int, options: Options) -> Iterator[Daemon]:
