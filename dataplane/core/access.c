@@ -136,7 +136,7 @@ static enum refusal admit(struct session *session, const struct pass *pass)
 	evict_ungranted(session, copy);
 	if (session->name != &bearer->name)
 		session_adopt_name(session, &bearer->name);
-	shard_count(session->shard, tokens_accepted, 1);
+	shard_count(session->shard, tokens_accepted, !dossier_is_rerun(session));
 	return REFUSAL_NONE;
 }
 

@@ -9,6 +9,7 @@ struct dossier {
 	struct list receipts; /* of errands, in the order that they are owed */
 	struct list questions;
 	bool closes_when_answered;
+	enum close_reason close_reason;
 };
 
 /* A worker's ids differ by the number of workers, so their low bits alone would crowd a table. */
@@ -118,13 +119,10 @@ static bool is_owed_receipts(const struct session *session)
 	return session->has_dossier && !list_is_empty(&dossier_of(session)->receipts);
 }
 
-bool dossier_await_receipts(struct session *session)
+bool dossier_owes_receipts(struct session *session)
 {
 	publish_settle(session);
-	if (!is_owed_receipts(session))
-		return true;
-	pause_session(session);
-	return false;
+	return is_owed_receipts(session);
 }
 
 /* The list is turned to start at the one found, so that a long one is walked only once in all. */
@@ -136,6 +134,27 @@ static bool has_question_out(struct dossier *dossier)
 			return true;
 		}
 	}
+	return false;
+}
+
+bool dossier_is_asking(struct session *session)
+{
+	return session->has_dossier && has_question_out(dossier_of(session));
+}
+
+bool dossier_is_rerun(const struct session *session)
+{
+	return session->has_dossier && !list_is_empty(&dossier_of(session)->questions);
+}
+
+/* A session can be resumed early. Were its request run then, it might be refused and yet be left.
+ */
+bool dossier_await_receipts(struct session *session)
+{
+	if (!shard_has_uplink(session->shard) ||
+	    (!dossier_owes_receipts(session) && !dossier_is_asking(session)))
+		return true;
+	pause_session(session);
 	return false;
 }
 
@@ -267,11 +286,12 @@ bool dossier_holds_back(struct session *session)
 		is_owed_receipts(session));
 }
 
-bool dossier_puts_off_close(struct session *session)
+bool dossier_puts_off_close(struct session *session, enum close_reason reason)
 {
 	if (!is_owed_receipts(session))
 		return false;
 	dossier_of(session)->closes_when_answered = true;
+	dossier_of(session)->close_reason = reason;
 	pause_session(session);
 	return true;
 }
@@ -295,6 +315,7 @@ static void give_due_receipts(struct dossier *dossier)
 static void follow_up(struct dossier *dossier, struct errand *errand)
 {
 	struct session *session = dossier->session;
+	enum close_reason reason = dossier->close_reason;
 	bool closes;
 
 	if (errand->kind == ERRAND_STORE)
@@ -306,7 +327,7 @@ static void follow_up(struct dossier *dossier, struct errand *errand)
 	closes = dossier->closes_when_answered && list_is_empty(&dossier->receipts);
 	close_if_empty(dossier);
 	if (closes)
-		session_close(session, CLOSE_REQUESTED);
+		session_close(session, reason);
 }
 
 void dossiers_take_returned(struct shard *shard)

@@ -20,9 +20,15 @@ struct dossiers {
 };
 
 /* For a codec, before it runs any request but a well-formed publish, and so before it writes any
- * reply of its own: whether every earlier publish has had its receipt. If not, the session is
- * paused, and the request is to be left in its input. */
+ * reply of its own: whether every earlier publish has had its receipt, and no question is out. If
+ * not, the session is paused, and the request is to be left in its input. */
 bool dossier_await_receipts(struct session *session);
+/* Whether a reply that was written now would be taken for that of an earlier publish. */
+bool dossier_owes_receipts(struct session *session);
+/* For a request that asks several questions before it answers: whether any of them is out. */
+bool dossier_is_asking(struct session *session);
+/* Before a request has asked anything: whether it has been run before, and so has been counted. */
+bool dossier_is_rerun(const struct session *session);
 
 bool dossier_review_request(struct session *session);
 
@@ -53,9 +59,9 @@ enum refusal dossier_store(struct session *session, struct batch *batch,
 void dossier_give_receipt(struct session *session, const struct receipt *receipt);
 
 /* These two are for a session that has a dossier. The first tells whether it should take no input
- * for now. The second puts off a close that the client asked for, if it is still owed receipts. */
+ * for now. The second puts off a close, if it is still owed receipts. */
 bool dossier_holds_back(struct session *session);
-bool dossier_puts_off_close(struct session *session);
+bool dossier_puts_off_close(struct session *session, enum close_reason reason);
 /* The session is being destroyed. What is out is freed when it returns. */
 void dossier_forget(struct session *session);
 

@@ -216,16 +216,20 @@ static enum refusal check(struct session *session, const struct publication *pub
 	return REFUSAL_NONE;
 }
 
+void publish_refuse(struct session *session, uint32_t tag, enum refusal refusal)
+{
+	publish_settle(session);
+	dossier_give_receipt(session,
+			     &(struct receipt){ .refusal = refusal, .tag = tag, .count = 1 });
+}
+
 void publish(struct session *session, const struct publication *publication)
 {
 	bool continues = continues_draft(&session->shard->draft, session, publication);
 	enum refusal refusal = check(session, publication, continues);
 
 	if (refusal) {
-		publish_settle(session);
-		dossier_give_receipt(session, &(struct receipt){ .refusal = refusal,
-								 .tag = publication->tag,
-								 .count = 1 });
+		publish_refuse(session, publication->tag, refusal);
 	} else if (publication->is_last_value || stored_len(publication) > DRAFT_BYTES) {
 		publish_commit(session->shard);
 		publish_alone(session, publication);

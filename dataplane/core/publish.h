@@ -45,6 +45,9 @@ bool publish_is_over_rate(struct session *session);
 /* The outcome, a refusal included, goes to the codec's published(), now or later. */
 void publish(struct session *session, const struct publication *publication);
 
+/* For a codec's own refusal of a publish, already counted: a receipt, behind the earlier ones. */
+void publish_refuse(struct session *session, uint32_t tag, enum refusal refusal);
+
 /* Between two turns: publishes with no session, as OPERATOR_NAME, whom no right or rate limits.
  * REFUSAL_BUSY means that some worker has yet to take too much of what came before. */
 struct receipt publish_as_operator(struct shard *shard, struct bytes room, struct bytes message);

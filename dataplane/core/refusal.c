@@ -33,6 +33,10 @@ static const struct {
 	[REFUSAL_SOURCE_FULL] = { COUNTER_refused_source_full,
 				  "this address has too many connections "
 				  "(limits.source_connections)" },
+	/* The screen has counted these two. */
+	[REFUSAL_SOURCE_DENIED] = { .text = "this address is denied by the filter" },
+	[REFUSAL_SOURCE_RATE] = { .text = "this address is over its rate (filter.rate); try again "
+					  "in a second" },
 	[REFUSAL_DRAINING] = { COUNTER_refused_draining, DRAINING },
 	[REFUSAL_PUBLISH_RATE] = { COUNTER_refused_publish_rate,
 				   "this address is publishing too fast (limits.publish_rate)" },
@@ -52,7 +56,7 @@ static const struct {
 				   "(cluster.wait); try again" },
 	[REFUSAL_CLUSTER_UNSURE] = { COUNTER_refused_cluster,
 				     "NATS did not answer in time (cluster.wait), so this may or "
-				     "may not have been stored" },
+				     "may not have been done" },
 	[REFUSAL_CLUSTER_TOO_LARGE] = { COUNTER_refused_too_large,
 					"the message is too large for NATS (its max_payload)" },
 	[REFUSAL_CLUSTER_FULL] = { COUNTER_refused_cluster,

@@ -84,9 +84,18 @@ static void count_close(struct shard *shard, enum close_reason reason)
 
 void session_close(struct session *session, enum close_reason reason)
 {
+	bool can_wait = reason == CLOSE_REQUESTED || reason == CLOSE_DRAINED;
+
 	publish_settle(session);
-	if (session->state != SESSION_OPEN ||
-	    (reason == CLOSE_REQUESTED && session->has_dossier && dossier_puts_off_close(session)))
+	if (session->state != SESSION_OPEN || !can_wait || !session->has_dossier ||
+	    !dossier_puts_off_close(session, reason))
+		session_close_now(session, reason);
+}
+
+void session_close_now(struct session *session, enum close_reason reason)
+{
+	publish_settle(session);
+	if (session->state != SESSION_OPEN)
 		return;
 	log_close(session, close_reason_text(reason));
 	session->state = SESSION_CLOSING;

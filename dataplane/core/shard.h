@@ -156,6 +156,12 @@ static inline bool shard_takes_tokens(const struct shard *shard)
 	return shard->verifier.keyring != NULL;
 }
 
+/* Whether any room is shared. That never changes either. */
+static inline bool shard_has_uplink(const struct shard *shard)
+{
+	return shard->hub->uplink != NULL;
+}
+
 /* This worker, in a set of workers. */
 static inline uint64_t shard_bit(const struct shard *shard)
 {

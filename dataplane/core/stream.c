@@ -85,7 +85,8 @@ static void note_traffic(struct stream *stream)
 		restart_clock(stream);
 }
 
-/* A member may be silent for ever; TCP's keep-alive finds the ones that are gone. */
+/* A member may be silent for ever; TCP's keep-alive finds the ones that are gone. A client that
+ * waits for the cluster is not silent by choice. */
 static void end_silence(struct stream *stream)
 {
 	struct session *session = &stream->session;
@@ -95,11 +96,11 @@ static void end_silence(struct stream *stream)
 		session_abort(session);
 	else if (awaits_token(stream))
 		session_close(session, CLOSE_NO_TOKEN);
-	else if (stream->awaits_rest)
+	else if (stream->awaits_rest && !session->has_dossier)
 		session_close(session, CLOSE_STALLED);
 	else if (session->codec->heartbeat)
 		session->codec->heartbeat(stream);
-	else if (!session->member_count)
+	else if (!session->member_count && !session->has_dossier)
 		session_close(session, CLOSE_IDLE);
 	stream->active_ns = session->shard->now_ns;
 }

@@ -25,6 +25,7 @@ static enum wire_refusal code_of(enum refusal refusal)
 	case REFUSAL_NOT_MEMBER:
 		return WIRE_REFUSED_NOT_MEMBER;
 	case REFUSAL_TOO_LARGE:
+	case REFUSAL_CLUSTER_TOO_LARGE:
 		return WIRE_REFUSED_TOO_LARGE;
 	case REFUSAL_TOO_MANY_ROOMS:
 		return WIRE_REFUSED_TOO_MANY_ROOMS;
@@ -41,14 +42,16 @@ static enum wire_refusal code_of(enum refusal refusal)
 	case REFUSAL_BANNED:
 		return WIRE_REFUSED_BANNED;
 	case REFUSAL_BUSY:
-	case REFUSAL_NOT_YET:
+		return WIRE_REFUSED_BUSY;
 	case REFUSAL_CLUSTER_QUEUE:
 	case REFUSAL_CLUSTER_DOWN:
-	case REFUSAL_CLUSTER_UNSURE:
-	case REFUSAL_CLUSTER_TOO_LARGE:
+		return WIRE_REFUSED_UNAVAILABLE;
 	case REFUSAL_CLUSTER_FULL:
+		return WIRE_REFUSED_STORAGE_FULL;
+	case REFUSAL_CLUSTER_UNSURE:
+		return WIRE_REFUSED_UNSURE;
 	case REFUSAL_CLUSTER_VALUES_FULL:
-		return WIRE_REFUSED_BUSY;
+		return WIRE_REFUSED_NOT_KEPT;
 	case REFUSAL_NO_KEYS:
 	case REFUSAL_TOKEN_MALFORMED:
 	case REFUSAL_TOKEN_SIGNATURE:
@@ -57,10 +60,13 @@ static enum wire_refusal code_of(enum refusal refusal)
 	case REFUSAL_TOKEN_EARLY:
 	case REFUSAL_TOKEN_OTHER_NAME:
 		return WIRE_REFUSED_BAD_TOKEN;
-	case REFUSAL_SERVER_FULL: /* these four answer no request of a session */
+	case REFUSAL_SERVER_FULL: /* these seven answer no request of a session */
 	case REFUSAL_SOURCE_FULL:
+	case REFUSAL_SOURCE_DENIED:
+	case REFUSAL_SOURCE_RATE:
 	case REFUSAL_DRAINING:
 	case REFUSAL_PUBLISH_RATE:
+	case REFUSAL_NOT_YET:
 	case REFUSAL_NO_MEMORY:
 	case REFUSAL_NONE:
 		break;
@@ -84,8 +90,9 @@ static enum wire_close_reason reason_of(enum close_reason reason)
 	case CLOSE_SHUTDOWN:
 	case CLOSE_DRAINED:
 	case CLOSE_UPGRADE:
-	case CLOSE_GAP:
 		return WIRE_CLOSE_SHUTDOWN;
+	case CLOSE_GAP:
+		return WIRE_CLOSE_GAP;
 	case CLOSE_TOKEN_EXPIRED:
 	case CLOSE_KEY_WITHDRAWN:
 		return WIRE_CLOSE_EXPIRED;
@@ -221,7 +228,8 @@ void answers_refuse(struct peer *peer, enum wire_refusal code, const char *text)
 
 void answers_pass_on(struct peer *peer, enum refusal refusal)
 {
-	answers_refuse(peer, code_of(refusal), refusal_text(refusal));
+	if (refusal != REFUSAL_NOT_YET)
+		answers_refuse(peer, code_of(refusal), refusal_text(refusal));
 }
 
 void answers_left(struct peer *peer)

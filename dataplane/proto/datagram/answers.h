@@ -12,7 +12,7 @@ enum {
 extern const struct codec answers_codec;
 
 void answers_refuse(struct peer *peer, enum wire_refusal code, const char *text);
-/* For a refusal of the core's. */
+/* For a refusal of the core's. REFUSAL_NOT_YET gets no answer. */
 void answers_pass_on(struct peer *peer, enum refusal refusal);
 void answers_left(struct peer *peer);
 void answers_done(struct peer *peer, uint32_t number);

@@ -235,7 +235,7 @@ void peer_hear(struct peer *peer, const struct flow *flow)
 void peer_receive(struct peer *peer, const struct wire_packet *packet)
 {
 	if (packet->type == WIRE_CLOSE)
-		session_close(&peer->session, CLOSE_REQUESTED);
+		session_close_now(&peer->session, CLOSE_REQUESTED);
 	else if (!link_receive(&peer->link, packet, peer->session.shard->now_ns))
 		session_close(&peer->session, CLOSE_MEMORY);
 }

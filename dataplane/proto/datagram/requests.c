@@ -273,6 +273,27 @@ static bool catches_up(const struct peer *peer, const struct wire_frame *frame)
 	       (frame->type == WIRE_LEAVE || frame->type == WIRE_AUTH);
 }
 
+/* Whether it has no answer but a receipt, so that it need not wait for earlier ones. */
+static bool is_sound_publish(const struct peer *peer, const struct wire_frame *frame)
+{
+	if (frame->type == WIRE_PUBLISH)
+		return peer->destination && frame->body.len <= peer_message_max(peer);
+	return frame->type == WIRE_TO;
+}
+
+/* On false, the session is paused. */
+static bool may_take(struct peer *peer, const struct wire_frame *frame)
+{
+	struct session *session = &peer->session;
+
+	if (uses_credit(frame) && !publish_has_credit(session))
+		return false;
+	if (shard_has_uplink(session->shard) && !is_sound_publish(peer, frame) &&
+	    !dossier_await_receipts(session))
+		return false;
+	return !catches_up(peer, frame) || shard_can_catch_up(session);
+}
+
 size_t requests_take(struct peer *peer, struct bytes frames)
 {
 	struct cursor in = cursor_over(frames);
@@ -280,11 +301,11 @@ size_t requests_take(struct peer *peer, struct bytes frames)
 	size_t consumed = 0;
 
 	while (peer->session.state == SESSION_OPEN && wire_take_frame(&in, &frame)) {
-		if (uses_credit(&frame) && !publish_has_credit(&peer->session))
-			return consumed;
-		if (catches_up(peer, &frame) && !shard_can_catch_up(&peer->session))
+		if (!may_take(peer, &frame))
 			return consumed;
 		take_request(peer, &frame);
+		if (dossier_defers_request(&peer->session))
+			return consumed;
 		consumed = frames.len - in.rest.len;
 	}
 	return frames.len;

@@ -80,6 +80,11 @@ enum wire_refusal {
 	WIRE_REFUSED_EXPIRED = 16,
 	WIRE_REFUSED_BANNED = 17,
 	WIRE_REFUSED_BUSY = 18,
+	WIRE_REFUSED_UNAVAILABLE = 19,
+	WIRE_REFUSED_STORAGE_FULL = 20,
+	/* After these two, the request may have had an effect. */
+	WIRE_REFUSED_UNSURE = 21,
+	WIRE_REFUSED_NOT_KEPT = 22,
 };
 
 /* The body of LEAVE, WHO, GET_LAST and CLEAR_LAST, and how every other request starts. */

@@ -44,6 +44,7 @@ enum wire_close_reason {
 	WIRE_CLOSE_EXPIRED = 10,
 	WIRE_CLOSE_BANNED = 11,
 	WIRE_CLOSE_KICKED = 12,
+	WIRE_CLOSE_GAP = 13,
 };
 
 /* The server sends this in answer to a CONNECT that it refuses, and to a client's CLOSE, too. */

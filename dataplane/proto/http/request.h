@@ -26,6 +26,14 @@ struct http_manner {
 	bool keeps_alive;
 };
 
+/* Pipelined publishes have the same manner, and so are ordered as one batch. */
+union http_tag {
+	struct http_manner manner;
+	uint32_t number;
+};
+
+_Static_assert(sizeof(struct http_manner) == sizeof(uint32_t), "a manner fills a tag");
+
 enum http_origin {
 	HTTP_ORIGIN_OWN, /* or there is no Origin header */
 	HTTP_ORIGIN_LISTED,

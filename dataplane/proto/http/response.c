@@ -14,7 +14,8 @@ static const char *const phrases[] = {
 	[416] = "Range Not Satisfiable", [426] = "Upgrade Required",
 	[429] = "Too Many Requests", [431] = "Request Header Fields Too Large",
 	[500] = "Internal Server Error", [501] = "Not Implemented", [503] = "Service Unavailable",
-	[505] = "HTTP Version Not Supported",
+	[504] = "Gateway Timeout", [505] = "HTTP Version Not Supported",
+	[507] = "Insufficient Storage",
 };
 /* clang-format on */
 
@@ -231,33 +232,54 @@ static enum llhttp_status status_of(const struct session *session, enum refusal 
 	switch (refusal) {
 	case REFUSAL_DENIED:
 	case REFUSAL_BANNED:
+	case REFUSAL_SOURCE_DENIED:
 		return HTTP_STATUS_FORBIDDEN;
 	case REFUSAL_BAD_ROOM:
 	case REFUSAL_BAD_NAME:
 		return HTTP_STATUS_BAD_REQUEST;
 	case REFUSAL_TOO_LARGE:
+	case REFUSAL_CLUSTER_TOO_LARGE:
 		return HTTP_STATUS_PAYLOAD_TOO_LARGE;
 	case REFUSAL_PUBLISH_RATE:
+	case REFUSAL_SOURCE_RATE:
 		return HTTP_STATUS_TOO_MANY_REQUESTS;
+	case REFUSAL_CLUSTER_UNSURE:
+		return HTTP_STATUS_GATEWAY_TIMEOUT;
+	case REFUSAL_CLUSTER_FULL:
+	case REFUSAL_CLUSTER_VALUES_FULL:
+		return HTTP_STATUS_INSUFFICIENT_STORAGE;
 	default:
 		return HTTP_STATUS_SERVICE_UNAVAILABLE;
 	}
 }
 
-bool http_refuse(struct session *session, struct http_manner manner, enum refusal refusal)
+static bool passes_soon(enum refusal refusal)
 {
-	struct http_response response;
-	const char *challenge;
+	return refusal == REFUSAL_PUBLISH_RATE || refusal == REFUSAL_DRAINING ||
+	       refusal == REFUSAL_CLUSTER_QUEUE || refusal == REFUSAL_CLUSTER_DOWN;
+}
 
-	if (!refusal)
-		return false;
-	challenge = challenge_for(session, refusal);
+void http_send_refusal(struct session *session, struct http_manner manner, enum refusal refusal)
+{
+	const char *challenge = challenge_for(session, refusal);
+	struct http_response response;
+
 	http_response_start_for(&response, session, manner, status_of(session, refusal));
 	if (challenge)
 		http_response_header(&response, "WWW-Authenticate", challenge);
-	if (refusal == REFUSAL_PUBLISH_RATE || refusal == REFUSAL_DRAINING)
+	if (passes_soon(refusal))
 		http_response_header(&response, "Retry-After", "1");
 	http_response_send_cause(&response, refusal_text(refusal));
+}
+
+bool http_refuse(struct session *session, struct http_manner manner, enum refusal refusal)
+{
+	if (!refusal || refusal == REFUSAL_NOT_YET)
+		return refusal;
+	if (dossier_owes_receipts(session))
+		publish_refuse(session, (union http_tag){ .manner = manner }.number, refusal);
+	else
+		http_send_refusal(session, manner, refusal);
 	return true;
 }
 

@@ -50,7 +50,10 @@ bool http_response_hand_over(struct http_response *response, const struct codec 
 void http_respond(const struct http_request *request, enum llhttp_status status, const char *type,
 		  struct bytes body);
 void http_fail(const struct http_request *request, enum llhttp_status status, const char *cause);
-/* Answers a refusal by the core, and tells whether there was one. */
+/* For a receipt, whose turn it is. */
+void http_send_refusal(struct session *session, struct http_manner manner, enum refusal refusal);
+/* Answers a refusal by the core, behind any receipts that are owed, and tells whether there was
+ * one. REFUSAL_NOT_YET gets no answer. */
 bool http_refuse(struct session *session, struct http_manner manner, enum refusal refusal);
 /* For a health check: answers 503 during a drain, and tells whether it did. */
 bool http_fail_if_draining(const struct http_request *request);

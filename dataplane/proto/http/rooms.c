@@ -9,17 +9,9 @@
 
 #define NO_LAST_VALUE "this room has no last value"
 
-/* Pipelined publishes have the same manner, and so are ordered as one batch. */
-union tag {
-	struct http_manner manner;
-	uint32_t number;
-};
-
-_Static_assert(sizeof(struct http_manner) == sizeof(uint32_t), "a manner fills a tag");
-
 static struct publication publication_of(const struct http_request *request)
 {
-	union tag tag = { .manner = request->manner };
+	union http_tag tag = { .manner = request->manner };
 
 	return (struct publication){ request->room, request->body, .tag = tag.number };
 }
@@ -64,11 +56,13 @@ static void send_position(struct session *session, struct http_manner manner,
 
 void http_answer_receipt(struct session *session, const struct receipt *receipt)
 {
-	union tag tag = { .number = receipt->tag };
+	union http_tag tag = { .number = receipt->tag };
 	struct position position = receipt->first;
 
 	for (uint32_t i = 0; i < receipt->count; i++, position.sequence++)
-		if (!http_refuse(session, tag.manner, receipt->refusal))
+		if (receipt->refusal)
+			http_send_refusal(session, tag.manner, receipt->refusal);
+		else
 			send_position(session, tag.manner, position);
 }
 
@@ -85,6 +79,13 @@ static bool read_lifetime(const struct http_request *request, uint64_t *lifetime
 		return false;
 	*lifetime_ns = ms * NS_PER_MS;
 	return true;
+}
+
+bool http_is_sound_publish(const struct http_request *request)
+{
+	uint64_t unused;
+
+	return request->method == HTTP_POST || read_lifetime(request, &unused);
 }
 
 void http_put_last_value(struct http_request *request)

@@ -5,6 +5,8 @@
 
 void http_publish(struct http_request *request);
 void http_put_last_value(struct http_request *request);
+/* For the rows of those two. */
+bool http_is_sound_publish(const struct http_request *request);
 void http_get_last_value(struct http_request *request);
 void http_delete_last_value(struct http_request *request);
 

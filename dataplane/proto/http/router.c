@@ -160,36 +160,34 @@ static void handle_with_rights(struct http_request *request, const struct match 
 		access_drop(session);
 }
 
-static void route_request(const struct http_route *routes, struct http_request *request)
+static void route_request(struct http_request *request, const struct match *match)
 {
-	struct match match = find_route(routes, request);
-
-	if (request->origin == HTTP_ORIGIN_FOREIGN && !is_public(request, &match)) {
+	if (request->origin == HTTP_ORIGIN_FOREIGN && !is_public(request, match)) {
 		shard_count(http_session(request)->shard, http_foreign_origins, 1);
 		http_fail(request, HTTP_STATUS_FORBIDDEN,
 			  "the page's origin is neither this host nor in http.origins");
-	} else if (!match.route) {
-		answer_unrouted(request, match.methods);
-	} else if (match.room.data || match.route->is_websocket) {
-		handle_with_rights(request, &match);
+	} else if (!match->route) {
+		answer_unrouted(request, match->methods);
+	} else if (match->room.data || match->route->is_websocket) {
+		handle_with_rights(request, match);
 	} else {
-		match.route->handle(request);
+		match->route->handle(request);
 	}
 }
 
 /* The connection is the proxy's, and may carry others, so it stays open. */
 static bool passes_filter(const struct http_request *request, const struct ip *client)
 {
-	struct shard *shard = http_session(request)->shard;
+	struct session *session = http_session(request);
 	enum verdict verdict = VERDICT_PASS;
 
-	if (shard_screens(shard) && !ip_equal(client, &request->stream->client.ip))
-		verdict = screen_judge_client(shard, client, false);
+	if (shard_screens(session->shard) && !ip_equal(client, &request->stream->client.ip) &&
+	    !dossier_is_rerun(session))
+		verdict = screen_judge_client(session->shard, client, false);
 	if (verdict == VERDICT_DENIED)
-		http_fail(request, HTTP_STATUS_FORBIDDEN, "this address is denied by the filter");
+		http_refuse(session, request->manner, REFUSAL_SOURCE_DENIED);
 	else if (verdict == VERDICT_OVER_RATE)
-		http_fail(request, HTTP_STATUS_TOO_MANY_REQUESTS,
-			  "this address is over its rate (filter.rate); try again in a second");
+		http_refuse(session, request->manner, REFUSAL_SOURCE_RATE);
 	return verdict == VERDICT_PASS;
 }
 
@@ -205,7 +203,7 @@ static bool passes_drain(struct http_request *request)
 	       !http_refuse(session, request->manner, refuse(session->shard, REFUSAL_DRAINING));
 }
 
-void http_dispatch(const struct http_route *routes, struct http_request *request)
+static void screen_and_route(struct http_request *request, const struct match *match)
 {
 	struct session *session = http_session(request);
 	const struct codec *codec = session->codec;
@@ -219,9 +217,29 @@ void http_dispatch(const struct http_route *routes, struct http_request *request
 	if (needs_place &&
 	    http_refuse(session, request->manner, source_enter(session->shard, &client)))
 		return;
-	route_request(routes, request);
+	route_request(request, match);
 	if (session->codec != codec) /* a WebSocket, or an event stream */
 		stream_dedicate(request->stream, &client, needs_place);
 	else if (needs_place)
 		source_leave(session->shard, &client);
+}
+
+static bool is_sound_publish(const struct http_request *request, const struct match *match)
+{
+	struct writer unused = writer_over(NULL, 0);
+
+	return match->route && match->route->publishes && request->origin != HTTP_ORIGIN_FOREIGN &&
+	       http_percent_decode(&unused, match->room) && match->route->publishes(request);
+}
+
+bool http_dispatch(const struct http_route *routes, struct http_request *request)
+{
+	struct session *session = http_session(request);
+	struct match match = find_route(routes, request);
+
+	if (shard_has_uplink(session->shard) && !is_sound_publish(request, &match) &&
+	    !dossier_await_receipts(session))
+		return false;
+	screen_and_route(request, &match);
+	return !dossier_defers_request(session);
 }

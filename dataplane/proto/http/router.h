@@ -11,10 +11,14 @@ struct http_route {
 	const char *path;
 	/* Must answer, once: by a response, or by a publish whose receipt does. */
 	void (*handle)(struct http_request *request);
+	/* Optional: whether the handler will answer by nothing but a receipt or http_refuse(). Such
+	 * a request need not wait for the receipts of earlier ones. */
+	bool (*publishes)(const struct http_request *request);
 	bool is_websocket; /* only for a request with Upgrade: websocket */
 	bool (*is_offered)(const struct settings *settings); /* NULL for always */
 };
 
 /* Answers preflights, foreign origins and what no row fits, by itself. For a room or a WebSocket,
- * it first judges afresh who the client is. */
-void http_dispatch(const struct http_route *routes, struct http_request *request);
+ * it first judges afresh who the client is. Returns false if it has paused the session, and wants
+ * the request again afterwards. */
+bool http_dispatch(const struct http_route *routes, struct http_request *request);

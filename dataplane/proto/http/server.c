@@ -26,11 +26,16 @@ static void keep_parser(struct stream *stream, const struct http_parser *parser)
 		session_close(&stream->session, CLOSE_MEMORY);
 }
 
+/* Or pauses the session, to parse the request afresh and meet the same fault. */
 static void reject(struct http_request *request, const struct http_fault *fault)
 {
 	struct session *session = http_session(request);
 	char cause[256];
 
+	if (!dossier_await_receipts(session)) {
+		forget_parser(request->stream);
+		return;
+	}
 	snprintf(cause, sizeof(cause), "%s%s%s", fault->cause, fault->detail ? ": " : "",
 		 fault->detail ? fault->detail : "");
 	if (fault->status == HTTP_STATUS_PAYLOAD_TOO_LARGE)
@@ -43,7 +48,8 @@ static void reject(struct http_request *request, const struct http_fault *fault)
 static void invite_body(struct http_parser *parser, const struct http_request *request)
 {
 	if (parser->has_continued || request->manner.is_http_1_0 ||
-	    !http_header_lists(request, "Expect", "100-continue"))
+	    !http_header_lists(request, "Expect", "100-continue") ||
+	    !dossier_await_receipts(http_session(request)))
 		return;
 	parser->has_continued = true;
 	http_write(http_session(request), bytes_of_text("HTTP/1.1 100 Continue\r\n\r\n"));
@@ -63,38 +69,43 @@ static bool read_request(struct http_parser *parser, struct http_request *reques
 	return false;
 }
 
-static void dispatch_chunked(const struct http_route *routes, struct http_request *request,
+/* These two return false if the request must be offered again. */
+static bool dispatch_chunked(const struct http_route *routes, struct http_request *request,
 			     const struct http_parser *parser)
 {
 	struct session *session = http_session(request);
 	struct writer body =
 		writer_over(session_alloc(session, parser->body_len), parser->body_len);
+	bool is_answered;
 
 	if (!body.data) {
 		http_refuse(session, request->manner, refuse(session->shard, REFUSAL_NO_MEMORY));
-		return;
+		return !dossier_defers_request(session);
 	}
 	http_parser_join_chunks(parser, &body);
 	request->body = writer_bytes(&body);
-	http_dispatch(routes, request);
+	is_answered = http_dispatch(routes, request);
 	session_free(session, body.data);
+	return is_answered;
 }
 
-static void answer(const struct http_route *routes, struct http_request *request,
+static bool answer(const struct http_route *routes, struct http_request *request,
 		   const struct http_parser *parser)
 {
 	struct session *session = http_session(request);
 	const struct codec *codec = session->codec;
+	bool is_answered;
 
-	shard_count(session->shard, http_requests, 1);
 	if (parser->is_chunked && parser->body_len) {
-		dispatch_chunked(routes, request, parser);
+		is_answered = dispatch_chunked(routes, request, parser);
 	} else {
 		request->body = bytes_of(parser->input + parser->head_len, parser->body_len);
-		http_dispatch(routes, request);
+		is_answered = http_dispatch(routes, request);
 	}
-	if (!request->manner.keeps_alive && session->codec == codec)
+	shard_count(session->shard, http_requests, is_answered);
+	if (is_answered && !request->manner.keeps_alive && session->codec == codec)
 		session_close(session, CLOSE_REQUESTED);
+	return is_answered;
 }
 
 /* Returns the length of the request that it answered, or 0. */
@@ -114,8 +125,7 @@ static size_t serve_one(const struct http_route *routes, struct stream *stream, 
 		http_parser_init(&parser, stream->session.shard->settings->message_bytes);
 	if (read_request(&parser, &request, input)) {
 		forget_parser(stream);
-		answer(routes, &request, &parser);
-		return parser.len;
+		return answer(routes, &request, &parser) ? parser.len : 0;
 	}
 	if (parser.fault.status || at_end)
 		reject(&request, parser.fault.status ? &parser.fault : &cut_short);
@@ -166,12 +176,12 @@ void http_turn_away(const char *cause, struct writer *out)
 	writer_u8(out, '\n');
 }
 
-/* Only a request that has begun can be answered. */
+/* Only a request that has begun can be answered, and only if no publish would take the answer. */
 void http_farewell(struct session *session, enum close_reason reason)
 {
 	struct http_response response;
 
-	if (!stream_of(session)->codec_memory ||
+	if (!stream_of(session)->codec_memory || dossier_owes_receipts(session) ||
 	    (reason != CLOSE_STALLED && !close_reason_is_departure(reason) &&
 	     reason != CLOSE_KICKED))
 		return;

@@ -285,6 +285,8 @@ static bool run_command(struct session *session, struct bytes line)
 	const struct command *command;
 	struct reply reply;
 
+	if (!dossier_await_receipts(session))
+		return false;
 	while (word.len < line.len && !is_blank(line.data[word.len]))
 		word.len++;
 	command = find_command(word);
@@ -292,7 +294,7 @@ static bool run_command(struct session *session, struct bytes line)
 		if (command->catches_up && session->member_count && !shard_can_catch_up(session))
 			return false;
 		command->run(session, trim(bytes_after(line, word.len)));
-		return true;
+		return !dossier_defers_request(session);
 	}
 	word.len = MIN(word.len, QUOTED_MAX);
 	escape_text(say_error(&reply, "unknown command "), word);

@@ -26,7 +26,7 @@ static void refuse_long_line(struct stream *stream)
 {
 	struct session *session = &stream->session;
 
-	say_refusal(session, refuse(session->shard, REFUSAL_TOO_LARGE));
+	publish_refuse(session, 0, refuse(session->shard, REFUSAL_TOO_LARGE));
 }
 
 /* Any web page can make a browser post to a local port, and the body would run as a local

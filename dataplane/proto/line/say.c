@@ -40,7 +40,7 @@ void say_refusal(struct session *session, enum refusal refusal)
 {
 	struct reply reply;
 
-	if (!refusal)
+	if (!refusal || refusal == REFUSAL_NOT_YET)
 		return;
 	say_error(&reply, refusal_text(refusal));
 	say_end(session, &reply);

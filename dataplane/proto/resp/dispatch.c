@@ -147,6 +147,17 @@ static bool must_wait(const struct call *call)
 	       !shard_can_catch_up(call->session);
 }
 
+/* Whether a receipt will be its only answer, so that it need not wait for earlier ones. */
+static bool is_sound_publish(struct call call)
+{
+	call.command = command_named(resp_commands, call.name);
+	if (!call.command || !arity_allows(call.command->arity, call.arguments.count + 1) ||
+	    resp_is_in_subscribed_mode(call.session) || call.arguments.count > arguments_max(&call))
+		return false;
+	return call.command->run == resp_publish ||
+	       (call.command->run == resp_set && resp_set_is_sound(call.arguments));
+}
+
 bool command_run(struct session *session, struct words words)
 {
 	struct call call = { .session = session, .arguments = words };
@@ -154,6 +165,9 @@ bool command_run(struct session *session, struct words words)
 	if (words.count == 0)
 		return true;
 	call.name = words_take(&call.arguments);
+	if (shard_has_uplink(session->shard) && !is_sound_publish(call) &&
+	    !dossier_await_receipts(session))
+		return false;
 	if (!resolve(&call))
 		shard_count(session->shard, resp_unknown_commands, 1);
 	else if (!arity_allows(call.command->arity, words.count))
@@ -168,6 +182,8 @@ bool command_run(struct session *session, struct words words)
 		return false;
 	else
 		call.command->run(&call);
+	if (dossier_defers_request(session))
+		return false;
 	shard_count(session->shard, resp_commands, 1);
 	if (words.count > FREE_ARGUMENTS)
 		shard_spend(session, words.count);

@@ -19,6 +19,8 @@ void resp_evicted(struct session *session, struct bytes name, enum space space);
 /* values.c */
 void resp_get(struct call *call);
 void resp_set(struct call *call);
+/* Whether SET would publish, and not complain of its options. */
+bool resp_set_is_sound(struct words arguments);
 void resp_del(struct call *call);
 /* Whether the session has a right to all the names in the call. If not, it has been told why. */
 bool resp_check_rooms(const struct call *call, enum right right);

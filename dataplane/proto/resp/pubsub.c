@@ -50,14 +50,30 @@ static void confirm_nothing(const struct call *call)
 	reply_send(call->session, &out);
 }
 
-static enum refusal join(struct session *session, struct bytes name, enum space space)
+static struct join_request request_for(struct bytes name, enum space space)
 {
-	struct join_request request = {
+	return (struct join_request){
 		.room = name,
 		.is_pattern = space == SPACE_PATTERNS,
 		.is_channel = space == SPACE_CHANNELS,
 		.delivery = DELIVERY_ALL,
 	};
+}
+
+/* A command cannot stop half answered, so it waits for all its rooms before it joins any. */
+static bool prepare_joins(const struct call *call)
+{
+	for (struct words names = call->arguments; names.count;) {
+		struct join_request request = request_for(words_take(&names), call->command->space);
+
+		member_prepare_join(call->session, &request);
+	}
+	return !dossier_is_asking(call->session);
+}
+
+static enum refusal join(struct session *session, struct bytes name, enum space space)
+{
+	struct join_request request = request_for(name, space);
 	enum refusal refusal;
 
 	if (member_find(session, name, space))
@@ -70,7 +86,7 @@ static enum refusal join(struct session *session, struct bytes name, enum space 
 /* A client takes an error as the end of the command's answer, so nothing may follow one. */
 void resp_subscribe(struct call *call)
 {
-	if (!resp_check_rooms(call, RIGHT_JOIN))
+	if (!resp_check_rooms(call, RIGHT_JOIN) || !prepare_joins(call))
 		return;
 	while (call->arguments.count) {
 		struct bytes name = words_take(&call->arguments);

@@ -102,11 +102,22 @@ static const char *code_of(enum refusal refusal)
 		return "-WRONGPASS ";
 	if (refusal_is_of_rights(refusal))
 		return "-NOPERM ";
-	if (refusal == REFUSAL_BUSY)
+	switch (refusal) {
+	case REFUSAL_BUSY:
+	case REFUSAL_CLUSTER_QUEUE:
+	case REFUSAL_CLUSTER_DOWN:
 		return "-TRYAGAIN ";
-	if (refusal == REFUSAL_NO_MEMORY || refusal == REFUSAL_LAST_VALUES_FULL)
+	case REFUSAL_NO_MEMORY:
+	case REFUSAL_LAST_VALUES_FULL:
+	case REFUSAL_CLUSTER_FULL:
 		return "-OOM ";
-	return "-ERR ";
+	case REFUSAL_CLUSTER_UNSURE:
+		return "-UNSURE ";
+	case REFUSAL_CLUSTER_VALUES_FULL:
+		return "-NOTKEPT ";
+	default:
+		return "-ERR ";
+	}
 }
 
 void reply_encode_refusal(struct writer *out, enum refusal refusal)
@@ -120,8 +131,8 @@ bool reply_refusal(struct session *session, enum refusal refusal)
 {
 	struct writer out;
 
-	if (!refusal)
-		return false;
+	if (!refusal || refusal == REFUSAL_NOT_YET)
+		return refusal;
 	out = reply_start(session);
 	reply_encode_refusal(&out, refusal);
 	reply_send(session, &out);

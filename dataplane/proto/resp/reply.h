@@ -33,7 +33,7 @@ void reply_send_error(struct session *session, struct writer *out);
 void reply_quote(struct writer *out, struct bytes word, size_t max);
 
 void reply_encode_refusal(struct writer *out, enum refusal refusal);
-/* Returns whether there was a refusal to send. */
+/* Returns whether there was a refusal. For REFUSAL_NOT_YET it sends nothing. */
 bool reply_refusal(struct session *session, enum refusal refusal);
 
 /* Writes the elements of an array, and returns how many. It may look at rooms, and is called

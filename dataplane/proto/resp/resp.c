@@ -12,10 +12,14 @@
 /* However small limits.message is, a name, an option or a token must fit. */
 #define WORD_MAX_AT_LEAST KIB
 
+/* Or pauses it, to meet the same fault again. Either way the input is to be left. */
 static void close_as_broken(struct session *session, const char *fault, const uint8_t *culprit)
 {
-	struct writer out = reply_start_error(session, "ERR Protocol error: ");
+	struct writer out;
 
+	if (!dossier_await_receipts(session))
+		return;
+	out = reply_start_error(session, "ERR Protocol error: ");
 	writer_text(&out, fault);
 	if (culprit)
 		reply_quote(&out, bytes_of(culprit, 1), 1);
@@ -28,7 +32,7 @@ static bool run_line(struct session *session, struct bytes line)
 	uint8_t *buffer = session_alloc(session, line.len * INLINE_GROWTH);
 	struct writer out = writer_over(buffer, line.len * INLINE_GROWTH);
 	struct words words = { .next = buffer };
-	bool has_run = true;
+	bool has_run = false;
 
 	if (!buffer)
 		session_close(session, CLOSE_MEMORY);
@@ -131,7 +135,8 @@ static void resp_farewell(struct session *session, enum close_reason reason)
 	if (reason == CLOSE_REQUESTED || reason == CLOSE_PROTOCOL || reason == CLOSE_IDLE ||
 	    close_reason_is_departure(reason))
 		return;
-	writer_text(&out, "-ERR closing: ");
+	/* A client takes this for the reply to its oldest command. */
+	writer_text(&out, dossier_owes_receipts(session) ? "-UNSURE closing: " : "-ERR closing: ");
 	writer_text(&out, close_reason_text(reason));
 	writer_text(&out, "\r\n");
 	session_write_farewell(session, writer_bytes(&out));

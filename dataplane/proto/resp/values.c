@@ -84,6 +84,15 @@ static const char *read_options(struct words options, uint64_t *lifetime_ns)
 	return unit_ms ? read_lifetime(amount, unit_ms, lifetime_ns) : NULL;
 }
 
+bool resp_set_is_sound(struct words arguments)
+{
+	uint64_t unused;
+
+	words_take(&arguments);
+	words_take(&arguments);
+	return !read_options(arguments, &unused);
+}
+
 void resp_set(struct call *call)
 {
 	struct publication publication = { .tag = ANSWER_WITH_OK, .is_last_value = true };
@@ -98,17 +107,33 @@ void resp_set(struct call *call)
 		messages_publish(call->session, &publication);
 }
 
+/* One error answers for all the rooms, so it may say that nothing was done only if that is so. */
+static enum refusal clear_each(struct session *session, struct words rooms, int64_t *forgotten)
+{
+	enum refusal failure = REFUSAL_NONE;
+
+	while (rooms.count) {
+		bool had_one = false;
+		enum refusal refusal =
+			query_clear_last_value(session, words_take(&rooms), &had_one);
+
+		if (refusal && failure != REFUSAL_CLUSTER_UNSURE)
+			failure = refusal;
+		*forgotten += had_one;
+	}
+	return failure && *forgotten ? REFUSAL_CLUSTER_UNSURE : failure;
+}
+
 void resp_del(struct call *call)
 {
+	struct session *session = call->session;
 	int64_t forgotten = 0;
 
 	if (!resp_check_rooms(call, RIGHT_PUBLISH))
 		return;
-	while (call->arguments.count) {
-		bool had_one = false;
-
-		query_clear_last_value(call->session, words_take(&call->arguments), &had_one);
-		forgotten += had_one;
-	}
-	reply_integer(call->session, forgotten);
+	for (struct words rooms = call->arguments; rooms.count;)
+		query_prepare_clear(session, words_take(&rooms));
+	if (!dossier_is_asking(session) &&
+	    !reply_refusal(session, clear_each(session, call->arguments, &forgotten)))
+		reply_integer(session, forgotten);
 }

@@ -27,10 +27,12 @@ static const struct {
 	[WS_END_EXPIRED] = { "expired", CLOSE_TOKEN_EXPIRED, 4001, true },
 	[WS_END_BANNED] = { "banned", CLOSE_BANNED, 1008, false },
 	[WS_END_KICKED] = { "kicked", CLOSE_KICKED, 1008, false },
+	[WS_END_MISSED] = { "gap", CLOSE_GAP, 4000, true },
 	/* The core has counted these as a refusal or a gap. */
 	[WS_END_DENIED] = { "denied", CLOSE_REQUESTED, 1008, false },
 	[WS_END_LIMIT] = { "limit", CLOSE_REQUESTED, 1013, true },
 	[WS_END_GAP] = { "gap", CLOSE_REQUESTED, 4000, false },
+	[WS_END_UNSURE] = { "unsure", CLOSE_REQUESTED, 4002, true },
 };
 
 void ws_write(struct session *session, void (*put)(struct writer *out, const void *context),
@@ -105,6 +107,8 @@ static enum ws_ending ending_for(enum close_reason reason)
 		return WS_END_EXPIRED;
 	case CLOSE_RIGHTS_LOST:
 		return WS_END_DENIED;
+	case CLOSE_GAP:
+		return WS_END_MISSED;
 	case CLOSE_BANNED:
 		return WS_END_BANNED;
 	case CLOSE_KICKED:
@@ -131,7 +135,7 @@ static bool close_without_farewell(struct stream *stream, enum close_reason reas
 	if (stream->session.state != SESSION_OPEN)
 		return false;
 	ws_state_of(stream)->has_own_farewell = true;
-	session_close(&stream->session, reason);
+	session_close_now(&stream->session, reason);
 	return true;
 }
 
@@ -139,6 +143,14 @@ void ws_close(struct stream *stream, enum ws_ending ending, const char *reason)
 {
 	if (close_without_farewell(stream, endings[ending].counted_as))
 		write_ending(stream, ending, reason);
+}
+
+bool ws_fail(struct stream *stream, enum ws_ending ending, const char *reason)
+{
+	if (!dossier_await_receipts(&stream->session))
+		return false;
+	ws_close(stream, ending, reason);
+	return true;
 }
 
 /* Those that IANA has assigned for use on the wire, and those left to libraries and programs. */
@@ -182,7 +194,7 @@ static void put_ping(struct writer *out, const void *context)
 void ws_heartbeat(struct stream *stream)
 {
 	struct ws_state *state = ws_state_of(stream);
-	/* While its input waits for credit, the pong may have come and be unread. */
+	/* While its input is paused, the pong may have come and be unread. */
 	bool is_heard = !list_is_linked(&stream->session.in_waiting);
 
 	if (state->awaits_pong && is_heard) {

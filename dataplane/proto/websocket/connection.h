@@ -20,7 +20,9 @@ enum ws_ending {
 	WS_END_TOO_LARGE,
 	WS_END_SLOW,
 	WS_END_LIMIT,
-	WS_END_GAP,
+	WS_END_GAP, /* in what a join asked for */
+	WS_END_MISSED, /* a gap in live messages */
+	WS_END_UNSURE,
 	WS_END_EXPIRED,
 	WS_END_BANNED,
 	WS_END_KICKED,
@@ -77,6 +79,9 @@ void ws_send(struct session *session, enum ws_opcode opcode, struct bytes payloa
 
 /* `reason` is ASCII, and is cut to what a close frame holds. Harmless once it is closing. */
 void ws_close(struct stream *stream, enum ws_ending ending, const char *reason);
+/* For what the client sent, so it follows the receipts of earlier publishes. Returns false if it
+ * has paused the session instead, and the same input must be offered again. */
+bool ws_fail(struct stream *stream, enum ws_ending ending, const char *reason);
 /* Answers the payload of the client's close frame. */
 void ws_answer_close(struct stream *stream, struct bytes payload);
 

@@ -206,6 +206,11 @@ static const char *code_of(enum refusal refusal)
 		[REFUSAL_BANNED] = "banned",
 		[REFUSAL_TOKEN_EXPIRED] = "expired",
 		[REFUSAL_BUSY] = "busy",
+		[REFUSAL_CLUSTER_QUEUE] = "unavailable",
+		[REFUSAL_CLUSTER_DOWN] = "unavailable",
+		[REFUSAL_CLUSTER_UNSURE] = "unsure",
+		[REFUSAL_CLUSTER_TOO_LARGE] = "too_large",
+		[REFUSAL_CLUSTER_VALUES_FULL] = "not_kept",
 	};
 
 	if (refusal < ARRAY_SIZE(codes) && codes[refusal])

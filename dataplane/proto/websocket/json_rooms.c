@@ -38,7 +38,7 @@ static bool says(const struct ws_request *request, enum ws_field field, const ch
 static bool is_granted(struct session *session, const struct ws_request *request,
 		       enum refusal refusal)
 {
-	if (refusal)
+	if (refusal && refusal != REFUSAL_NOT_YET)
 		ws_say_refusal(session, request->id, refusal);
 	return !refusal;
 }
@@ -61,6 +61,13 @@ static uint32_t id_for_tag(struct ws_state *state, uint32_t tag)
 	return tag == WS_NO_ID ? tag : (tag + state->receipts++) & WS_ID_MAX;
 }
 
+static bool check_lifetime(struct ws_request *request)
+{
+	return !has(request, FIELD_LIFETIME_MS) ||
+	       (number_of(request, FIELD_LAST) && number_of(request, FIELD_LIFETIME_MS)) ||
+	       ws_request_is_bad(request, "lifetime_ms needs \"last\":true, and is at least 1");
+}
+
 static void run_publish(struct session *session, struct ws_request *request)
 {
 	struct publication publication = {
@@ -71,12 +78,6 @@ static void run_publish(struct session *session, struct ws_request *request)
 			MIN(number_of(request, FIELD_LIFETIME_MS), LIFETIME_LONGEST_MS) * NS_PER_MS,
 	};
 
-	if (has(request, FIELD_LIFETIME_MS) &&
-	    !(publication.is_last_value && publication.lifetime_ns)) {
-		ws_request_is_bad(request, "lifetime_ms needs \"last\":true, and is at least 1");
-		complain(session, request);
-		return;
-	}
 	publication.tag = tag_for_id(ws_state_of(stream_of(session)), request->id);
 	publish(session, &publication);
 }
@@ -248,9 +249,11 @@ static const struct form *find_form(struct ws_request *request)
 		if ((request->given & form->needs) == form->needs)
 			break;
 	}
-	if (found)
-		return ws_request_expect(request, found->needs, found->may_have) ? found : NULL;
-	ws_request_is_unsupported(request, "unknown type", text_of(request, FIELD_TYPE));
+	if (!found)
+		ws_request_is_unsupported(request, "unknown type", text_of(request, FIELD_TYPE));
+	else if (ws_request_expect(request, found->needs, found->may_have) &&
+		 check_lifetime(request))
+		return found;
 	return NULL;
 }
 
@@ -268,12 +271,16 @@ static bool run_request(struct session *session, struct ws_arena *arena, struct 
 	const struct form *form =
 		ws_request_parse(&request, arena, text) ? find_form(&request) : NULL;
 
+	if (!(form && form->run == run_publish) && !dossier_await_receipts(session))
+		return false;
 	if (!form)
 		complain(session, &request);
 	else if (catches_up(session, form) && !shard_can_catch_up(session))
 		return false;
 	else
 		form->run(session, &request);
+	if (dossier_defers_request(session))
+		return false;
 	shard_spend(session, text.len / STEP_BYTES + arena->envelope_len / STEP_ENVELOPE_BYTES);
 	return true;
 }
@@ -285,7 +292,7 @@ static bool take_message(struct stream *stream, struct ws_message message)
 	bool is_taken = true;
 
 	if (message.opcode != WS_TEXT) {
-		ws_close(stream, WS_END_NOT_TEXT, "/ws takes JSON in text messages");
+		is_taken = ws_fail(stream, WS_END_NOT_TEXT, "/ws takes JSON in text messages");
 	} else if (ws_arena_open(&arena, &session->shard->heap, message.payload.len)) {
 		is_taken = run_request(session, &arena, message.payload);
 		ws_arena_close(&arena);

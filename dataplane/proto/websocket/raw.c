@@ -24,16 +24,21 @@ static void frame_as_binary(const struct shard *shard UNUSED, struct excerpt exc
 		ws_frame_put(out, WS_BINARY, excerpt_take(&excerpt));
 }
 
+static enum ws_ending ending_for(enum refusal refusal)
+{
+	if (refusal == REFUSAL_DENIED || refusal_is_of_rights(refusal))
+		return WS_END_DENIED;
+	if (refusal == REFUSAL_CLUSTER_TOO_LARGE)
+		return WS_END_TOO_LARGE;
+	return refusal == REFUSAL_CLUSTER_UNSURE ? WS_END_UNSURE : WS_END_LIMIT;
+}
+
 /* A close is the only way to tell a raw member anything. */
 static void take_receipt(struct session *session, const struct receipt *receipt)
 {
-	enum ws_ending ending =
-		receipt->refusal == REFUSAL_DENIED || refusal_is_of_rights(receipt->refusal)
-			? WS_END_DENIED
-			: WS_END_LIMIT;
-
 	if (receipt->refusal)
-		ws_close(stream_of(session), ending, refusal_text(receipt->refusal));
+		ws_close(stream_of(session), ending_for(receipt->refusal),
+			 refusal_text(receipt->refusal));
 }
 
 /* The close has to wait for a last value, which comes even after a gap. */

@@ -24,20 +24,25 @@ static bool is_open(const struct stream *stream)
 	return stream->session.state == SESSION_OPEN;
 }
 
-static void refuse_text(struct stream *stream)
+/* These steps return false if the session is paused, and the frame must be offered again. */
+static bool refuse_text(struct stream *stream)
 {
-	ws_close(stream, WS_END_BAD_UTF8, "a text message is not UTF-8");
+	return ws_fail(stream, WS_END_BAD_UTF8, "a text message is not UTF-8");
 }
 
-/* These steps return false if the session is paused, and the frame must be offered again. The
- * answer to a close follows all earlier messages. */
+/* The answer to a close follows all earlier receipts and messages. A pong waits for neither. */
+static bool may_answer_close(struct session *session)
+{
+	return dossier_await_receipts(session) &&
+	       (!session->member_count || shard_can_catch_up(session));
+}
+
 static bool take_control(struct stream *stream, const struct ws_header *header, struct bytes masked)
 {
 	uint8_t buffer[WS_CONTROL_PAYLOAD_MAX];
 	struct bytes payload = bytes_of(buffer, masked.len);
 
-	if (header->opcode == WS_CLOSE && stream->session.member_count &&
-	    !shard_can_catch_up(&stream->session))
+	if (header->opcode == WS_CLOSE && !may_answer_close(&stream->session))
 		return false;
 	ws_unmask(buffer, masked, header->mask);
 	if (header->opcode == WS_PING)
@@ -56,8 +61,7 @@ static bool take_short_message(struct stream *stream, const struct ws_header *he
 	ws_unmask(buffer, masked, header->mask);
 	if (message.opcode != WS_TEXT || utf8_is_valid(message.payload))
 		return ws_endpoint_of(stream)->message(stream, message);
-	refuse_text(stream);
-	return true;
+	return refuse_text(stream);
 }
 
 static void replace_assembly(struct stream *stream, struct assembly *assembly)
@@ -97,8 +101,8 @@ static bool end_frame(struct stream *stream, struct assembly *assembly, bool is_
 		return true;
 	}
 	if (message.opcode == WS_TEXT && !utf8_ends_whole(message.payload))
-		refuse_text(stream);
-	else if (!ws_endpoint_of(stream)->message(stream, message))
+		return refuse_text(stream);
+	if (!ws_endpoint_of(stream)->message(stream, message))
 		return false;
 	replace_assembly(stream, NULL);
 	return true;
@@ -111,6 +115,7 @@ static bool assemble(struct stream *stream, const struct ws_header *header, stru
 	struct assembly *assembly = stream->codec_memory;
 	size_t taken = assembly ? assembly->len - assembly->frame_start : 0;
 	struct bytes fresh = bytes_after(masked, taken);
+	struct ws_mask next;
 
 	assembly = make_room(stream, fresh.len);
 	if (!assembly) {
@@ -119,16 +124,16 @@ static bool assemble(struct stream *stream, const struct ws_header *header, stru
 	}
 	if (header->opcode != WS_CONTINUATION)
 		assembly->opcode = header->opcode;
-	assembly->mask = ws_unmask(assembly->data + assembly->len, fresh,
-				   taken ? assembly->mask : header->mask);
-	assembly->len += fresh.len;
+	next = ws_unmask(assembly->data + assembly->len, fresh,
+			 taken ? assembly->mask : header->mask);
+	/* Bad text is not taken in, so that it is found again if its refusal must wait. */
 	if (assembly->opcode == WS_TEXT &&
-	    !utf8_is_valid_so_far(bytes_of(assembly->data, assembly->len),
-				  assembly->len - fresh.len))
-		refuse_text(stream);
-	else if (masked.len == header->payload_len)
-		return end_frame(stream, assembly, header->is_final);
-	return true;
+	    !utf8_is_valid_so_far(bytes_of(assembly->data, assembly->len + fresh.len),
+				  assembly->len))
+		return refuse_text(stream);
+	assembly->mask = next;
+	assembly->len += fresh.len;
+	return masked.len < header->payload_len || end_frame(stream, assembly, header->is_final);
 }
 
 static size_t message_max(const struct stream *stream)
@@ -139,27 +144,28 @@ static size_t message_max(const struct stream *stream)
 	return endpoint->message_max ? endpoint->message_max(settings) : settings->message_bytes;
 }
 
-/* Closes the stream if the frame cannot come now. */
-static bool admit_data(struct stream *stream, const struct ws_header *header)
+static bool refuse_size(struct stream *stream)
+{
+	if (!ws_fail(stream, WS_END_TOO_LARGE, refusal_text(REFUSAL_TOO_LARGE)))
+		return false;
+	refuse(stream->session.shard, REFUSAL_TOO_LARGE);
+	return true;
+}
+
+static bool take_data(struct stream *stream, const struct ws_header *header, struct bytes masked)
 {
 	const struct assembly *assembly = stream->codec_memory;
 	bool must_continue = assembly && assembly->has_fragment;
 	size_t earlier = assembly ? assembly->frame_start : 0;
 
 	if (must_continue && header->opcode != WS_CONTINUATION)
-		ws_close(stream, WS_END_PROTOCOL, "a new message began inside a fragmented one");
-	else if (!must_continue && header->opcode == WS_CONTINUATION)
-		ws_close(stream, WS_END_PROTOCOL, "a continuation has no message to continue");
-	else if (header->payload_len > message_max(stream) - earlier)
-		ws_close(stream, WS_END_TOO_LARGE,
-			 refusal_text(refuse(stream->session.shard, REFUSAL_TOO_LARGE)));
-	return is_open(stream);
-}
-
-static bool take_data(struct stream *stream, const struct ws_header *header, struct bytes masked)
-{
-	if (!admit_data(stream, header))
-		return true;
+		return ws_fail(stream, WS_END_PROTOCOL,
+			       "a new message began inside a fragmented one");
+	if (!must_continue && header->opcode == WS_CONTINUATION)
+		return ws_fail(stream, WS_END_PROTOCOL,
+			       "a continuation has no message to continue");
+	if (header->payload_len > message_max(stream) - earlier)
+		return refuse_size(stream);
 	if (!stream->codec_memory && header->is_final && masked.len == header->payload_len &&
 	    masked.len <= SHORT_MESSAGE_BYTES)
 		return take_short_message(stream, header, masked);
@@ -176,8 +182,8 @@ static size_t take_frame(struct stream *stream, struct bytes input)
 	bool is_taken;
 
 	if (fault)
-		ws_close(stream, WS_END_PROTOCOL, fault);
-	if (header.len == 0)
+		ws_fail(stream, WS_END_PROTOCOL, fault);
+	if (fault || header.len == 0)
 		return 0;
 	masked.len = MIN(masked.len, header.payload_len);
 	is_taken = masked.len == header.payload_len;
