@@ -51,12 +51,7 @@ void desk_wait(struct desk *desk, uint64_t until_ns)
 
 void desk_collect(struct desk *desk, struct letter_queue *errands)
 {
-	struct letter *next;
-
-	for (struct letter *letter = inbox_take_all(desk->inbox); letter; letter = next) {
-		next = letter->next;
-		letter_queue_push(errands, letter);
-	}
+	inbox_move_to(desk->inbox, errands);
 }
 
 void desk_post(struct desk *desk, unsigned worker, struct letter *letter)
@@ -84,4 +79,10 @@ bool desk_is_overdue(const struct desk *desk, const struct errand *errand)
 
 	return cluster->is_stopping ||
 	       clock_now_ns() >= errand->sent_ns + cluster->options->wait_ns;
+}
+
+void desk_fail_overdue(struct desk *desk, struct letter_queue *errands)
+{
+	while (errands->first && desk_is_overdue(desk, errand_of(errands->first)))
+		desk_send_home(desk, errand_of(letter_queue_pop(errands)), REFUSAL_CLUSTER_DOWN);
 }

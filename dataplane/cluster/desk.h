@@ -36,3 +36,5 @@ void desk_wake_workers(struct desk *desk);
 
 /* Whether it has been out for cluster.wait, or the link is stopping. */
 bool desk_is_overdue(const struct desk *desk, const struct errand *errand);
+/* Sends those at the front of a queue home with REFUSAL_CLUSTER_DOWN. */
+void desk_fail_overdue(struct desk *desk, struct letter_queue *errands);

@@ -9,6 +9,7 @@
 
 #include "base/counters/cluster.h"
 #include "base/error.h"
+#include "cluster/arrivals.h"
 #include "cluster/desk.h"
 #include "cluster/options.h"
 #include "core/hub.h"
@@ -41,9 +42,10 @@ struct cluster {
 
 	/* The follower's, for the operator. */
 	_Atomic uint64_t lag_records; /* in the stream, and not yet looked at */
-	_Atomic uint64_t lag_ns; /* how long the latest record waited on this node */
+	_Atomic uint64_t lag_ns; /* how long the oldest record that waits on this node has waited */
 	_Atomic uint64_t subscriptions;
 
+	struct arrivals arrivals; /* to be emptied once libnats has stopped */
 	_Atomic uint64_t counters[LINK_COUNTERS];
 	struct desk desks[DESK_COUNT];
 };

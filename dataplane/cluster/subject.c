@@ -1,5 +1,7 @@
 #include "cluster/subject.h"
 
+#include <stdio.h>
+
 #include "base/writer.h"
 #include "core/glob.h"
 
@@ -59,5 +61,18 @@ struct subject subject_of(const struct cluster_options *options, const char *are
 		put_tokens(&out, name);
 	writer_u8(&out, space == SPACE_PATTERNS ? '>' : '_');
 	writer_u8(&out, '\0');
+	return subject;
+}
+
+const char *subject_tail(const char *subject)
+{
+	return strchr(strchr(subject, '.') + 1, '.') + 1;
+}
+
+struct subject subject_in(const struct cluster_options *options, const char *area, const char *tail)
+{
+	struct subject subject;
+
+	snprintf(subject.text, sizeof(subject.text), "%s.%s.%s", options->stream, area, tail);
 	return subject;
 }

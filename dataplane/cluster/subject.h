@@ -24,3 +24,8 @@ struct subject {
  */
 struct subject subject_of(const struct cluster_options *options, const char *area, enum space space,
 			  struct bytes name);
+
+/* What follows the area, in a subject that has one. It is the same for a room in every area. */
+const char *subject_tail(const char *subject);
+struct subject subject_in(const struct cluster_options *options, const char *area,
+			  const char *tail);

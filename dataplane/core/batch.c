@@ -29,6 +29,13 @@ void batch_release(struct batch *batch, struct heap *heap)
 		heap_free(heap, batch);
 }
 
+void batch_release_all(struct list *batches, struct heap *heap)
+{
+	list_for_each (node, batches)
+		batch_release(container_of(node, struct batch, in_room), heap);
+	list_init(batches);
+}
+
 uint8_t *batch_put_message(uint8_t *at, struct bytes message)
 {
 	uint32_t len = (uint32_t)message.len;

@@ -49,6 +49,8 @@ struct batch *batch_new(struct heap *heap, struct bytes room, struct bytes sende
 struct batch *batch_hold(struct batch *batch);
 /* `heap` is the calling worker's own. */
 void batch_release(struct batch *batch, struct heap *heap);
+/* Empties a list of batches, by `in_room`, that no history holds. */
+void batch_release_all(struct list *batches, struct heap *heap);
 
 /* Writes one message of a body, and returns where the next goes. */
 uint8_t *batch_put_message(uint8_t *at, struct bytes message);

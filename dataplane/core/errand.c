@@ -34,8 +34,7 @@ void errand_free(struct shard *shard, struct errand *errand)
 		feed_unpin(shard, errand->space, errand_name(errand));
 	if (errand->batch)
 		batch_release(errand->batch, &shard->heap);
-	list_for_each (node, &errand->past.batches)
-		batch_release(container_of(node, struct batch, in_room), &shard->heap);
+	batch_release_all(&errand->past.batches, &shard->heap);
 	heap_free(&shard->heap, errand);
 }
 

@@ -41,3 +41,13 @@ struct letter *letter_queue_pop(struct letter_queue *queue)
 		queue->first = letter->next;
 	return letter;
 }
+
+void inbox_move_to(struct inbox *inbox, struct letter_queue *queue)
+{
+	struct letter *next;
+
+	for (struct letter *letter = inbox_take_all(inbox); letter; letter = next) {
+		next = letter->next;
+		letter_queue_push(queue, letter);
+	}
+}

@@ -43,6 +43,9 @@ static inline bool inbox_is_empty(const struct inbox *inbox)
 	return !atomic_load(&inbox->newest);
 }
 
+/* Appends all that was posted to a queue. */
+void inbox_move_to(struct inbox *inbox, struct letter_queue *queue);
+
 void letter_queue_push(struct letter_queue *queue, struct letter *letter);
 /* NULL when empty. */
 struct letter *letter_queue_pop(struct letter_queue *queue);

@@ -1,0 +1,29 @@
+/* Records as NATS republishes them, on their way from libnats's thread to the follower. */
+#pragma once
+
+#include <nats/nats.h>
+
+#include "core/inbox.h"
+
+struct arrival {
+	struct letter letter;
+	natsMsg *message;
+	uint64_t came_ns;
+	size_t cost;
+};
+
+/* Zeroed, it is empty. */
+struct arrivals {
+	struct inbox inbox;
+	struct letter_queue taken; /* the follower's */
+	_Atomic uint64_t bytes, count;
+};
+
+/* A subscription's callback, whose closure is the cluster. */
+void arrivals_receive(natsConnection *nats, natsSubscription *subscription, natsMsg *message,
+		      void *cluster);
+
+/* The oldest, or NULL. It stays until arrivals_drop_first(). */
+struct arrival *arrivals_first(struct arrivals *arrivals);
+void arrivals_drop_first(struct arrivals *arrivals);
+void arrivals_drop_all(struct arrivals *arrivals);
