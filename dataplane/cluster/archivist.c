@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "cluster/jetstream.h"
 #include "cluster/record.h"
+#include "cluster/streams.h"
 #include "cluster/subject.h"
 
 #define SEARCHES_MAX 32
