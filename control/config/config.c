@@ -202,11 +202,20 @@ static int resolve_mode(struct config *config, struct error *error)
 			    listeners_first(config->listeners, config->listener_count), error);
 }
 
+static int resolve_cluster(struct config *config, struct error *error)
+{
+	const char *key;
+
+	if (cluster_config_resolve(&config->cluster, &key, error))
+		return blame(config, "cluster", key, error);
+	return 0;
+}
+
 /* Each may rely on those before it. */
 static int (*const steps[])(struct config *config, struct error *error) = {
 	apply_defaults,	  apply_values, apply_rooms,	   resolve_limits, resolve_workers,
 	load_credentials, load_keys,	resolve_listeners, check_root,	   resolve_filter,
-	resolve_mode,	  resolve_user, check_log,
+	resolve_mode,	  resolve_user, check_log, resolve_cluster,
 };
 
 int config_load(const struct config_source *source, struct config **loaded, struct error *error)
@@ -232,6 +241,7 @@ void config_free(struct config *config)
 {
 	listeners_release(config);
 	free(config->filter_rules);
+	free(config->cluster.urls);
 	keyring_free(config->keyring);
 	tls_credentials_release(config->credentials);
 	draft_free(config->draft);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "control/config/cluster.h"
 #include "control/config/cpus.h"
 #include "control/log/options.h"
 #include "control/mode.h"
@@ -50,6 +51,7 @@ struct config {
 	const char *filter_deny, *filter_allow;
 	uint64_t filter_rate;
 	struct tls_options tls;
+	struct cluster_config cluster;
 	struct settings settings;
 
 	struct listener listeners[LISTENERS_MAX];

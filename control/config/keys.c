@@ -11,12 +11,14 @@
 /* Far from overflowing when added to a time or to each other. */
 #define TIME_MAX (NS_PER_S * 3600 * 24 * 365)
 #define MEMORY_MAX (1024 * GIB)
+#define DISK_MAX (1024 * MEMORY_MAX)
 #define TABLE_MAX 1000000000
 
 /* Where a value goes, and whether it is live. A reload hands the workers any live field of the
  * settings; every other live key needs a part in control/yodeld/reload.c. */
 #define AT(field) offsetof(struct config, field), false
 #define LIVE(field) offsetof(struct config, field), true
+#define IN_CLUSTER(field) AT(cluster.options.field)
 #define IN_POLICY(field) offsetof(struct room_policy, field), false
 
 /* clang-format off */
@@ -227,6 +229,38 @@ const struct key keys[] = {
 	  "Exceptions to filter.deny; the longest match of either list wins, and no match allows" },
 	{ "filter", "rate", "0", LIVE(filter_rate), NUMBER(COUNT, 0, METER_RATE_MAX),
 	  "Packets a second from one source, which for IPv6 is a /64; 0 is no limit" },
+
+	{ "cluster", "nats", "", AT(cluster.nats), TEXT("nats:// or tls:// URLs"),
+	  "The NATS servers that shared rooms are kept on, with any USER:PASSWORD@ or TOKEN@; "
+	  "empty is no cluster" },
+	{ "cluster", "rooms", "*", AT(cluster.rooms), TEXT("globs, with spaces between"),
+	  "The rooms and channels that are shared; the others stay on this node" },
+	{ "cluster", "stream", "yodel", IN_CLUSTER(stream), TEXT("letters, digits, - and _"),
+	  "The stream's name, and the start of every subject; nodes that share it are a cluster" },
+	{ "cluster", "name", "", IN_CLUSTER(name), TEXT("letters, digits, dots, - and _"),
+	  "What status and NATS call this node; empty is the host's name" },
+	{ "cluster", "replicas", "auto", IN_CLUSTER(replicas), NUMBER(COUNT_OR_AUTO, 1, 5),
+	  "Copies of a stream that this node makes; auto is 3 if NATS has three servers, else 1" },
+	{ "cluster", "retention", "24h", IN_CLUSTER(retention_ns), NUMBER(TIME, NS_PER_S, TIME_MAX),
+	  "How long a stream that this node makes keeps messages; at least cluster.wait" },
+	{ "cluster", "storage", "1G", IN_CLUSTER(storage_bytes), NUMBER(SIZE, 64 * KIB, DISK_MAX),
+	  "The size of a stream that this node makes, beyond which its oldest messages go" },
+	{ "cluster", "last_storage", "256M", IN_CLUSTER(last_storage_bytes),
+	  NUMBER(SIZE, KIB, DISK_MAX),
+	  "The same for the stream of last values; at the limit, setting one fails" },
+	{ "cluster", "wait", "15s", IN_CLUSTER(wait_ns),
+	  NUMBER(TIME, 100 * NS_PER_MS, 600 * NS_PER_S),
+	  "How long a request waits for NATS before it fails; keep it above a leader's election" },
+	{ "cluster", "queue", "64M", IN_CLUSTER(queue_bytes), NUMBER(SIZE, KIB, MEMORY_MAX),
+	  "Publishes that wait to be stored, shared out among the workers" },
+	{ "cluster", "credentials", "", IN_CLUSTER(credentials), TEXT("a .creds file"),
+	  "A NATS user's token and seed, read as server.user at each connection" },
+	{ "cluster", "ca", "", IN_CLUSTER(ca), TEXT("a PEM file"),
+	  "Who may issue NATS's certificates, which turns TLS on; empty is the system's issuers" },
+	{ "cluster", "cert", "", IN_CLUSTER(cert), TEXT("a PEM file"),
+	  "The certificate that this node shows NATS, which turns TLS on" },
+	{ "cluster", "key", "", IN_CLUSTER(key), TEXT("a PEM file"),
+	  "That certificate's private key, read as server.user" },
 
 	{ "log", "level", "info", LIVE(log.level), CHOICE(log_level_names),
 	  "The least important events that are logged" },

@@ -4,15 +4,14 @@
 
 #include "base/ascii.h"
 
-#define SEPARATORS " \t,"
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyz0123456789-._"
 #define ORIGIN_MAX 300
 
 /* Empty at the end of the list. */
 static struct bytes next_item(const char **text)
 {
-	const char *start = *text + strspn(*text, SEPARATORS);
-	size_t len = strcspn(start, SEPARATORS);
+	const char *start = *text + strspn(*text, LIST_SEPARATORS);
+	size_t len = strcspn(start, LIST_SEPARATORS);
 
 	*text = start + len;
 	return bytes_of(start, len);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "control/config/lists.h"
 
 /* A memif device's, and the token that unlocks a virtual function. */
 static const char *const marks[] = { "secret=", "--vfio-vf-token=", "--vfio-vf-token " };
@@ -15,11 +16,31 @@ static size_t mark_len(const char *text)
 	return 0;
 }
 
+/* Of a URL's user and password, or token. */
+static size_t login_len(const char *text)
+{
+	const char *end = memrchr(text, '@', strcspn(text, LIST_SEPARATORS));
+
+	return end ? (size_t)(end - text) : 0;
+}
+
+static size_t scheme_len(const char *text)
+{
+	size_t len = strncmp(text, "nats://", strlen("nats://")) == 0 ? strlen("nats://") : 0;
+
+	return strncmp(text, "tls://", strlen("tls://")) == 0 ? strlen("tls://") : len;
+}
+
 void secrets_hide(const char *text, FILE *out)
 {
 	while (*text) {
-		size_t len = mark_len(text);
+		size_t len = mark_len(text), scheme = scheme_len(text);
 
+		if (scheme && login_len(text + scheme)) {
+			fprintf(out, "%.*s" SECRET_HIDDEN, (int)scheme, text);
+			text += scheme + login_len(text + scheme);
+			continue;
+		}
 		if (!len) {
 			fputc(*text++, out);
 			continue;

@@ -1,4 +1,4 @@
-/* Keys and certificates stay in files, but DPDK takes a few secrets among its arguments. */
+/* Keys and certificates stay in files, but DPDK's arguments and NATS's URLs can hold secrets. */
 #pragma once
 
 #include <stdio.h>

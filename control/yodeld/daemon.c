@@ -66,6 +66,25 @@ static void give_credentials(struct hub *hub, struct tls_credentials *credential
 		tls_credentials_adopt(hub->shards[i], credentials);
 }
 
+static int make_cluster(struct daemon *daemon, struct error *error)
+{
+	const struct config *config = daemon->config;
+
+	if (!config->cluster.options.url_count)
+		return 0;
+	return cluster_new(&config->cluster.options, (unsigned)config->workers, &daemon->cluster,
+			   error);
+}
+
+static int start_cluster(struct daemon *daemon, struct error *error)
+{
+	if (!daemon->cluster)
+		return 0;
+	manager_expect_delay();
+	return cluster_start(daemon->cluster, daemon->hub,
+			     *daemon->config->account.name ? privilege_give_up : NULL, error);
+}
+
 static int make_hub(struct daemon *daemon, struct error *error)
 {
 	const struct config *config = daemon->config;
@@ -75,6 +94,7 @@ static int make_hub(struct daemon *daemon, struct error *error)
 		.listener_count = config->listener_count,
 		.shard_count = config->workers,
 		.keyring = config->keyring,
+		.uplink = cluster_uplink(daemon->cluster),
 		.now_ns = clock_now_ns(),
 	};
 
@@ -130,6 +150,7 @@ static int start_engine(struct daemon *daemon, enum mode engine, struct error *e
 		.hub = daemon->hub,
 		.engine = engine == MODE_EPOLL ? &epoll_engine : &uring_engine,
 		.engine_options = &config->engine,
+		.bells = cluster_bells(daemon->cluster),
 		.poll = config->poll,
 		.spin_ns = config->spin_ns,
 		.is_held = daemon->lineage.predecessor >= 0,
@@ -225,12 +246,14 @@ static int (*const start_steps[])(struct daemon *daemon, struct error *error) = 
 	user_hand_over_files,
 	open_timers,
 	place_workers,
+	make_cluster,
 	make_hub,
 	open_filter,
 	open_bypass,
 	monitor_open,
 	user_become,
 	logging_start,
+	start_cluster,
 	succession_take_state,
 	start_workers,
 	start_bypass,
@@ -265,12 +288,14 @@ void daemon_stop(struct daemon *daemon)
 	watchdog_close(&daemon->watchdog);
 	if (daemon->workers)
 		workers_stop(daemon->workers);
+	cluster_stop(daemon->cluster);
 	filter_close(daemon->filter);
 	dtls_close(daemon->dtls);
 	give_credentials(daemon->hub, NULL);
 	logger_count_in(NULL);
 	if (daemon->hub)
 		hub_free(daemon->hub);
+	cluster_free(daemon->cluster);
 	reloads_release(&daemon->reloads);
 	free(daemon->bans);
 	listeners_close(&daemon->listeners);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "cluster/cluster.h"
 #include "control/bypass/nic.h"
 #include "control/config/config.h"
 #include "control/filter.h"
@@ -42,6 +43,7 @@ struct daemon {
 	struct rpc_server *control;
 	struct sweeper sweeper;
 	struct hub *hub;
+	struct cluster *cluster; /* NULL without cluster.nats */
 	struct dtls *dtls; /* NULL until there is a dtls:// listener */
 	struct filter *filter;
 	struct bans *bans; /* NULL until the first */

@@ -14,9 +14,17 @@ enum stream_index {
 	STREAM_LAST,
 };
 
+struct stream_name {
+	char text[CLUSTER_STREAM_MAX + sizeof("-last")];
+};
+
+struct stream_name jetstream_name(const struct cluster *cluster, enum stream_index stream);
+
 /* Sends `request`, which it takes and which may be NULL, to $JS.API.`verb`.NAME. Gives an answer
  * for the caller to release. Returns 0, -ENOENT if the stream or message is not there, -EINVAL if
- * JetStream refused for another reason, or -EAGAIN if there was no answer or no leader. */
+ * JetStream refused for another reason, or -EAGAIN if there was no answer or no leader. Making
+ * a stream can also give -EEXIST, -ENOTSUP for replicas on a lone server, or -EHOSTDOWN if too few
+ * servers could take it. */
 int jetstream_ask(struct cluster *cluster, const char *verb, enum stream_index stream,
 		  json_t *request, json_t **answer, struct error *error);
 

@@ -10,8 +10,8 @@
 #include "base/counters/cluster.h"
 #include "base/error.h"
 #include "cluster/arrivals.h"
+#include "cluster/cluster.h"
 #include "cluster/desk.h"
-#include "cluster/options.h"
 #include "core/hub.h"
 
 /* How long one request to JetStream may take before it is tried again. */
@@ -26,6 +26,15 @@ enum link_counter {
 	LINK_COUNTERS
 };
 
+/* For the operator. */
+struct health {
+	pthread_mutex_t lock;
+	struct server_text server;
+	struct error absence; /* why there is no connection, when there is none */
+	struct error trouble; /* as last noted */
+	bool is_known; /* something was noted */
+};
+
 struct cluster {
 	struct uplink uplink;
 	const struct cluster_options *options;
@@ -38,16 +47,22 @@ struct cluster {
 	_Atomic uint64_t epoch;
 	/* Counts each time that messages may have been dropped on their way to this node. */
 	_Atomic uint64_t interruptions;
+	/* While it is false, a call on `nats` can wait a second or so for a lock. */
+	_Atomic bool is_connected;
 	_Atomic bool is_stopping;
 
 	/* The follower's, for the operator. */
 	_Atomic uint64_t lag_records; /* in the stream, and not yet looked at */
 	_Atomic uint64_t lag_ns; /* how long the oldest record that waits on this node has waited */
 	_Atomic uint64_t subscriptions;
+	_Atomic uint64_t round_trip_ns;
+	struct health health;
 
 	struct arrivals arrivals; /* to be emptied once libnats has stopped */
 	_Atomic uint64_t counters[LINK_COUNTERS];
 	struct desk desks[DESK_COUNT];
+	unsigned desks_running;
+	struct bells bells;
 };
 
 /* Puts a letter in a worker's inbox. Follow a run of them with cluster_wake_workers(). */

@@ -233,6 +233,8 @@ free_worker:
 
 static void dismiss(struct workers *workers)
 {
+	if (workers->setup.bells)
+		bells_hang(workers->setup.bells, NULL);
 	order_all(workers, ORDER_EXIT);
 	for (unsigned i = 0; i < workers->count; i++) {
 		struct worker *worker = worker_at(workers, i);
@@ -259,6 +261,8 @@ int workers_start(const struct workers_setup *setup, struct workers **started, s
 			return result;
 		}
 	}
+	if (setup->bells)
+		bells_hang(setup->bells, workers->loops);
 	if (!setup->is_held)
 		workers_release(workers);
 	*started = workers;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "worker/bells.h"
 #include "worker/engine.h"
 #include "worker/port.h"
 
@@ -20,6 +21,7 @@ struct workers_setup {
 	const struct engine_ops *engine;
 	const struct engine_options *engine_options;
 	const int *listener_fds[WORKERS_MAX]; /* each worker's socket for each listener */
+	struct bells *bells; /* where other threads wake them; or NULL */
 	int cpus[WORKERS_MAX];
 	enum poll_mode poll;
 	uint64_t spin_ns;

@@ -11,6 +11,7 @@
 	X(cluster_records_received, "Records that NATS sent to this node as it stored them") \
 	X(cluster_records_fetched, "Records that this node missed, and fetched") \
 	X(cluster_history_fetches, "Times that a room's history was fetched for a client") \
+	X(cluster_disconnects, "Times that the connection to NATS was lost") \
 	X(cluster_gaps, "Times that this node could not fetch what it had missed") \
 	X(drop_cluster_backlog, "Records dropped, to be fetched later, because this node was behind") \
 	X(drop_cluster_malformed, "Records that this release cannot read")

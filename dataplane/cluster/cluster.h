@@ -1,0 +1,44 @@
+/* The link to a cluster, as the daemon sees it. docs/cluster.md describes what it does.
+ *
+ * Threading: only the control thread calls these.
+ * Ownership: it borrows its options, and must be made before the hub and freed after it.
+ */
+#pragma once
+
+#include "base/counters.h"
+#include "base/error.h"
+#include "cluster/options.h"
+#include "core/hub.h"
+#include "worker/bells.h"
+
+struct cluster;
+
+struct server_text {
+	char text[320];
+};
+
+struct cluster_status {
+	bool is_up; /* shared rooms are served */
+	struct server_text server; /* with no secret; empty while there is no connection */
+	struct error trouble; /* empty while it is up */
+	uint64_t lag_records, lag_ns, subscriptions;
+	uint64_t round_trip_ns; /* of the latest question to the stream's leader */
+};
+
+/* Starts no thread. */
+int cluster_new(const struct cluster_options *options, unsigned worker_count, struct cluster **made,
+		struct error *error);
+/* For the hub's and the workers' setups. Each gives NULL for NULL. */
+struct uplink *cluster_uplink(struct cluster *cluster);
+struct bells *cluster_bells(struct cluster *cluster);
+
+/* Fails if NATS rejects this node, or if its streams are set up otherwise. It waits a few seconds
+ * at most for the link to be up, which otherwise comes up by itself. Every thread of the link's
+ * descends from one that has called `confine`, unless that is NULL. */
+int cluster_start(struct cluster *cluster, struct hub *hub, int (*confine)(struct error *error),
+		  struct error *error);
+/* Once the workers have stopped. Both are harmless on NULL, and after a start that failed. */
+void cluster_stop(struct cluster *cluster);
+void cluster_free(struct cluster *cluster);
+
+struct cluster_status cluster_status(struct cluster *cluster);

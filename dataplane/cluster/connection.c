@@ -1,0 +1,283 @@
+#include "cluster/connection.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/log.h"
+
+#define DIAL_PATIENCE_MS 1000
+#define REDIAL_PAUSE_MS 100
+#define REJECTED_PAUSE_MS 1000
+/* A silent server is given up at the third tick. */
+#define PING_PERIOD_MS 1000
+#define PINGS_UNANSWERED 2
+#define WRITE_PATIENCE_MS 3000
+#define CLOSE_PATIENCE_MS 5000
+
+#define UNREACHABLE "no server in cluster.nats can be reached"
+
+/* libnats follows a cause with the place in its source. */
+static struct error last_cause(natsStatus status)
+{
+	const char *text = nats_GetLastError(NULL), *place_end;
+	struct error cause;
+
+	if (!text || !*text)
+		text = natsStatus_GetText(status);
+	place_end = *text == '(' ? strstr(text, "): ") : NULL;
+	error_format(&cause, "%.200s", place_end ? place_end + strlen("): ") : text);
+	return cause;
+}
+
+static int explain(natsStatus status, struct error *error)
+{
+	struct error cause = last_cause(status);
+
+	switch (status) {
+	case NATS_OK:
+		return 0;
+	case NATS_CONNECTION_AUTH_FAILED:
+	case NATS_NOT_PERMITTED:
+		return error_set(error, -EACCES,
+				 "NATS rejects this node's credentials: %s; check the user and "
+				 "password or token in cluster.nats, or cluster.credentials",
+				 cause.text);
+	case NATS_SECURE_CONNECTION_WANTED:
+		return error_set(error, -EACCES,
+				 "NATS offers no TLS, which a tls:// URL, cluster.ca or "
+				 "cluster.cert asks for; turn it on there, or use nats:// alone");
+	case NATS_SSL_ERROR:
+	case NATS_SECURE_CONNECTION_REQUIRED:
+		return error_set(error, -EACCES,
+				 "TLS with NATS failed: %s; check cluster.ca, cluster.cert and "
+				 "cluster.key, and that the server's certificate names its host",
+				 cause.text);
+	case NATS_NO_SERVER:
+		return error_set(error, -EAGAIN, UNREACHABLE);
+	default:
+		return error_set(error, -EAGAIN, UNREACHABLE ": %s", cause.text);
+	}
+}
+
+static int load_files(natsOptions *nats, const struct cluster_options *options, struct error *error)
+{
+	const char *keys = "cluster.ca";
+	natsStatus status = NATS_OK;
+
+	if (*options->ca)
+		status = natsOptions_LoadCATrustedCertificates(nats, options->ca);
+	if (!status && *options->cert) {
+		keys = "cluster.cert and cluster.key";
+		status = natsOptions_LoadCertificatesChain(nats, options->cert, options->key);
+	}
+	if (!status && *options->credentials) {
+		keys = "cluster.credentials";
+		status = natsOptions_SetUserCredentialsFromFiles(nats, options->credentials, NULL);
+	}
+	if (!status)
+		return 0;
+	return error_set(error, -EINVAL, "cannot use %s: %s", keys, last_cause(status).text);
+}
+
+static int refuse_options(natsStatus status, struct error *error)
+{
+	return error_set(error, -EINVAL, "libnats cannot be set up: %s",
+			 natsStatus_GetText(status));
+}
+
+static void ignore_error(UNUSED natsConnection *nats, UNUSED natsSubscription *subscription,
+			 UNUSED natsStatus status, UNUSED void *context)
+{
+}
+
+/* All that it takes to be let in. The caller destroys `*made`, even after a failure. */
+static int make_options(const struct cluster_options *options, natsOptions **made,
+			struct error *error)
+{
+	natsStatus status = natsOptions_Create(made);
+
+	status = status ?: natsOptions_SetServers(*made, (const char **)options->urls,
+						  (int)options->url_count);
+	status = status ?: natsOptions_SetName(*made, options->name);
+	status = status ?: natsOptions_SetTimeout(*made, DIAL_PATIENCE_MS);
+	status = status ?: natsOptions_SetSecure(*made, options->needs_tls);
+	/* With no handler, libnats prints to stderr. */
+	status = status ?: natsOptions_SetErrorHandler(*made, ignore_error, NULL);
+	return status ? refuse_options(status, error) : load_files(*made, options, error);
+}
+
+/* libnats never says why it fails to connect in the background, so a throwaway connection asks.
+ * Returns 0, -EAGAIN if no server answers, or another failure if this node is not let in. */
+static int probe(struct cluster *cluster, struct error *error)
+{
+	natsOptions *options = NULL;
+	natsConnection *nats = NULL;
+	int status = make_options(cluster->options, &options, error);
+
+	if (!status)
+		status = explain(natsConnection_Connect(&nats, options), error);
+	natsConnection_Destroy(nats);
+	natsOptions_Destroy(options);
+	if (status) {
+		pthread_mutex_lock(&cluster->health.lock);
+		cluster->health.absence = *error;
+		pthread_mutex_unlock(&cluster->health.lock);
+	}
+	return status;
+}
+
+/* Between two rounds of the servers. libnats gives up for good once a server has rejected it
+ * twice, so it is kept here until it would be let in. */
+static int64_t await_welcome(UNUSED natsConnection *nats, int round, void *context)
+{
+	struct cluster *cluster = context;
+	struct error error;
+
+	while (!cluster->is_stopping && probe(cluster, &error) == -EACCES)
+		for (int ms = 0; ms < REJECTED_PAUSE_MS && !cluster->is_stopping;
+		     ms += REDIAL_PAUSE_MS)
+			nats_Sleep(REDIAL_PAUSE_MS);
+	return round > 1 ? REDIAL_PAUSE_MS : 0;
+}
+
+static void interrupt(struct cluster *cluster)
+{
+	cluster->interruptions++;
+	cluster->uplink.ring(&cluster->uplink, (1U << DESK_COUNT) - 1);
+}
+
+static struct server_text server_of(natsConnection *nats)
+{
+	struct server_text server = { "" };
+	char url[4096] = "";
+	const char *host;
+
+	natsConnection_GetConnectedUrl(nats, url, sizeof(url));
+	host = strrchr(url, '@') ?: strrchr(url, '/');
+	snprintf(server.text, sizeof(server.text), "%.300s", host ? host + 1 : url);
+	return server;
+}
+
+static void note_server(struct cluster *cluster, struct server_text server, const char *absence)
+{
+	pthread_mutex_lock(&cluster->health.lock);
+	cluster->health.server = server;
+	error_format(&cluster->health.absence, "%s", absence);
+	cluster->is_connected = *server.text;
+	pthread_mutex_unlock(&cluster->health.lock);
+}
+
+static void on_connect(natsConnection *nats, void *context)
+{
+	struct server_text server = server_of(nats);
+
+	note_server(context, server, UNREACHABLE);
+	if (*server.text)
+		log_info("connected to NATS at %s", server.text);
+	interrupt(context);
+}
+
+static void lose(struct cluster *cluster, const char *absence)
+{
+	note_server(cluster, (struct server_text){ "" }, absence);
+	cluster->epoch = 0;
+	interrupt(cluster);
+}
+
+static void on_disconnect(UNUSED natsConnection *nats, void *context)
+{
+	struct cluster *cluster = context;
+
+	if (!cluster->is_stopping)
+		cluster_count(cluster, cluster_disconnects, 1);
+	lose(cluster, "the connection to NATS was lost");
+}
+
+static void on_close(natsConnection *nats, void *context)
+{
+	const char *cause = NULL;
+	struct error absence;
+
+	natsConnection_GetLastError(nats, &cause);
+	error_format(&absence,
+		     "NATS has ended the connection for good: %s; mend that, and then run "
+		     "'yodelctl upgrade' or restart",
+		     cause && *cause ? cause : "it gave no cause");
+	lose(context, absence.text);
+}
+
+static void on_error(natsConnection *nats, UNUSED natsSubscription *subscription, natsStatus status,
+		     void *context)
+{
+	const char *cause = NULL;
+
+	if (status == NATS_SLOW_CONSUMER) {
+		interrupt(context);
+		return;
+	}
+	natsConnection_GetLastError(nats, &cause);
+	log_warning("NATS reports: %.300s", cause && *cause ? cause : natsStatus_GetText(status));
+}
+
+static natsStatus make_lasting(natsOptions *options, struct cluster *cluster)
+{
+	natsStatus status = natsOptions_SetMaxReconnect(options, -1);
+
+	status = status ?: natsOptions_SetCustomReconnectDelay(options, await_welcome, cluster);
+	status = status ?: natsOptions_SetPingInterval(options, PING_PERIOD_MS);
+	status = status ?: natsOptions_SetMaxPingsOut(options, PINGS_UNANSWERED);
+	status = status ?: natsOptions_SetWriteDeadline(options, WRITE_PATIENCE_MS);
+	/* The desks keep what is unanswered, and know when to give it up. 0 would mean 8M. */
+	status = status ?: natsOptions_SetReconnectBufSize(options, 1);
+	status = status ?: natsOptions_SetFailRequestsOnDisconnect(options, true);
+	status = status ?: natsOptions_SetSendAsap(options, true);
+	status = status ?: natsOptions_UseGlobalMessageDelivery(options, true);
+	status = status ?: natsOptions_SetDisconnectedCB(options, on_disconnect, cluster);
+	status = status ?: natsOptions_SetReconnectedCB(options, on_connect, cluster);
+	status = status ?: natsOptions_SetClosedCB(options, on_close, cluster);
+	status = status ?: natsOptions_SetErrorHandler(options, on_error, cluster);
+	return status ?: natsOptions_SetRetryOnFailedConnect(options, true, on_connect, cluster);
+}
+
+static int dial(struct cluster *cluster, natsOptions *options, struct error *error)
+{
+	natsStatus status = make_lasting(options, cluster);
+
+	status = status ?: natsConnection_Connect(&cluster->nats, options);
+	if (status == NATS_OK)
+		on_connect(cluster->nats, cluster);
+	else if (status != NATS_NOT_YET_CONNECTED)
+		return refuse_options(status, error);
+	return 0;
+}
+
+int connection_open(struct cluster *cluster, struct error *error)
+{
+	natsOptions *options = NULL;
+	int status;
+
+	error_format(&cluster->health.absence, UNREACHABLE);
+	status = probe(cluster, error);
+	if (status && status != -EAGAIN)
+		return status;
+	status = make_options(cluster->options, &options, error) ?: dial(cluster, options, error);
+	natsOptions_Destroy(options);
+	return status;
+}
+
+void connection_close(struct cluster *cluster)
+{
+	natsConnection_Destroy(cluster->nats);
+	cluster->nats = NULL;
+	nats_CloseAndWait(CLOSE_PATIENCE_MS);
+}
+
+int connection_check(struct cluster *cluster, struct error *error)
+{
+	if (cluster->is_connected)
+		return 0;
+	pthread_mutex_lock(&cluster->health.lock);
+	*error = cluster->health.absence;
+	pthread_mutex_unlock(&cluster->health.lock);
+	return -EAGAIN;
+}
