@@ -50,6 +50,7 @@ struct cluster {
 	/* While it is false, a call on `nats` can wait a second or so for a lock. */
 	_Atomic bool is_connected;
 	_Atomic bool is_stopping;
+	_Atomic bool has_writer_left; /* after which it passes the values desk no more errands */
 
 	/* The follower's, for the operator. */
 	_Atomic uint64_t lag_records; /* in the stream, and not yet looked at */

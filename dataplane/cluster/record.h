@@ -1,5 +1,5 @@
-/* A record: one message of the stream, which holds batches of one room. docs/cluster.md gives its
- * format.
+/* A record: one message of the stream, which holds batches of one room. docs/cluster-format.md
+ * gives its format.
  *
  * A record's last message has the position record_position() of its sequence in the stream, and
  * the others count up to that. So the same number also stands for all of the stream up to there.
@@ -37,3 +37,12 @@ struct record_context {
  */
 int record_read(struct bytes record, const struct record_context *context, struct heap *heap,
 		enum space *space, struct list *batches);
+
+/* A record is its head, and then batches that hold `messages` in all. */
+void record_put_head(struct writer *out, enum space space, struct bytes room, uint64_t node,
+		     uint32_t messages);
+void record_put_batch(struct writer *out, const struct batch *batch);
+
+/* How much each of those writes. */
+size_t record_head_len(struct bytes room);
+size_t record_batch_len(const struct batch *batch);

@@ -8,6 +8,7 @@
 
 #define CLUSTER_LINK_COUNTERS(X) \
 	X(cluster_records_stored, "Records of this node's publishes that NATS acknowledged") \
+	X(cluster_fences, "Times that this node asked NATS to settle a record that had no answer") \
 	X(cluster_records_received, "Records that NATS sent to this node as it stored them") \
 	X(cluster_records_fetched, "Records that this node missed, and fetched") \
 	X(cluster_history_fetches, "Times that a room's history was fetched for a client") \
