@@ -10,7 +10,8 @@ static struct request *awaited(const struct client *client, enum wire_frame_type
 	return request && request->type == type ? request : NULL;
 }
 
-/* A member that skips its own messages would otherwise ask for them on its next resume. */
+/* A member that skips its own messages would otherwise ask for them on its next resume. Only
+ * the very next sequence shows that nothing came between, and a shared room's seldom is. */
 static void pass_own(struct client *client, struct bytes room, struct position position)
 {
 	struct subscription *subscription = subscription_find(client, room, false);
@@ -43,6 +44,25 @@ static bool take_published(struct client *client, struct bytes body)
 	return true;
 }
 
+static enum yodel_event_type outcome_of(const struct cause *cause)
+{
+	return cause->reason == YODEL_REASON_UNSURE || cause->reason == YODEL_REASON_NOT_KEPT
+		       ? YODEL_UNKNOWN
+		       : YODEL_REFUSED;
+}
+
+/* An outage must not cost the caller a room that it had. The next session may find a better node.
+ */
+static void refuse_join(struct client *client, struct request *request, const struct cause *cause)
+{
+	struct subscription *subscription = container_of(request, struct subscription, join);
+
+	if (subscription->was_joined && cause->reason == YODEL_REASON_UNAVAILABLE)
+		client->fault = *cause;
+	else
+		subscription_refused(client, subscription, cause);
+}
+
 static bool take_refused(struct client *client, struct bytes body)
 {
 	struct wire_refused refused;
@@ -57,13 +77,12 @@ static bool take_refused(struct client *client, struct bytes body)
 		if (!request)
 			return false;
 		if (request->type == WIRE_JOIN)
-			subscription_refused(
-				client, container_of(request, struct subscription, join), &cause);
+			refuse_join(client, request, &cause);
 		else if (request->type == WIRE_LEAVE)
 			subscription_free(client,
 					  container_of(request, struct subscription, leave));
 		else
-			request_fail(client, request, YODEL_REFUSED, &cause);
+			request_fail(client, request, outcome_of(&cause), &cause);
 	}
 	return true;
 }

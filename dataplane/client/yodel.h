@@ -106,8 +106,9 @@ enum yodel_event_type {
 	YODEL_DONE = 14,
 	/* The request had no effect. `reason`, `text`. */
 	YODEL_REFUSED = 15,
-	/* The request was sent, but its session ended before the answer came, so it may or may not
-	 * have had its effect. The library never sends it again. `reason`, `text`. */
+	/* The request was sent, but its session ended before the answer came, or the server itself
+	 * could not tell, so it may or may not have had its effect. The library never sends it
+	 * again. `reason`, `text`. */
 	YODEL_UNKNOWN = 16
 };
 
@@ -133,6 +134,12 @@ enum yodel_reason {
 	YODEL_REASON_EXPIRED = 16,
 	YODEL_REASON_BANNED = 17,
 	YODEL_REASON_BUSY = 18, /* too many tokens came at once; send it again */
+	YODEL_REASON_UNAVAILABLE = 19, /* the server cannot reach its cluster; send it again */
+	YODEL_REASON_STORAGE_FULL = 20, /* the cluster would not store it */
+
+	/* Why an outcome is unknown, although the session goes on. */
+	YODEL_REASON_UNSURE = 21, /* the cluster did not answer the server in time */
+	YODEL_REASON_NOT_KEPT = 22, /* it was published, but is not the last value */
 
 	/* Why the server ended a session, or would not begin one. */
 	YODEL_REASON_CLOSE_REQUESTED = 0x10000,
@@ -148,6 +155,7 @@ enum yodel_reason {
 	YODEL_REASON_CLOSE_EXPIRED = 0x1000a,
 	YODEL_REASON_CLOSE_BANNED = 0x1000b,
 	YODEL_REASON_CLOSE_KICKED = 0x1000c,
+	YODEL_REASON_CLOSE_GAP = 0x1000d, /* the server missed messages; YODEL_GAP tells where */
 
 	/* What the library found for itself. */
 	YODEL_REASON_TIMEOUT = 0x20000,

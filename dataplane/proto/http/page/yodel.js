@@ -4,8 +4,7 @@
  *	yodel.join("lobby", { history: 50 }).on("message", (message) => console.log(message.text));
  *	await yodel.publish("lobby", "hello");
  *
- * It reconnects by itself, and resumes each room with no hole or repeat, or else reports a gap.
- */
+ * It reconnects by itself, and resumes each room with no hole or repeat, or else reports a gap. */
 
 const SUBPROTOCOL = "yodel.v1";
 const HELLO_TIMEOUT_MS = 10_000;
@@ -37,7 +36,7 @@ const PUBLISH_DEFAULTS = { last: undefined, lifetimeMs: undefined };
 export class YodelError extends Error {
 	name = "YodelError";
 
-	constructor(code, reason, outcome = "refused") {
+	constructor(code, reason, outcome = ["unsure", "not_kept"].includes(code) ? "unknown" : "refused") {
 		super(reason);
 		this.code = code;
 		this.outcome = outcome;
@@ -347,7 +346,10 @@ class Membership {
 		});
 	}
 
+	/* An outage must not cost a room that can be resumed. The next link may find a better node. */
 	#fail(error) {
+		if (error.code === "unavailable" && this.position)
+			return this.#link.end(error.code, error.message);
 		this.leave();
 		emit(this.room, "error", error);
 	}
@@ -490,8 +492,7 @@ class Client extends Emitter {
 	}
 
 	async #request(frame, bytes = 0) {
-		const { maxPending, maxPendingBytes } = this.#options;
-		const pending = this.#pending;
+		const { maxPending, maxPendingBytes } = this.#options, pending = this.#pending;
 
 		if (this.#state === "closed")
 			throw new YodelError(...CLOSED);
