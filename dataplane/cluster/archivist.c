@@ -101,7 +101,7 @@ static int push_record(struct desk *desk, struct search *search, const struct st
 	};
 	struct step *step = push(search, record->sequence, record->sequence);
 	enum space space;
-	int status = record_read(record->data, &context, &desk->heap, &space, &step->batches);
+	int status = record_open(record->data, &context, &desk->heap, &space, &step->batches);
 
 	step->is_record = true;
 	step->is_unreadable = status == -EPROTO;

@@ -79,7 +79,7 @@ static bool pass_on(struct follower *follower, struct track *track, const struct
 	int status;
 
 	list_init(&batches);
-	status = record_read(record->data, &context, &follower->desk->heap, &space, &batches);
+	status = record_open(record->data, &context, &follower->desk->heap, &space, &batches);
 	if (status == -EPROTO) {
 		log_error("cluster: record %" PRIu64 " is damaged, or from a later release",
 			  record->sequence);

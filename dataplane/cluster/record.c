@@ -143,7 +143,7 @@ static int take_batches(struct cursor *in, const struct head *head,
 	return in->rest.len ? -EPROTO : 0;
 }
 
-int record_read(struct bytes record, const struct record_context *context, struct heap *heap,
+int record_open(struct bytes record, const struct record_context *context, struct heap *heap,
 		enum space *space, struct list *batches)
 {
 	struct cursor in = cursor_over(record);

@@ -35,7 +35,7 @@ struct record_context {
 /* Appends a record's batches to `batches`, by `in_room`, each with a reference and its position.
  * Returns 0; -EPROTO if it is malformed or of another version; or -ENOMEM. A failure appends none.
  */
-int record_read(struct bytes record, const struct record_context *context, struct heap *heap,
+int record_open(struct bytes record, const struct record_context *context, struct heap *heap,
 		enum space *space, struct list *batches);
 
 /* A record is its head, and then batches that hold `messages` in all. */

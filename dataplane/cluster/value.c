@@ -13,7 +13,7 @@ void value_put_head(struct writer *out, const struct value *value)
 	writer_be64(out, value->expiry_ms);
 }
 
-bool value_parse(struct bytes stored, struct value *value)
+bool value_split(struct bytes stored, struct value *value)
 {
 	struct cursor in = cursor_over(stored);
 	uint8_t version = cursor_u8(&in);
@@ -35,7 +35,7 @@ int value_read_batch(const struct value *value, struct bytes room, uint64_t node
 	int status;
 
 	list_init(&batches);
-	status = record_read(value->record, &context, heap, &space, &batches);
+	status = record_open(value->record, &context, heap, &space, &batches);
 	if (status)
 		return status;
 	first = container_of(batches.next, struct batch, in_room);

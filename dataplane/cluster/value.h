@@ -15,8 +15,8 @@ struct value {
 /* `value->record` is left out: the caller writes that next. */
 void value_put_head(struct writer *out, const struct value *value);
 /* The record points into `stored`. False if it is cut short or of another version. */
-bool value_parse(struct bytes stored, struct value *value);
-/* Gives its message, with a reference. Returns as record_read() does. */
+bool value_split(struct bytes stored, struct value *value);
+/* Gives its message, with a reference. Returns as record_open() does. */
 int value_read_batch(const struct value *value, struct bytes room, uint64_t node, struct heap *heap,
 		     struct batch **batch);
 

@@ -35,7 +35,7 @@ static bool delete_expired(struct value_desk *values, const struct lookup *looku
 	struct value value;
 
 	for (size_t i = 0; i < count; i++) {
-		if (lookups[i].status || !value_parse(lookups[i].found.data, &value) ||
+		if (lookups[i].status || !value_split(lookups[i].found.data, &value) ||
 		    !value_has_expired(&value, now_ms))
 			continue;
 		value_send_deletion(values, lookups[i].found.sequence, 0);

@@ -177,7 +177,7 @@ static void serve(struct round *round, size_t index)
 	}
 	if (!lookup->status) {
 		topic->sequence = lookup->found.sequence;
-		topic->has_value = value_parse(lookup->found.data, &topic->value);
+		topic->has_value = value_split(lookup->found.data, &topic->value);
 	}
 	answer_satisfied(values, topic);
 	if (!topic->errands.first)
