@@ -14,9 +14,6 @@
 #define START_PATIENCE_NS (10 * NS_PER_S)
 #define START_POLL_NS (2 * NS_PER_MS)
 
-#pragma weak writer_run
-#pragma weak values_run
-
 static const struct desk_kind {
 	const char *thread_name;
 	void (*run)(struct desk *desk);
@@ -91,8 +88,7 @@ static void *run_desk(void *argument)
 	const struct desk_kind *kind = &desk_kinds[desk - desk->cluster->desks];
 
 	pthread_setname_np(pthread_self(), kind->thread_name);
-	if (kind->run)
-		kind->run(desk);
+	kind->run(desk);
 	return NULL;
 }
 
