@@ -9,27 +9,35 @@
 /* About what libnats keeps for a message besides its data. */
 #define OVERHEAD_BYTES 512
 
+bool arrivals_add(struct arrivals *arrivals, natsMsg *message)
+{
+	struct arrival *arrival =
+		arrivals->bytes < ARRIVALS_BYTES_MAX ? malloc(sizeof(*arrival)) : NULL;
+
+	if (!arrival) {
+		natsMsg_Destroy(message);
+		return false;
+	}
+	*arrival = (struct arrival){
+		.message = message,
+		.came_ns = clock_now_ns(),
+		.cost = (size_t)natsMsg_GetDataLength(message) + OVERHEAD_BYTES,
+	};
+	arrivals->bytes += arrival->cost;
+	arrivals->count++;
+	inbox_post(&arrivals->inbox, &arrival->letter);
+	return true;
+}
+
 /* What is dropped is still in the stream, and the follower fetches it from there. */
 void arrivals_receive(natsConnection *nats UNUSED, natsSubscription *subscription UNUSED,
 		      natsMsg *message, void *closure)
 {
 	struct cluster *cluster = closure;
-	struct arrivals *arrivals = &cluster->arrivals;
-	struct arrival *arrival =
-		arrivals->bytes < ARRIVALS_BYTES_MAX ? malloc(sizeof(*arrival)) : NULL;
 
-	if (arrival) {
-		*arrival = (struct arrival){
-			.message = message,
-			.came_ns = clock_now_ns(),
-			.cost = (size_t)natsMsg_GetDataLength(message) + OVERHEAD_BYTES,
-		};
-		arrivals->bytes += arrival->cost;
-		arrivals->count++;
-		inbox_post(&arrivals->inbox, &arrival->letter);
+	if (arrivals_add(&cluster->arrivals, message)) {
 		cluster_count(cluster, cluster_records_received, 1);
 	} else {
-		natsMsg_Destroy(message);
 		cluster->interruptions++;
 		cluster_count(cluster, drop_cluster_backlog, 1);
 	}

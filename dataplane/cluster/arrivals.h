@@ -1,4 +1,4 @@
-/* Records as NATS republishes them, on their way from libnats's thread to the follower. */
+/* Messages on their way from libnats's thread to a desk. */
 #pragma once
 
 #include <nats/nats.h>
@@ -15,11 +15,13 @@ struct arrival {
 /* Zeroed, it is empty. */
 struct arrivals {
 	struct inbox inbox;
-	struct letter_queue taken; /* the follower's */
+	struct letter_queue taken; /* the desk's */
 	_Atomic uint64_t bytes, count;
 };
 
-/* A subscription's callback, whose closure is the cluster. */
+/* Takes the message. Returns false if it was dropped, because too many are waiting. */
+bool arrivals_add(struct arrivals *arrivals, natsMsg *message);
+/* The callback for the follower's subscriptions, whose closure is the cluster. */
 void arrivals_receive(natsConnection *nats, natsSubscription *subscription, natsMsg *message,
 		      void *cluster);
 

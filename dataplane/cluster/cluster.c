@@ -22,6 +22,7 @@ static const struct desk_kind {
 	[DESK_FOLLOWER] = { "yodel-follower", follower_run },
 	[DESK_ARCHIVIST] = { "yodel-archivist", archivist_run },
 	[DESK_VALUES] = { "yodel-values", values_run },
+	[DESK_PRESENCE] = { "yodel-presence", presence_run },
 };
 
 static void ring(struct uplink *uplink, unsigned desks)

@@ -56,10 +56,11 @@ struct cluster {
 	_Atomic uint64_t lag_records; /* in the stream, and not yet looked at */
 	_Atomic uint64_t lag_ns; /* how long the oldest record that waits on this node has waited */
 	_Atomic uint64_t subscriptions;
+	_Atomic uint64_t nodes; /* the presence desk's: see presence_live_nodes() */
 	_Atomic uint64_t round_trip_ns;
 	struct health health;
 
-	struct arrivals arrivals; /* to be emptied once libnats has stopped */
+	struct arrivals arrivals, presence_arrivals; /* to be emptied once libnats has stopped */
 	_Atomic uint64_t counters[LINK_COUNTERS];
 	struct desk desks[DESK_COUNT];
 	unsigned desks_running;
@@ -83,3 +84,4 @@ void writer_run(struct desk *desk);
 void follower_run(struct desk *desk);
 void archivist_run(struct desk *desk);
 void values_run(struct desk *desk);
+void presence_run(struct desk *desk);

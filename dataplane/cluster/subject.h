@@ -15,6 +15,7 @@
 #define AREA_LOG "log" /* what the stream stores */
 #define AREA_LIVE "live" /* where it publishes that again */
 #define AREA_LAST "last" /* the stream of last values */
+#define AREA_NODE "node" /* presence, which is not stored */
 
 struct subject {
 	char text[CLUSTER_STREAM_MAX + 32 + SUBJECT_CUTS + 3 * ROOM_NAME_MAX];

@@ -24,6 +24,17 @@ enum errand_kind {
 	ERRAND_GET_VALUE,
 	/* Forgets the last value. Gives a `count` of 1 if there was one. */
 	ERRAND_CLEAR_VALUE,
+	/* Gives the `count` of members on the other nodes. */
+	ERRAND_COUNT_MEMBERS,
+	/* The same, with a roll (core/roll.h) of up to ROSTER_LISTED_MAX of them in `batch`. */
+	ERRAND_LIST_MEMBERS,
+	/* Gives in `batch` a roll of the shared rooms, on all nodes, that match the name as a glob.
+	 * `count` is 1 if some were left out. */
+	ERRAND_LIST_ROOMS,
+	/* Gives the room a mirror (core/mirror.h). It does not fail. */
+	ERRAND_WATCH,
+	/* Passes on the notice in `batch` to the nodes that watch. The desk frees it. */
+	ERRAND_REPORT,
 };
 
 /* The newest messages that follow `after`, up to the errand's `position`. */

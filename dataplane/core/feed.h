@@ -19,6 +19,7 @@ struct feed {
 	bool is_fetching;
 	bool has_all_past; /* that history could keep */
 	struct letter_queue waiters; /* errands that wait for the fetch */
+	const struct mirror *mirror; /* or NULL; see core/mirror.h */
 };
 
 /* Readies a room or pattern for this join, or for a look at what it would replay: see

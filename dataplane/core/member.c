@@ -144,7 +144,7 @@ static enum refusal enter_room(struct member *member, const struct join_request 
 		roster_add(&lock, member);
 		admission.gap = !replay_take_for_join(&replay, &lock, request, shared_value);
 		admission.position = lock.room->newest;
-		admission.members = lock.room->member_count;
+		admission.members = roster_count(lock.room);
 	}
 	room_unlock(&lock);
 	if (!refusal)
@@ -176,11 +176,14 @@ static enum refusal enter_pattern(struct member *member, const struct join_reque
 static enum refusal prepare(struct session *session, const struct join_request *request,
 			    struct batch **shared_value)
 {
+	enum refusal refusal;
+
 	if (member_find(session, request->room, join_space(request)))
 		return REFUSAL_ALREADY_MEMBER;
 	if (session->member_count >= session->shard->settings->session_rooms)
 		return REFUSAL_TOO_MANY_JOINS;
-	return feed_await(session, request, false, shared_value);
+	refusal = feed_await(session, request, false, shared_value);
+	return refusal ? refusal : roster_await_mirror(session, request);
 }
 
 void member_prepare_join(struct session *session, const struct join_request *request)

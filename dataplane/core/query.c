@@ -2,9 +2,11 @@
 
 #include "core/access.h"
 #include "core/feed.h"
+#include "core/glob.h"
 #include "core/history.h"
 #include "core/last_value.h"
 #include "core/replay.h"
+#include "core/roster.h"
 
 static enum refusal check_right(struct session *session, enum right right, struct bytes room)
 {
@@ -26,33 +28,62 @@ static struct room_lock take_in_hand(struct shard *shard, struct bytes room)
 	return lock;
 }
 
-static void visit_members(const struct room *room, uint32_t max, roster_visitor *visit,
-			  void *context)
+/* Gives NULL for a local room. */
+static enum refusal ask_others(struct session *session, enum errand_kind kind, enum space space,
+			       struct bytes name, struct errand **answer)
 {
-	list_for_each (node, &room->members) {
-		const struct member *member = container_of(node, struct member, in_room);
-		const struct name *name = member->session->name;
-		uint64_t id = member->session->id;
-		uint8_t spare[MEMBER_NAME_MAX];
+	*answer = NULL;
+	if (!uplink_shares(session->shard->hub->uplink, space, name))
+		return REFUSAL_NONE;
+	return refuse(session->shard, dossier_ask(session, kind, space, name, answer));
+}
 
-		if (max-- == 0)
-			return;
-		visit(context, name_text(name, id, spare), id, name_is_vouched(name));
+static struct cursor roll_of(const struct errand *answer)
+{
+	struct batch *batch = answer ? answer->batch : NULL;
+
+	return cursor_over(batch ? bytes_of(batch_body(batch), batch->body_len)
+				 : bytes_of(NULL, 0));
+}
+
+/* Notices may have overtaken the answer, but never the mirror. Returns how many there are. */
+static uint32_t visit_others(const struct mirror *mirror, const struct errand *answer, uint32_t max,
+			     roster_visitor *visit, void *context)
+{
+	struct cursor roll = roll_of(answer);
+	struct roll_entry entry;
+
+	if (!mirror) {
+		while (max-- && roll_take(&roll, &entry))
+			visit(context, entry.text, entry.number, entry.flags & ROLL_VOUCHED);
+		return answer->count;
 	}
+	for (struct list *node = mirror->members.next; node != &mirror->members && max--;
+	     node = node->next) {
+		entry = container_of(node, struct remote_member, in_mirror)->entry;
+		visit(context, entry.text, entry.number, entry.flags & ROLL_VOUCHED);
+	}
+	return mirror->count;
 }
 
 enum refusal query_roster(struct session *session, struct bytes room, uint32_t max,
 			  roster_visitor *visit, void *context, uint32_t *total)
 {
 	struct room_lock lock;
+	struct errand *answer;
 	enum refusal refusal = check_right(session, RIGHT_JOIN, room);
 
+	if (!refusal)
+		refusal = ask_others(session, ERRAND_LIST_MEMBERS, SPACE_ROOMS, room, &answer);
 	if (refusal)
 		return refusal;
 	lock = take_in_hand(session->shard, room);
 	*total = lock.room ? lock.room->member_count : 0;
 	if (lock.room)
-		visit_members(lock.room, max, visit, context);
+		roster_visit(lock.room, max, visit, context);
+	if (answer)
+		*total += visit_others(lock.room ? roster_mirror(lock.room) : NULL, answer,
+				       max - MIN(max, *total), visit, context);
 	room_unlock(&lock);
 	shard_spend(session, MIN(*total, max));
 	return REFUSAL_NONE;
@@ -78,67 +109,116 @@ enum refusal query_members(struct session *session, struct bytes room, uint32_t 
 			    total);
 }
 
-/* Counts `left` down for each room that it visits, and returns how many it looked at. */
-static uint32_t visit_rooms(const struct stripe *stripe, enum space space, const struct pass *pass,
-			    uint32_t *left, query_visitor *visit, void *context)
-{
-	uint32_t seen = 0;
+struct room_visit {
+	enum space space;
+	struct bytes glob;
+	const struct pass *pass;
+	uint32_t left; /* rooms that may still be visited */
+	query_visitor *visit;
+	void *context;
+	uint64_t steps;
+	bool lacks_some; /* of the shared rooms, which were too many to gather */
+};
 
+static void visit_room(struct room_visit *rooms, struct bytes name, uint32_t members)
+{
+	if ((rooms->pass && !pass_grants(rooms->pass, RIGHT_JOIN, name)) ||
+	    !glob_matches(rooms->glob, name))
+		return;
+	rooms->visit(rooms->context, name, members);
+	rooms->left--;
+}
+
+static void visit_local_rooms(struct room_visit *rooms, const struct stripe *stripe)
+{
 	list_for_each (node, &stripe->rooms) {
 		const struct room *room = container_of(node, struct room, in_stripe);
 
-		if (!*left || !room->member_count)
+		if (!rooms->left || !room->member_count)
 			break;
-		seen++;
-		if (room->space == space &&
-		    (!pass || pass_grants(pass, RIGHT_JOIN, room_name(room)))) {
-			visit(context, room_name(room), room->member_count);
-			--*left;
-		}
+		rooms->steps++;
+		if (room->space == rooms->space && !room->feed)
+			visit_room(rooms, room_name(room), room->member_count);
 	}
-	return seen;
 }
 
-static enum refusal visit_stripes(struct session *session, enum space space, uint32_t max,
-				  query_visitor *visit, void *context)
+static enum refusal visit_shared_rooms(struct session *session, struct room_visit *rooms)
 {
-	uint64_t steps = STRIPES;
+	const struct uplink *uplink = session->shard->hub->uplink;
+	struct roll_entry entry;
+	struct errand *answer;
+	enum refusal refusal;
+
+	if (!uplink_shares(uplink, SPACE_PATTERNS, rooms->glob))
+		return REFUSAL_NONE;
+	refusal = dossier_ask(session, ERRAND_LIST_ROOMS, rooms->space, rooms->glob, &answer);
+	if (refusal)
+		return refusal;
+	for (struct cursor roll = roll_of(answer); rooms->left && roll_take(&roll, &entry);
+	     rooms->steps++)
+		if (uplink_covers(uplink, rooms->space, entry.text))
+			visit_room(rooms, entry.text, (uint32_t)entry.number);
+	rooms->lacks_some = answer->count;
+	return REFUSAL_NONE;
+}
+
+static enum refusal visit_rooms(struct session *session, struct room_visit *rooms)
+{
+	enum refusal refusal;
 
 	publish_commit(session->shard);
-	if (!access_is_admitted(session))
-		return refuse(session->shard, REFUSAL_DENIED);
-	for (unsigned stripe = 0; stripe < STRIPES && max; stripe++) {
+	rooms->pass = access_pass(session);
+	refusal = access_is_admitted(session) ? visit_shared_rooms(session, rooms) : REFUSAL_DENIED;
+	if (refusal)
+		return refuse(session->shard, refusal);
+	for (unsigned stripe = 0; stripe < STRIPES && rooms->left; stripe++) {
 		struct room_lock lock = room_lock_stripe(session->shard, stripe);
 
-		steps +=
-			visit_rooms(lock.stripe, space, access_pass(session), &max, visit, context);
+		visit_local_rooms(rooms, lock.stripe);
 		room_unlock(&lock);
 	}
-	shard_spend(session, steps);
+	shard_spend(session, STRIPES + rooms->steps);
 	return REFUSAL_NONE;
 }
 
 enum refusal query_rooms(struct session *session, uint32_t max, query_visitor *visit, void *context)
 {
-	return visit_stripes(session, SPACE_ROOMS, max, visit, context);
+	return visit_rooms(session, &(struct room_visit){ .space = SPACE_ROOMS,
+							  .glob = bytes_of_text("*"),
+							  .left = max,
+							  .visit = visit,
+							  .context = context });
 }
 
-enum refusal query_space(struct session *session, enum space space, query_visitor *visit,
-			 void *context)
+enum refusal query_space(struct session *session, enum space space, struct bytes glob,
+			 query_visitor *visit, void *context)
 {
-	return visit_stripes(session, space, UINT32_MAX, visit, context);
+	struct room_visit rooms = {
+		.space = space, .glob = glob, .left = UINT32_MAX, .visit = visit, .context = context
+	};
+	enum refusal refusal = visit_rooms(session, &rooms);
+
+	return rooms.lacks_some ? refuse(session->shard, REFUSAL_CLUSTER_TOO_MANY) : refusal;
 }
 
-uint32_t query_member_count(struct session *session, enum space space, struct bytes name)
+enum refusal query_member_count(struct session *session, enum space space, struct bytes name,
+				uint32_t *count)
 {
 	struct room_lock lock;
-	uint32_t count;
+	struct errand *answer;
+	enum refusal refusal;
 
 	publish_commit(session->shard);
+	*count = 0;
+	if (!name.len || name.len > ROOM_NAME_MAX)
+		return REFUSAL_NONE;
+	refusal = ask_others(session, ERRAND_COUNT_MEMBERS, space, name, &answer);
+	if (refusal)
+		return refusal;
 	lock = room_lock_in(session->shard, space, name);
-	count = lock.room ? lock.room->member_count : 0;
+	*count = (lock.room ? lock.room->member_count : 0) + (answer ? answer->count : 0);
 	room_unlock(&lock);
-	return count;
+	return REFUSAL_NONE;
 }
 
 /* Unless it refuses, the lock is held, and the room has what such a join would replay. */

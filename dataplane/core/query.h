@@ -9,7 +9,8 @@
 /* Runs under a room's lock: it must be quick, and must not call the core. */
 typedef void query_visitor(void *context, struct bytes name, uint32_t members);
 
-/* Visits the names of at most `max` members, earliest first, and gives how many there are. */
+/* Visits the names of at most `max` members, this node's first and earliest first, and gives how
+ * many there are. */
 enum refusal query_members(struct session *session, struct bytes room, uint32_t max,
 			   query_visitor *visit, void *context, uint32_t *total);
 
@@ -22,11 +23,15 @@ enum refusal query_roster(struct session *session, struct bytes room, uint32_t m
 enum refusal query_rooms(struct session *session, uint32_t max, query_visitor *visit,
 			 void *context);
 
-/* The same for all the rooms, or all the channels, that have members. */
-enum refusal query_space(struct session *session, enum space space, query_visitor *visit,
-			 void *context);
-/* How many members a room or a channel has, on all workers. The caller checks the right to ask. */
-uint32_t query_member_count(struct session *session, enum space space, struct bytes name);
+/* The same for all the rooms, or all the channels, that have members and match. A refusal may come
+ * after some have been visited. */
+enum refusal query_space(struct session *session, enum space space, struct bytes glob,
+			 query_visitor *visit, void *context);
+/* How many members a room or a channel has, on all workers and nodes. The caller checks the right
+ * to ask, and goes on after REFUSAL_NOT_YET if it has more to count, so that all are asked at once.
+ */
+enum refusal query_member_count(struct session *session, enum space space, struct bytes name,
+				uint32_t *count);
 
 /* Queues the room's newest messages for the session, at most `count` and no more than its backlog
  * holds, and gives how many. */

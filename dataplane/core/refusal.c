@@ -64,6 +64,8 @@ static const struct {
 	[REFUSAL_CLUSTER_VALUES_FULL] = { COUNTER_refused_cluster,
 					  "the message was published, but NATS has no room to keep "
 					  "it as the last value (cluster.last_storage)" },
+	[REFUSAL_CLUSTER_TOO_MANY] = { COUNTER_refused_cluster, "too many shared rooms match to be "
+								"listed; narrow the pattern" },
 	[REFUSAL_NO_KEYS] = { COUNTER_refused_token, "this server takes no tokens (auth.key_file); "
 						     "auth.anonymous decides who may use rooms" },
 	[REFUSAL_TOKEN_MALFORMED] = { COUNTER_refused_token,

@@ -38,6 +38,7 @@ enum refusal {
 	REFUSAL_CLUSTER_TOO_LARGE,
 	REFUSAL_CLUSTER_FULL,
 	REFUSAL_CLUSTER_VALUES_FULL,
+	REFUSAL_CLUSTER_TOO_MANY, /* rooms, to list them all */
 	/* Of a token itself: see refusal_is_of_token(). */
 	REFUSAL_NO_KEYS,
 	REFUSAL_TOKEN_MALFORMED,

@@ -3,6 +3,7 @@
 #include "core/feed.h"
 #include "core/history.h"
 #include "core/parcel.h"
+#include "core/roster.h"
 
 #define RELAY_CREDIT_BYTES (4 * MIB)
 #define TURN_LETTERS 1024
@@ -91,6 +92,15 @@ static void relay_batch(struct shard *shard, enum space space, struct batch *bat
 	history_fit_memory(shard);
 }
 
+static void relay_notice(struct shard *shard, const struct news *news)
+{
+	struct room_lock lock = room_lock(shard, batch_room(news->batch));
+
+	if (lock.room)
+		roster_post_notice(&lock, &shard->relay.publisher, news->batch, news->presence);
+	room_unlock(&lock);
+}
+
 /* Another node may share more rooms than this one, and a pattern brings those too. */
 static void take_news(struct shard *shard, struct news *news)
 {
@@ -98,6 +108,8 @@ static void take_news(struct shard *shard, struct news *news)
 
 	if (!news->batch)
 		restart_feeds(shard, news->restart);
+	else if (news->batch->kind != BATCH_MESSAGES)
+		relay_notice(shard, news);
 	else if (uplink_shares(uplink, news->space, batch_room(news->batch)))
 		relay_batch(shard, news->space, news->batch);
 	if (news->batch)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/errand.h"
-#include "core/session.h"
+#include "core/member.h"
 
 #define RELAY_WORKER 0
 
@@ -16,6 +16,7 @@ struct news {
 	enum space space;
 	uint32_t cost;
 	struct position restart;
+	enum presence presence; /* if the batch is a notice, which has no position: who it is for */
 };
 
 struct relay {

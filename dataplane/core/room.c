@@ -58,6 +58,22 @@ struct room_lock room_lock_in(struct shard *shard, enum space space, struct byte
 	return lock;
 }
 
+/* To lock a room, a shard only has to lead to the hub. */
+struct room_lock room_peek(struct hub *hub, enum space space, struct bytes name)
+{
+	return room_lock_in(hub->shards[0], space, name);
+}
+
+struct room_lock room_peek_stripe(struct hub *hub, unsigned stripe)
+{
+	return room_lock_stripe(hub->shards[0], stripe);
+}
+
+void room_end_peek(const struct room_lock *lock)
+{
+	pthread_mutex_unlock(&lock->stripe->lock);
+}
+
 const struct room_policy *room_policy_for(const struct settings *settings, struct bytes name)
 {
 	for (size_t i = 0; i < settings->room_rule_count; i++)

@@ -81,6 +81,11 @@ void room_put_down(struct room_lock *lock);
 /* Puts down the room in hand, if there is one, and unlocks. */
 void room_unlock(struct room_lock *lock);
 
+/* For a thread that has no shard, and so neither makes rooms nor removes them. */
+struct room_lock room_peek(struct hub *hub, enum space space, struct bytes name);
+struct room_lock room_peek_stripe(struct hub *hub, unsigned stripe);
+void room_end_peek(const struct room_lock *lock);
+
 const struct room_policy *room_policy_for(const struct settings *settings, struct bytes name);
 
 static inline struct room_lock room_lock(struct shard *shard, struct bytes name)

@@ -17,8 +17,11 @@ enum desk_index {
 	DESK_FOLLOWER,
 	DESK_ARCHIVIST,
 	DESK_VALUES,
+	DESK_PRESENCE,
 	DESK_COUNT,
 };
+
+#define WATCH_SLOTS 65536
 
 struct uplink {
 	const struct bytes *globs; /* cluster.rooms */
@@ -30,6 +33,11 @@ struct uplink {
 
 	_Alignas(CACHE_LINE) struct inbox desks[DESK_COUNT];
 	_Atomic uint64_t news_bytes; /* sent to the relay, which has yet to take them */
+
+	_Atomic uint32_t reports_out; /* ERRAND_REPORTs that the desk has yet to take */
+	_Atomic bool has_lost_reports;
+	/* How many watches other nodes have on the rooms whose hashes lead to each slot. */
+	_Alignas(CACHE_LINE) _Atomic uint32_t watches[WATCH_SLOTS];
 };
 
 /* For a pattern: whether it could match a shared room. */

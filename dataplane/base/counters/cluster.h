@@ -14,6 +14,9 @@
 	X(cluster_history_fetches, "Times that a room's history was fetched for a client") \
 	X(cluster_disconnects, "Times that the connection to NATS was lost") \
 	X(cluster_gaps, "Times that this node could not fetch what it had missed") \
+	X(cluster_presence_repairs, "Times that this node asked another for its presence again, after a loss") \
+	X(drop_cluster_presence, "Presence messages, members, watches and nodes dropped at a limit") \
+	X(drop_cluster_presence_malformed, "Presence messages that this release cannot read") \
 	X(drop_cluster_backlog, "Records dropped, to be fetched later, because this node was behind") \
 	X(drop_cluster_malformed, "Records that this release cannot read")
 /* clang-format on */

@@ -26,6 +26,7 @@ static enum wire_refusal code_of(enum refusal refusal)
 		return WIRE_REFUSED_NOT_MEMBER;
 	case REFUSAL_TOO_LARGE:
 	case REFUSAL_CLUSTER_TOO_LARGE:
+	case REFUSAL_CLUSTER_TOO_MANY:
 		return WIRE_REFUSED_TOO_LARGE;
 	case REFUSAL_TOO_MANY_ROOMS:
 		return WIRE_REFUSED_TOO_MANY_ROOMS;

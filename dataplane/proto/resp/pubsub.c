@@ -1,5 +1,4 @@
 #include "core/access.h"
-#include "core/glob.h"
 #include "core/member.h"
 #include "core/query.h"
 #include "core/shard.h"
@@ -178,14 +177,12 @@ struct channel_search {
 	uint32_t found;
 };
 
-static void list_if_matching(void *context, struct bytes name, uint32_t members UNUSED)
+static void list_channel(void *context, struct bytes name, uint32_t members UNUSED)
 {
 	struct channel_search *search = context;
 
-	if (glob_matches(search->glob, name)) {
-		encode_bulk(search->out, name);
-		search->found++;
-	}
+	encode_bulk(search->out, name);
+	search->found++;
 }
 
 static uint32_t list_channels(struct session *session, const void *context, struct writer *out)
@@ -193,8 +190,17 @@ static uint32_t list_channels(struct session *session, const void *context, stru
 	struct channel_search search = *(const struct channel_search *)context;
 
 	search.out = out;
-	query_space(session, search.space, list_if_matching, &search);
+	query_space(session, search.space, search.glob, list_channel, &search);
 	return search.found;
+}
+
+/* A list cannot be refused once it is begun, so the other nodes are asked first. */
+static bool prepare_channels(struct session *session, struct channel_search search)
+{
+	search.out = &(struct writer){ 0 };
+	return !session->shard->hub->uplink ||
+	       !reply_refusal(session, query_space(session, search.space, search.glob, list_channel,
+						   &search));
 }
 
 void resp_pubsub_channels(struct call *call)
@@ -208,7 +214,7 @@ void resp_pubsub_channels(struct call *call)
 		command_refuse_arguments(call);
 	else if (search.glob.len > ROOM_NAME_MAX) /* it is matched under the rooms' locks */
 		reply_refusal(call->session, refuse(call->session->shard, REFUSAL_BAD_ROOM));
-	else if (may_look(call->session))
+	else if (may_look(call->session) && prepare_channels(call->session, search))
 		reply_list(call->session, list_channels, &search);
 }
 
@@ -218,17 +224,36 @@ static uint32_t list_counts(struct session *session, const void *context, struct
 
 	for (struct words names = call->arguments; names.count;) {
 		struct bytes name = words_take(&names);
+		uint32_t count;
 
+		query_member_count(session, call->command->space, name, &count);
 		encode_bulk(out, name);
-		encode_integer(out, query_member_count(session, call->command->space, name));
+		encode_integer(out, count);
 	}
 	return 2 * call->arguments.count;
 }
 
+static bool prepare_counts(const struct call *call)
+{
+	struct session *session = call->session;
+	enum refusal refusal = REFUSAL_NONE;
+	uint32_t unused;
+
+	if (!session->shard->hub->uplink)
+		return true;
+	for (struct words names = call->arguments; names.count;)
+		refusal = query_member_count(session, call->command->space, words_take(&names),
+					     &unused)
+				  ?: refusal;
+	return !dossier_is_asking(session) && !reply_refusal(session, refusal);
+}
+
 void resp_pubsub_numsub(struct call *call)
 {
-	if (access_pass(call->session) ? resp_check_rooms(call, RIGHT_JOIN)
-				       : may_look(call->session))
+	bool is_allowed = access_pass(call->session) ? resp_check_rooms(call, RIGHT_JOIN)
+						     : may_look(call->session);
+
+	if (is_allowed && prepare_counts(call))
 		reply_list(call->session, list_counts, call);
 }
 
