@@ -156,8 +156,7 @@ int record_open(struct bytes record, const struct record_context *context, struc
 	list_init(&taken);
 	status = take_batches(&in, &head, context, heap, &taken);
 	if (status) {
-		list_for_each (node, &taken)
-			batch_release(container_of(node, struct batch, in_room), heap);
+		batch_release_all(&taken, heap);
 		return status;
 	}
 	*space = head.space;

@@ -45,8 +45,7 @@ int value_read_batch(const struct value *value, struct bytes room, uint64_t node
 		*batch = first;
 		return 0;
 	}
-	list_for_each (each, &batches)
-		batch_release(container_of(each, struct batch, in_room), heap);
+	batch_release_all(&batches, heap);
 	return -EPROTO;
 }
 

@@ -19,8 +19,8 @@ void value_send_deletion(struct value_desk *values, uint64_t sequence, uint64_t 
 {
 	char subject[CLUSTER_STREAM_MAX + 64], json[64];
 
-	snprintf(subject, sizeof(subject), "$JS.API.STREAM.MSG.DELETE.%s-last",
-		 values->cluster->options->stream);
+	snprintf(subject, sizeof(subject), "$JS.API.STREAM.MSG.DELETE.%s",
+		 jetstream_name(values->cluster, STREAM_LAST).text);
 	snprintf(json, sizeof(json), "{\"seq\":%" PRIu64 ",\"no_erase\":true}", sequence);
 	courier_send(&values->courier, &(struct courier_request){ .ticket = ticket,
 								  .subject = subject,
