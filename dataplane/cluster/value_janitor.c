@@ -12,6 +12,8 @@
 
 #define STEP_SEQUENCES 64
 #define STEP_GAP_NS NS_PER_S
+/* Each time that a step reads this much, the gap after it is that much longer. */
+#define STEP_BYTES (64 * KIB)
 #define WALK_GAP_NS (30 * NS_PER_S)
 #define HURRIED_WALK_GAP_NS NS_PER_S
 
@@ -44,6 +46,15 @@ static bool delete_expired(struct value_desk *values, const struct lookup *looku
 	return has_deleted;
 }
 
+static size_t bytes_found(const struct lookup *lookups, size_t count)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < count; i++)
+		bytes += lookups[i].found.data.len;
+	return bytes;
+}
+
 /* The first lookup has leapt over any hole. The rest try the sequences that follow it. */
 static void look_around(struct value_desk *values, struct lookup lookups[STEP_SEQUENCES])
 {
@@ -56,6 +67,8 @@ static void look_around(struct value_desk *values, struct lookup lookups[STEP_SE
 	janitor->next_sequence = first + STEP_SEQUENCES;
 	if (delete_expired(values, lookups, STEP_SEQUENCES) || janitor->is_hurried)
 		janitor->due_ns = 0;
+	else
+		janitor->due_ns += bytes_found(lookups, STEP_SEQUENCES) / STEP_BYTES * STEP_GAP_NS;
 	jetstream_release(lookups, STEP_SEQUENCES);
 }
 

@@ -10,6 +10,9 @@
 #include "cluster/value.h"
 #include "cluster/value_desk.h"
 
+/* How far NATS's clock may be behind this node's. */
+#define CLOCK_SLACK_NS (60 * NS_PER_S)
+
 /* A room's part in a round. */
 struct topic {
 	struct subject subject;
@@ -18,6 +21,7 @@ struct topic {
 	uint64_t sequence; /* of what the stream has for it, or 0 */
 	bool has_value; /* which this release can read, and which may have expired */
 	struct value value;
+	uint64_t age_ns;
 	struct errand *change; /* the one whose answer is awaited */
 };
 
@@ -79,14 +83,22 @@ static enum refusal answer_get(struct value_desk *values, const struct topic *to
 	return status == -ENOMEM ? REFUSAL_NO_MEMORY : REFUSAL_NONE;
 }
 
+/* Only a value that was stored while the errand was out can be the later one. An older one has a
+ * higher position only if the log has lost its end, as in a power cut. */
+static bool is_superseded(const struct cluster *cluster, const struct topic *topic,
+			  const struct errand *errand)
+{
+	return topic->has_value && topic->age_ns < cluster->options->wait_ns + CLOCK_SLACK_NS &&
+	       value_outranks(topic->value.position, errand->position, cluster->epoch);
+}
+
 /* A CLEAR's position is the stream's sequence that it tried to delete, if it never heard how that
  * went. Should that be gone, it must not go on to delete a newer value. */
 static bool needs_change(const struct cluster *cluster, const struct topic *topic,
 			 const struct errand *errand)
 {
 	if (errand->kind == ERRAND_STORE)
-		return !topic->has_value ||
-		       !value_outranks(topic->value.position, errand->position, cluster->epoch);
+		return !is_superseded(cluster, topic, errand);
 	if (errand->kind == ERRAND_CLEAR_VALUE && errand->position.sequence)
 		return errand->position.sequence == topic->sequence;
 	return errand->kind == ERRAND_CLEAR_VALUE && is_live(topic);
@@ -177,6 +189,7 @@ static void serve(struct round *round, size_t index)
 	}
 	if (!lookup->status) {
 		topic->sequence = lookup->found.sequence;
+		topic->age_ns = lookup->found.age_ns;
 		topic->has_value = value_split(lookup->found.data, &topic->value);
 	}
 	answer_satisfied(values, topic);
@@ -210,7 +223,7 @@ static void hear(struct round *round, struct topic *topic, enum ack_kind kind)
 	bool is_store = change->kind == ERRAND_STORE;
 
 	if (kind == ACK_DONE) {
-		topic->sequence = 0;
+		topic->sequence = topic->age_ns = 0;
 		topic->has_value = is_store;
 		topic->value = (struct value){ .position = change->position };
 		answer_satisfied(round->values, topic);
