@@ -95,7 +95,7 @@ def test_a_value_outlives_its_log_until_it_is_replaced(cluster: Cluster) -> None
     with RespClient.connect(node.lab) as client:
         for value in range(3):
             assert client.ask("SET", "room", value) == b"OK"
-        node.stop()
+    node.stop()
     assert cluster.nats.api("STREAM.DELETE.yodel")["success"]
     wait_for_link(node.start())
     with RespClient.connect(node.lab) as client:

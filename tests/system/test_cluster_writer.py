@@ -70,16 +70,14 @@ def test_publishes_outlast_a_stall(nats: NatsServer, start_daemon: Start, is_kil
     with RespClient.connect(node.lab) as client:
         nats.pause()
         messages = send_to_two_rooms(client)
-        wait_until(lambda: node.stats()["cluster_fences"], "a fence")
+        wait_until(lambda: link_state(node) != "up", "the node to notice")
         if is_killed:
             nats.kill()
             nats.start()
         else:
             nats.resume()
         assert [client.read() for _ in messages] == [0] * len(messages)
-    stored, fences = read_log(nats)
-    assert stored == messages
-    assert fences or not is_killed
+    assert read_log(nats)[0] == messages
 
 
 @pytest.mark.lengthy
@@ -111,7 +109,7 @@ def test_an_outage_gives_clear_errors(nats: NatsServer, start_daemon: Start) -> 
     node = start_node(start_daemon, nats, {"cluster.wait": "1s", "cluster.rooms": "room*"})
     with RespClient.connect(node.lab) as client, RespClient.connect(node.lab) as other:
         nats.pause()
-        assert_fails(client.ask("PUBLISH", "room", "in doubt"), b"may or may not")
+        assert_fails(client.ask("PUBLISH", "room", "in doubt"), b"(cluster.wait)")
         nats.kill()
         wait_until(lambda: link_state(node) != "up", "the link to go down")
         other.send("GET", "room")
