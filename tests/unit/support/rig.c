@@ -85,6 +85,7 @@ void rig_start(struct rig *rig, unsigned workers)
 		.shard_count = workers,
 		.secrets = rig->secrets,
 		.keyring = rig->keyring,
+		.uplink = rig->uplink,
 		.now_ns = rig->now_ns,
 	});
 	assert_non_null(rig->hub);
@@ -95,7 +96,7 @@ void rig_start(struct rig *rig, unsigned workers)
 	}
 }
 
-static void end_sessions(struct rig *rig)
+void rig_end_sessions(struct rig *rig)
 {
 	rig->on_datagram = NULL;
 	for (unsigned i = 0; i < rig->hub->shard_count; i++)
@@ -106,7 +107,7 @@ static void end_sessions(struct rig *rig)
 
 void rig_stop(struct rig *rig)
 {
-	end_sessions(rig);
+	rig_end_sessions(rig);
 	for (unsigned i = 0; i < rig->hub->shard_count; i++) {
 		struct shard *shard = rig_shard(rig, i);
 

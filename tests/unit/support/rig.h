@@ -38,6 +38,7 @@ struct rig {
 	struct listener listeners[RIG_LISTENERS];
 	struct hub_secrets secrets;
 	const struct keyring *keyring;
+	struct uplink *uplink;
 	/* Gets each datagram that the server sends, borrowed. With NULL they are dropped. */
 	void (*on_datagram)(struct rig *rig, const struct datagram *datagram);
 
@@ -51,6 +52,7 @@ struct rig {
 /* The daemon's default settings, with every listener open to all. */
 void rig_init(struct rig *rig);
 void rig_start(struct rig *rig, unsigned workers);
+void rig_end_sessions(struct rig *rig);
 /* Ends every session, and asserts that nothing is left in flight or charged to anyone. */
 void rig_stop(struct rig *rig);
 

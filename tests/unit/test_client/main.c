@@ -330,5 +330,5 @@ int main(void)
 		stage_test(heavy_loss_is_repaired_with_and_without_parity),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) | run_shared_tests();
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "tests/unit/support/fake_link.h"
 #include "tests/unit/support/unit.h"
 
 #define PACKETS_MAX 2048
@@ -149,12 +150,14 @@ void stage_restart_server(void)
 	start_server();
 }
 
-int stage_set_up(void **state UNUSED)
+static int set_up(bool is_shared)
 {
 	stage = (struct stage){ .dice = dice_seeded(1), .ann.port = 40001, .bob.port = 40002 };
 	packets_carried = packets_sent;
 	rig_init(&stage.rig);
 	stage.rig.settings.datagram_timeout_ns = STAGE_TIMEOUT_NS;
+	if (is_shared)
+		fake_link_attach(&stage.rig);
 	start_server();
 	stage_reopen(&stage.ann, (struct yodel_options){ .name = "ann" });
 	stage_reopen(&stage.bob, (struct yodel_options){ .name = "bob" });
@@ -163,11 +166,24 @@ int stage_set_up(void **state UNUSED)
 	return 0;
 }
 
+int stage_set_up(void **state UNUSED)
+{
+	return set_up(false);
+}
+
+int stage_set_up_shared(void **state UNUSED)
+{
+	return set_up(true);
+}
+
 int stage_tear_down(void **state UNUSED)
 {
 	client_close(&stage.ann.client);
 	client_close(&stage.bob.client);
 	assert_int_equal(stage.ann.client.queued_bytes + stage.bob.client.queued_bytes, 0);
-	rig_stop(&stage.rig);
+	if (stage.rig.uplink)
+		fake_link_stop();
+	else
+		rig_stop(&stage.rig);
 	return 0;
 }

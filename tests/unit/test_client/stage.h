@@ -27,6 +27,7 @@ extern struct stage {
 
 /* For cmocka. Ann and Bob are connected, and their notes are empty. */
 int stage_set_up(void **state);
+int stage_set_up_shared(void **state); /* with tests/unit/support/fake_link.h */
 int stage_tear_down(void **state);
 
 /* Closes the player's client, and starts another. */
@@ -37,3 +38,5 @@ void stage_run(uint64_t ns);
 /* Runs for a moment, and gives the player's events since the last call, such as
  * "joined r; message r bob hi; ". */
 const char *stage_notes(struct player *player);
+
+int run_shared_tests(void);

@@ -50,3 +50,4 @@ int run_handshake_tests(void);
 int run_raw_tests(void);
 int run_json_tests(void);
 int run_bad_json_tests(void);
+int run_shared_tests(void);
