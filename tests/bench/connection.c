@@ -102,6 +102,14 @@ void connection_received_run(struct connection *connection, uint64_t first, uint
 	ledger_advance(ledger, awaited, end);
 }
 
+void connection_acknowledged(struct connection *connection)
+{
+	if (connection->expected < connection->ledger.next)
+		connection_received_run(connection, connection->expected, 1);
+	else
+		connection_received_corrupt(connection);
+}
+
 void connection_received_unasked(struct connection *connection, unsigned count)
 {
 	struct run *run = connection->run;

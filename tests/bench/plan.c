@@ -16,31 +16,37 @@
 #define DEFAULT_DURATION_NS (5 * NS_PER_S)
 /* At a fixed rate the window only bounds memory, so it should seldom be what holds a send back. */
 #define OPEN_LOOP_WINDOW 4096
+/* The tape holds a message for each room. */
+#define ROOMS_BYTES_MAX (256 * MIB)
 
 static const char usage[] =
 	"Usage: yodel-bench echo URL [OPTION]...\n"
 	"       yodel-bench fanout URL [OPTION]...\n"
+	"       yodel-bench publish URL [OPTION]...\n"
 	"       yodel-bench sink URL [OPTION]...\n"
 	"Loads a listener, checks every byte that comes back, and reports rate and latency.\n"
 	"\n"
-	"  echo    every connection sends, and hears itself\n"
-	"  fanout  one publisher sends to a room that every connection has joined\n"
-	"  sink    count what a udp:// URL sends unasked, with --xdp or --memif\n"
+	"  echo     every connection sends, and hears itself\n"
+	"  fanout   one publisher sends to a room that every connection has joined\n"
+	"  publish  every connection sends to a room, and waits for acknowledgements\n"
+	"  sink     count what a udp:// URL sends unasked, with --xdp or --memif\n"
 	"\n"
 	"  tcp://HOST:PORT, unix:/path, unix:@name  echo, or line chat\n"
 	"  tls://HOST:PORT                          the same, over TLS\n"
 	"  udp://HOST:PORT                          echo, or datagram chat\n"
 	"  ws://HOST:PORT[/PATH]                    WebSocket, at /echo or /rooms/NAME\n"
-	"  redis://HOST:PORT, nats://HOST:PORT      fanout only\n"
+	"  redis://HOST:PORT, nats://HOST:PORT      fanout, or publish (to JetStream)\n"
 	"\n"
-	"  -c, --connections N  how many receive (1)\n"
+	"  -c, --connections N  how many receive, or publish (1)\n"
 	"  -w, --window N       messages in flight from each sender (1; 4096 with --rate)\n"
 	"  -s, --size SIZE      of each message (64)\n"
 	"  -d, --duration TIME  how long to send (5s, unless there is a --count)\n"
 	"  -n, --count N        how many messages to send in all\n"
 	"  -r, --rate N         send N a second in all, and time each from when it was due\n"
 	"  -t, --timeout TIME   after which a message counts as lost (5s)\n"
-	"      --room NAME      for fanout (a new one)\n"
+	"      --room NAME      for fanout and publish (a new one)\n"
+	"      --rooms N        publish to that many in turn, from NAME.00000\n"
+	"      --publisher URL  where fanout's publisher connects, if to another node\n"
 	"      --fec            ask for parity packets, for fanout over udp://\n"
 	"      --gso            hand the kernel each burst whole, for echo over udp://\n"
 	"      --uring          carry echo over tcp:// or unix: on io_uring, spinning\n"
@@ -57,6 +63,8 @@ static const char usage[] =
 
 enum {
 	OPTION_ROOM = 256,
+	OPTION_ROOMS,
+	OPTION_PUBLISHER,
 	OPTION_FEC,
 	OPTION_GSO,
 	OPTION_URING,
@@ -80,6 +88,8 @@ static const struct option options[] = {
 	{ "rate", required_argument, NULL, 'r' },
 	{ "timeout", required_argument, NULL, 't' },
 	{ "room", required_argument, NULL, OPTION_ROOM },
+	{ "rooms", required_argument, NULL, OPTION_ROOMS },
+	{ "publisher", required_argument, NULL, OPTION_PUBLISHER },
 	{ "fec", no_argument, NULL, OPTION_FEC },
 	{ "gso", no_argument, NULL, OPTION_GSO },
 	{ "uring", no_argument, NULL, OPTION_URING },
@@ -144,6 +154,11 @@ static int take_option(struct plan *plan, int option, struct error *error)
 		return argument_time("timeout", &plan->timeout_ns, error);
 	case OPTION_ROOM:
 		return take_room(plan, error);
+	case OPTION_ROOMS:
+		return argument_count("rooms", PLAN_ROOMS_MAX, &plan->rooms, error);
+	case OPTION_PUBLISHER:
+		plan->publisher_text = optarg;
+		return 0;
 	case OPTION_FEC:
 		plan->uses_fec = true;
 		return 0;
@@ -195,6 +210,12 @@ static int check_options(const struct plan *plan, struct error *error)
 		return error_set(error, -EINVAL,
 				 "--xdp and --memif have ports for at most %d connections",
 				 FLOWS_MAX);
+	if (plan->rooms && plan->workload != WORKLOAD_PUBLISH)
+		return error_set(error, -EINVAL, "--rooms applies only to publish");
+	if (plan->rooms * plan->size_bytes > ROOMS_BYTES_MAX)
+		return error_set(error, -EINVAL, "--rooms times --size is at most 256M");
+	if (plan->protocol == &nats_publish && plan->connections > 1)
+		return error_set(error, -EINVAL, "publish over nats:// takes one connection");
 	if (plan->workload == WORKLOAD_SINK && (plan->rate || plan->count || plan->window))
 		return error_set(error, -EINVAL,
 				 "sink sends nothing, so it takes no --rate, --count or --window");

@@ -8,14 +8,16 @@
 #include "client/url.h"
 
 #define PLAN_ROOM_MAX 256
+#define PLAN_ROOMS_MAX 100000
 
 enum workload {
 	WORKLOAD_ECHO, /* every connection sends, and hears itself */
 	WORKLOAD_FANOUT, /* one more connection sends, and all the others hear it */
 	WORKLOAD_SINK, /* none sends, and the server sends unasked */
+	WORKLOAD_PUBLISH, /* every connection sends, and the server acknowledges each message */
 };
 
-extern const char *const workload_names[3];
+extern const char *const workload_names[4];
 
 struct plan {
 	enum workload workload;
@@ -24,12 +26,15 @@ struct plan {
 	struct url url;
 	struct bytes authority; /* the URL's host and port */
 	const char *path; /* what follows them, which may be nothing */
-	char room[PLAN_ROOM_MAX + 1];
+	const char *publisher_text; /* NULL if fanout's publisher goes to `url` too */
+	struct url publisher_url;
+	char room[PLAN_ROOM_MAX + sizeof(".99999")];
+	uint64_t rooms; /* how many take turns, each with a number after `room`; or 0 */
 	SSL_CTX *tls; /* NULL unless the URL is tls:// */
 	const char *ca_file; /* NULL for the system's authorities */
 	const char *xdp_interface, *memif_socket; /* at most one, for raw frames; else NULL */
 
-	uint64_t connections; /* that receive */
+	uint64_t connections; /* that receive, or are acknowledged */
 	uint64_t window; /* one sender's messages in flight */
 	uint64_t size_bytes;
 	uint64_t count; /* messages to send in all; UINT64_MAX for no limit */

@@ -53,6 +53,7 @@ struct protocol {
 extern const struct protocol stream_echo, ring_echo, datagram_echo, websocket_echo;
 extern const struct protocol line_chat, datagram_chat, resp_fanout, websocket_fanout, nats_fanout;
 extern const struct protocol raw_echo, raw_chat, raw_sink;
+extern const struct protocol resp_publish, nats_publish;
 
 /* What a protocol calls. */
 
@@ -76,6 +77,8 @@ void connection_received_train(struct connection *connection, const struct bytes
 			       unsigned count);
 /* Counts consecutive messages that were sent, and that a protocol with order has checked itself. */
 void connection_received_run(struct connection *connection, uint64_t first, uint64_t count);
+/* The server has acknowledged the next message that this connection sent. */
+void connection_acknowledged(struct connection *connection);
 /* Counts messages that the run did not send. */
 void connection_received_unasked(struct connection *connection, unsigned count);
 void connection_received_corrupt(struct connection *connection);

@@ -140,6 +140,7 @@ static void print_json(const struct plan *plan, const struct results *results)
 	set_number(report, "window", plan->window);
 	set_number(report, "size", plan->size_bytes);
 	set_number(report, "rate", plan->rate);
+	set_number(report, "rooms", MAX(plan->rooms, 1));
 	set_number(report, "sent", results->sent);
 	set_number(report, "received", results->received);
 	set_number(report, "lost", results->lost);

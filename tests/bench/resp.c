@@ -1,4 +1,4 @@
-/* Fan-out over Redis's pub/sub, in RESP2. */
+/* Fan-out and acknowledged publishes over Redis's pub/sub, in RESP2. */
 #include "tests/bench/stream.h"
 
 #define CRLF "\r\n"
@@ -74,6 +74,8 @@ static size_t take_reply(struct connection *connection, struct bytes input)
 		connection_ready(connection);
 	else if (line.len && !starts_with(line, ":"))
 		stream_reject(connection, line);
+	else if (line.len && connection->plan->workload == WORKLOAD_PUBLISH)
+		connection_acknowledged(connection);
 	return line.len;
 }
 
@@ -87,6 +89,13 @@ static const struct dialect resp = {
 
 const struct protocol resp_fanout = {
 	.workload = WORKLOAD_FANOUT,
+	.schemes = { "redis" },
+	.dialect = &resp,
+	STREAM_PROTOCOL,
+};
+
+const struct protocol resp_publish = {
+	.workload = WORKLOAD_PUBLISH,
 	.schemes = { "redis" },
 	.dialect = &resp,
 	STREAM_PROTOCOL,

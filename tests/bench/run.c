@@ -25,6 +25,11 @@ static struct connection *connection_at(const struct run *run, uint64_t index)
 					     index * run->plan->protocol->connection_size);
 }
 
+static bool all_send(const struct plan *plan)
+{
+	return plan->workload == WORKLOAD_ECHO || plan->workload == WORKLOAD_PUBLISH;
+}
+
 static bool has_failed(const struct run *run)
 {
 	return run->results->failure.text[0];
@@ -201,7 +206,7 @@ static void open_next_connection(struct run *run)
 	const struct plan *plan = run->plan;
 	uint32_t index = run->opened_count++;
 	struct connection *connection = connection_at(run, index);
-	bool is_echo = plan->workload == WORKLOAD_ECHO, sends = index < run->sender_count;
+	bool is_own_source = all_send(plan), sends = index < run->sender_count;
 
 	*connection = (struct connection){
 		.run = run,
@@ -211,8 +216,8 @@ static void open_next_connection(struct run *run)
 		.ring = run->ring,
 		.index = index,
 		.sends = sends,
-		.receives = is_echo || !sends,
-		.source = is_echo ? connection : connection_at(run, 0),
+		.receives = plan->workload == WORKLOAD_ECHO || !sends,
+		.source = is_own_source ? connection : connection_at(run, 0),
 		.timer_ns = NEVER,
 	};
 	if (sends)
@@ -220,9 +225,9 @@ static void open_next_connection(struct run *run)
 			plan->count / run->sender_count + (index < plan->count % run->sender_count);
 	if (plan->protocol->open)
 		plan->protocol->open(connection);
-	if (connection->sends &&
-	    ledger_init(&connection->ledger, plan->window,
-			is_echo ? 1 : (uint32_t)plan->connections, plan->protocol->keeps_order))
+	if (connection->sends && ledger_init(&connection->ledger, plan->window,
+					     is_own_source ? 1 : (uint32_t)plan->connections,
+					     plan->protocol->keeps_order))
 		connection_fail(connection, "out of memory; try a smaller --window");
 }
 
@@ -357,13 +362,12 @@ static int open_carrier(struct run *run)
 
 void run_plan(const struct plan *plan, struct results *results)
 {
-	bool is_echo = plan->workload == WORKLOAD_ECHO,
-	     is_fanout = plan->workload == WORKLOAD_FANOUT;
+	bool is_fanout = plan->workload == WORKLOAD_FANOUT;
 	struct run run = {
 		.plan = plan,
 		.results = results,
 		.connection_count = (uint32_t)plan->connections + is_fanout,
-		.sender_count = is_echo ? (uint32_t)plan->connections : is_fanout,
+		.sender_count = all_send(plan) ? (uint32_t)plan->connections : is_fanout,
 		.now_ns = clock_now_ns(),
 		.timer_ns = NEVER,
 		/* Odd, so that the samples move through a window whose size is a power of two. */

@@ -19,13 +19,18 @@ bool stream_connect(struct connection *connection)
 {
 	const struct plan *plan = connection->plan;
 	struct stream_connection *stream = stream_of(connection);
+	bool goes_elsewhere = connection->sends && plan->publisher_text;
 	struct error error;
 
-	stream->fd = dial(&plan->url, plan->timeout_ns, &error);
+	stream->fd =
+		dial(goes_elsewhere ? &plan->publisher_url : &plan->url, plan->timeout_ns, &error);
 	if (stream->fd >= 0 &&
 	    (!plan->tls || (stream->ssl = secure_connect(plan, stream->fd, &error))))
 		return true;
-	connection_fail(connection, "%s", error.text);
+	if (goes_elsewhere)
+		connection_fail(connection, "--publisher %s: %s", plan->publisher_text, error.text);
+	else
+		connection_fail(connection, "%s", error.text);
 	return false;
 }
 

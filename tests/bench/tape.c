@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -42,12 +43,24 @@ static void frame_received(const struct plan *plan, struct writer *frame, struct
 	writer_text(frame, dialect->trailer);
 }
 
+/* With --rooms, a message's plan names the room whose turn it is. All such names are as long. */
+static struct plan plan_at(const struct plan *plan, uint32_t place)
+{
+	struct plan own = *plan;
+
+	if (plan->rooms)
+		snprintf(own.room, sizeof(own.room), "%.*s.%05u", PLAN_ROOM_MAX, plan->room,
+			 (unsigned)(place % plan->rooms % PLAN_ROOMS_MAX));
+	return own;
+}
+
 static size_t measure(const struct plan *plan, dialect_framer *frame, const uint8_t *payload)
 {
 	uint8_t unused;
 	struct writer nowhere = writer_over(&unused, 0);
+	struct plan first = plan_at(plan, 0);
 
-	frame(plan, &nowhere, bytes_of(payload, plan->size_bytes));
+	frame(&first, &nowhere, bytes_of(payload, plan->size_bytes));
 	assert(nowhere.len >= PAYLOAD_MIN);
 	return nowhere.len;
 }
@@ -63,9 +76,11 @@ static int record_track(const struct tape *tape, struct track *track, const stru
 		return -ENOMEM;
 	frames = writer_over(track->frames, count * track->frame_len);
 	for (uint32_t i = 0; i < count; i++) {
+		struct plan own = plan_at(plan, i);
+
 		payload_fill(payload, tape->payload_len,
 			     (struct stamp){ tape->mark, i % tape->period });
-		frame(plan, &frames, bytes_of(payload, tape->payload_len));
+		frame(&own, &frames, bytes_of(payload, tape->payload_len));
 	}
 	return 0;
 }
@@ -82,7 +97,7 @@ int tape_record(struct tape *tape, const struct plan *plan)
 		.received.frame_len = frame_len,
 		.heading_len = frame_len - plan->size_bytes - strlen(dialect->trailer),
 		.payload_len = plan->size_bytes,
-		.period = period_for(frame_len),
+		.period = (uint32_t)roundup(period_for(frame_len), MAX(plan->rooms, 1)),
 		.run_max = (uint32_t)howmany(TAPE_RUN_BYTES, frame_len) + 1,
 		.mark = (uint32_t)getpid(),
 	};

@@ -3,6 +3,7 @@
  * Sending any number of them is then one system call on the tape itself, and checking them is one
  * memcmp. Each sender starts at another place on the loop, whose length is a prime, so that a
  * message from another connection or from a reused buffer is unlikely to be the one expected.
+ * With --rooms nothing comes back, and the length is a multiple of their number.
  */
 #pragma once
 

@@ -11,13 +11,16 @@
 #define URL_MAX 2048
 
 const char *const workload_names[] = {
-	[WORKLOAD_ECHO] = "echo", [WORKLOAD_FANOUT] = "fanout", [WORKLOAD_SINK] = "sink"
+	[WORKLOAD_ECHO] = "echo",
+	[WORKLOAD_FANOUT] = "fanout",
+	[WORKLOAD_SINK] = "sink",
+	[WORKLOAD_PUBLISH] = "publish",
 };
 
 static const struct protocol *const protocols[] = {
-	&stream_echo,	&datagram_echo, &websocket_echo,   &line_chat,
-	&datagram_chat, &resp_fanout,	&websocket_fanout, &nats_fanout,
-	&raw_echo,	&raw_chat,	&raw_sink,
+	&stream_echo, &datagram_echo,	 &websocket_echo, &line_chat, &datagram_chat,
+	&resp_fanout, &websocket_fanout, &nats_fanout,	  &raw_echo,  &raw_chat,
+	&raw_sink,    &resp_publish,	 &nats_publish,
 };
 
 static bool has_scheme(const char *url, const char *scheme)
@@ -45,7 +48,8 @@ static int take_workload(struct plan *plan, const char *name, struct error *erro
 		if (strcmp(workload_names[workload], name) == 0)
 			return 0;
 	}
-	return error_set(error, -EINVAL, "%s is not a workload; use echo, fanout or sink", name);
+	return error_set(error, -EINVAL, "%s is not a workload; use echo, fanout, publish or sink",
+			 name);
 }
 
 /* A scheme that names a protocol, such as redis://, is carried by TCP. */
@@ -68,16 +72,41 @@ static int resolve(struct plan *plan, const char *url, struct error *error)
 	return url_resolve(&plan->url, carrier, error);
 }
 
-int target_parse(struct plan *plan, const char *workload, const char *url, struct error *error)
+static int check_text(const char *url, struct error *error)
 {
-	bool is_raw = plan->xdp_interface || plan->memif_socket;
-	int failure = take_workload(plan, workload, error);
-
-	if (failure)
-		return failure;
 	if (strlen(url) > URL_MAX || !escape_is_plain(bytes_of_text(url)))
 		return error_set(error, -EINVAL, "a URL is at most %d bytes of printable text",
 				 URL_MAX);
+	return 0;
+}
+
+static int take_publisher(struct plan *plan, struct error *error)
+{
+	const char *url = plan->publisher_text;
+	struct plan publisher = *plan;
+	int failure = check_text(url, error);
+
+	if (failure)
+		return failure;
+	if (plan->workload != WORKLOAD_FANOUT || !plan->protocol->dialect ||
+	    strncmp(url, plan->url_text, strcspn(plan->url_text, ":") + 1) != 0)
+		return error_set(
+			error, -EINVAL,
+			"--publisher applies only to fanout on a stream, with the same scheme");
+	failure = resolve(&publisher, url, error);
+	if (failure)
+		return error_set(error, failure, "%s: %s", url, error->text);
+	plan->publisher_url = publisher.url;
+	return 0;
+}
+
+int target_parse(struct plan *plan, const char *workload, const char *url, struct error *error)
+{
+	bool is_raw = plan->xdp_interface || plan->memif_socket;
+	int failure = take_workload(plan, workload, error) ?: check_text(url, error);
+
+	if (failure)
+		return failure;
 	plan->url_text = url;
 	plan->protocol = find_protocol(plan->workload, is_raw, url);
 	if (!plan->protocol && is_raw)
@@ -95,5 +124,7 @@ int target_parse(struct plan *plan, const char *workload, const char *url, struc
 	failure = resolve(plan, url, error);
 	if (failure)
 		return error_set(error, failure, "%s: %s", url, error->text);
+	if (plan->publisher_text && (failure = take_publisher(plan, error)))
+		return failure;
 	return has_scheme(url, "tls") ? secure_prepare(plan, error) : 0;
 }

@@ -9,8 +9,9 @@ from collections.abc import Callable
 
 import pytest
 
-from bench_support import MOCK, SIZE, listen, report_of, start_bench
+from bench_support import MOCK, SIZE, listen, outcome_of, report_of, start_bench
 from harness import PATIENCE_S, Daemon, Lab, program, read_exactly, wait_until
+from harness.nats import NatsServer
 
 
 @pytest.mark.parametrize("call, received", [
@@ -25,6 +26,8 @@ from harness import PATIENCE_S, Daemon, Lab, program, read_exactly, wait_until
     ("echo ws://[::1]:9080/echo -w 4 -s 100K -n 20", 20),
     ("fanout tcp://127.0.0.1:9002 -c 100 -w 64 -n 200", 20_000),
     ("fanout redis://127.0.0.1:6380 -c 10 -w 1024 -n 10000", 100_000),
+    ("fanout redis://127.0.0.1:6380 -c 2 -n 100 --publisher redis://[::1]:6380", 200),
+    ("publish redis://127.0.0.1:6380 -c 3 -w 1024 -n 10000 --rooms 50", 10_000),
     ("fanout ws://127.0.0.1:9080 -c 100 -w 64 -n 200 --room é/?%", 20_000),
     ("fanout udp://127.0.0.1:9002 -c 100 -w 64 -n 200", 20_000),
     ("fanout udp://127.0.0.1:9002 -c 5 --fec --rate 1000 -d 100ms -w 100", 500),
@@ -41,6 +44,18 @@ def test_every_message_is_accounted_for(start_daemon: Callable[..., Daemon], cal
     times_each = report["rate"] or report["window"] < 32
     assert (report["latency_samples"] == received) == bool(times_each)
     assert bool(daemon.stats()["datagram_parity_sent"]) == ("--fec" in call)
+
+
+def test_jetstream_stores_what_is_counted(loopback: Lab, nats: NatsServer) -> None:
+    nats.api("STREAM.CREATE.s", {"name": "s", "subjects": ["r.*"], "max_msgs": 5000,
+                                 "discard": "new"})
+    call = f"publish {nats.url} --timeout 30s -w 100 -n 5000"
+    assert report_of(start_bench(loopback, f"{call} --room r --rooms 7"))["received"] == 5000
+    state = nats.stream("s")["state"]
+    assert (state["messages"], state["num_subjects"]) == (5000, 7)
+    for room, complaint in ("r.full", "maximum messages"), ("other", "no stream takes"):
+        report, said = outcome_of(start_bench(loopback, f"{call} --room {room}"))
+        assert not report["received"] and complaint in said
 
 
 def test_the_server_is_charged_only_for_the_run(start_daemon: Callable[..., Daemon]) -> None:
@@ -110,6 +125,11 @@ def test_a_stall_is_charged_to_the_messages_that_it_held_up(loopback: Lab) -> No
     ("echo tcp://127.0.0.1:7000 --gso", 2, "--gso applies"),
     ("echo udp://127.0.0.1:7000 --uring", 2, "--uring applies"),
     ("echo tcp://127.0.0.1:7000 --server-pid 4194304", 2, "no process"),
+    ("publish nats://127.0.0.1:7000 -c 2", 2, "takes one connection"),
+    ("fanout redis://127.0.0.1:7000 --rooms 2", 2, "--rooms applies"),
+    ("publish redis://127.0.0.1:7000 --rooms 1000 --size 1M", 2, "at most 256M"),
+    ("fanout redis://127.0.0.1:7000 --publisher ws://127.0.0.1:7001", 2, "the same scheme"),
+    ("fanout redis://127.0.0.1:7000 --publisher redis://127.0.0.1:7001", 1, "7001"),
     ("shout tcp://127.0.0.1:7000", 2, "not a workload"),
     ("echo tcp://127.0.0.1:7000 --size 3", 2, "--size takes"),
     ("echo udp://127.0.0.1:7000 --fec", 2, "--fec applies"),
