@@ -9,18 +9,15 @@ A node's clients are on its own loopback, so cutting it off parts it from NATS a
 
 import json
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
 from .closing import Closing
 from .daemon import Daemon, Options
 from .lab import INTERFACE, SERVER_SUBNET, Lab
 from .namespace import Namespace
-from .nats import NatsServer
+from .nats import NatsServer, leader_of, running_together
 from .waiting import wait_until
-
-# A server that has lost its leader does not answer at all.
-_ANSWER_S = 1.0
 
 
 def link_state(node: Daemon) -> str:
@@ -60,7 +57,7 @@ class Cluster(Closing):
             self.servers = [NatsServer(*self.add_host(), name=f"nats{number}", config=config)
                             for number in range(1, servers + 1)]
             self.nats = self.servers[0]
-            self._start_servers()
+            self._owned.enter_context(running_together(self.servers))
             self._owned = self._owned.pop_all()
 
     def close(self) -> None:
@@ -78,21 +75,6 @@ class Cluster(Closing):
             "ip", "-details", "link", "show", f"port{number}").stdout, "the bridge to forward")
         return host, address
 
-    def _start_servers(self) -> None:
-        for server in self.servers:
-            routes = [f"nats://{other.route}" for other in self.servers if other is not server]
-            if routes:
-                server.config += (f'\ncluster {{ name: lab, listen: "{server.route}", '
-                                  f"routes: {json.dumps(routes)} }}")
-            self._owned.enter_context(server)
-        if len(self.servers) > 1:
-            wait_until(self._has_formed, "the NATS servers to choose a leader")
-
-    def _has_formed(self) -> bool:
-        views = (server.monitor("/jsz").get("meta_cluster", {}) for server in self.servers)
-        return any(sum(peer["current"] for peer in view.get("replicas", [])) + 1
-                   == len(self.servers) for view in views)
-
     def node(self, options: Options | None = None, wait: bool = True, **daemon: Any) -> Daemon:
         """Starts a node, with Daemon's keywords. With `wait`, it returns once the link is up."""
         host, _ = self.add_host()
@@ -109,14 +91,4 @@ class Cluster(Closing):
         return node
 
     def leader(self, stream: str = "yodel") -> NatsServer:
-        """The running server that leads a stream. Waits for there to be one."""
-        def ask_around() -> NatsServer | None:
-            running = {server.name: server for server in self.servers if server.is_running()}
-            for server in running.values():
-                with suppress(TimeoutError):
-                    info = server.api(f"STREAM.INFO.{stream}", timeout_s=_ANSWER_S)
-                    if leader := running.get(info.get("cluster", {}).get("leader")):
-                        return leader
-            return None
-
-        return wait_until(ask_around, f"a leader of {stream}")
+        return leader_of(self.servers, stream)

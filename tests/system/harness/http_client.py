@@ -31,7 +31,7 @@ class Events:
     def __init__(self, lab: Lab, path: str, last_id: str = "", port: int = HTTP_PORT) -> None:
         headers = {"Accept": "text/event-stream", **({"Last-Event-ID": last_id} if last_id else {})}
         self._client = HttpClient(lab, port)
-        self._socket = self._client.sock
+        self.socket = self._client.sock
         self.response = self._client.ask("GET", path, headers=headers)
         assert self.response.status == 200, self.response.read()
         self.last_id = ""
@@ -57,4 +57,4 @@ class Events:
 
     def close(self) -> None:
         self.response.close()
-        self._socket.close()
+        self.socket.close()

@@ -7,10 +7,13 @@ import socket
 import sys
 import tempfile
 import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from .closing import Closing
+from .host import Argument
 from .namespace import Namespace
 from .waiting import wait_until
 
@@ -18,6 +21,8 @@ NATS_SERVER = "/usr/sbin/nats-server"
 NATS_PORT = 4222
 # The other ports of a server are this far above its clients'.
 ROUTE_OFFSET, MONITOR_OFFSET = 2000, 4000
+# A server that has lost its leader does not answer at all.
+_ANSWER_S = 1.0
 
 
 class NatsMessage(NamedTuple):
@@ -36,7 +41,8 @@ class NatsClient(Closing):
         self._subscriptions = 0
         self._inbox = f"_INBOX.{uuid.uuid4().hex}"
         self.info = json.loads(self._file.readline().removeprefix(b"INFO"))
-        hello = {"verbose": False, "headers": True, "no_responders": True, **(login or {})}
+        hello: dict[str, object] = {
+            "verbose": False, "headers": True, "no_responders": True, **(login or {})}
         self.socket.sendall(f"CONNECT {json.dumps(hello)}\r\n".encode())
         self.subscribe(self._inbox)
 
@@ -89,9 +95,10 @@ class NatsServer:
     """
 
     def __init__(self, host: Namespace, address: str = "127.0.0.1", port: int = NATS_PORT,
-                 name: str = "nats", config: str = "") -> None:
+                 name: str = "nats", config: str = "", wrapper: Sequence[Argument] = ()) -> None:
         self.host, self.address, self.port, self.name = host, address, port, name
         self.config = config
+        self._wrapper = wrapper
         self.login: dict[str, str] = {}  # for connect() and api(), if `config` asks for one
         self.url = f"nats://{address}:{port}"
         self.route = f"{address}:{port + ROUTE_OFFSET}"
@@ -118,8 +125,8 @@ class NatsServer:
             jetstream {{ store_dir: "{self.store}", max_mem: 64GB, max_file: 64GB }}
             {self.config}\n""")
         with (self.folder / "log").open("a") as log:
-            self.process = self.host.spawn(NATS_SERVER, "--config", self.folder / "nats.conf",
-                                           stdout=log, stderr=log)
+            self.process = self.host.spawn(*self._wrapper, NATS_SERVER, "--config",
+                                           self.folder / "nats.conf", stdout=log, stderr=log)
         wait_until(self._is_listening, "nats-server to start")
         return self
 
@@ -181,3 +188,37 @@ class NatsServer:
         info = self.api(f"STREAM.INFO.{name}")
         assert "state" in info, info
         return info
+
+
+def _have_formed(servers: Sequence[NatsServer]) -> bool:
+    views = (server.monitor("/jsz").get("meta_cluster", {}) for server in servers)
+    return any(sum(peer["current"] for peer in view.get("replicas", [])) + 1 == len(servers)
+               for view in views)
+
+
+@contextmanager
+def running_together(servers: Sequence[NatsServer]) -> Iterator[None]:
+    """Starts them: as one cluster, if there are several."""
+    with ExitStack() as running:
+        for server in servers:
+            if routes := [f"nats://{other.route}" for other in servers if other is not server]:
+                server.config += (f'\ncluster {{ name: lab, listen: "{server.route}", '
+                                  f"routes: {json.dumps(routes)} }}")
+            running.enter_context(server)
+        if len(servers) > 1:
+            wait_until(lambda: _have_formed(servers), "the NATS servers to choose a leader")
+        yield
+
+
+def leader_of(servers: Sequence[NatsServer], stream: str = "yodel") -> NatsServer:
+    """The running server that leads a stream. Waits for there to be one."""
+    def ask_around() -> NatsServer | None:
+        running = {server.name: server for server in servers if server.is_running()}
+        for server in running.values():
+            with suppress(TimeoutError):
+                info = server.api(f"STREAM.INFO.{stream}", timeout_s=_ANSWER_S)
+                if leader := running.get(info.get("cluster", {}).get("leader")):
+                    return leader
+        return None
+
+    return servers[0] if len(servers) == 1 else wait_until(ask_around, f"a leader of {stream}")
