@@ -74,6 +74,7 @@ static void write_counters(FILE *out)
 		fprintf(out, "| `%s` | %s |\n", counter_info[i].name, counter_info[i].help);
 #define X(name, help) fputs("| `" #name "` | " help " |\n", out);
 	DPDK_DEVICE_COUNTERS(X)
+	CLUSTER_LINK_COUNTERS(X)
 #undef X
 }
 

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "control/config/file.h"
 #include "control/config/listeners.h"
+#include "control/config/secrets.h"
 #include "control/filter_text.h"
 #include "control/key_file.h"
 #include "control/log/file.h"
@@ -40,6 +41,8 @@ static int read_source(struct draft *draft, const struct config_source *source, 
 
 	for (size_t i = 0; status == 0 && i < source->override_count; i++)
 		status = draft_override(draft, source->overrides[i], error);
+	if (status)
+		*error = secrets_hidden(error->text);
 	return status;
 }
 

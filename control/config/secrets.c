@@ -50,3 +50,16 @@ void secrets_hide(const char *text, FILE *out)
 		text += strcspn(text, ", ");
 	}
 }
+
+struct error secrets_hidden(const char *text)
+{
+	struct error hidden = { "" };
+	FILE *out = fmemopen(hidden.text, sizeof(hidden.text), "w");
+
+	if (out) {
+		secrets_hide(text, out);
+		fclose(out);
+	}
+	hidden.text[sizeof(hidden.text) - 1] = '\0';
+	return hidden;
+}

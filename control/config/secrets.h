@@ -3,7 +3,11 @@
 
 #include <stdio.h>
 
+#include "base/error.h"
+
 #define SECRET_HIDDEN "<hidden>"
 
 /* Writes a configured value, with SECRET_HIDDEN in place of each secret. */
 void secrets_hide(const char *text, FILE *out);
+/* The same for a line of the log, or for an error that may quote a value. */
+struct error secrets_hidden(const char *text);

@@ -25,7 +25,11 @@ static void show_members(const json_t *room)
 
 void show_room(json_t *room)
 {
+	bool is_shared = json_is_true(json_object_get(room, "shared"));
+
 	row("room", "%s", text_at(room, "name"));
+	if (is_shared)
+		row("shared", "yes; members and history are those on this node");
 	row("position", "%s", text_at(room, "position"));
 	row("members", "%s, and %s by a pattern", count_at(room, "members").text,
 	    count_at(room, "pattern_members").text);
@@ -36,7 +40,7 @@ void show_room(json_t *room)
 	if (json_is_integer(json_object_get(room, "last_value_bytes")))
 		row("last value", "%s", size_at(room, "last_value_bytes").text);
 	else
-		row("last value", "none");
+		row("last value", "%s", is_shared ? "in NATS, if it has one" : "none");
 	show_members(room);
 }
 

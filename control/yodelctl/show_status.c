@@ -78,6 +78,22 @@ static void show_bypass(const json_t *bypass)
 		    100 * json_number_value(json_object_get(bypass, "missed_share")));
 }
 
+static void show_cluster(const json_t *cluster)
+{
+	putchar('\n');
+	row("cluster", "%s, as %s, on the stream %s", text_at(cluster, "state"),
+	    text_at(cluster, "name"), text_at(cluster, "stream"));
+	if (has_text(cluster, "trouble"))
+		row("TROUBLE", "%s", text_at(cluster, "trouble"));
+	if (has_text(cluster, "server"))
+		row("NATS", "%s, round trip %s, subscriptions %s", text_at(cluster, "server"),
+		    units_time_rounded(number_at(cluster, "round_trip_ns")).text,
+		    count_at(cluster, "subscriptions").text);
+	row("lag", "%s records, %s", count_at(cluster, "lag_records").text,
+	    units_time_rounded(number_at(cluster, "lag_ns")).text);
+	row("queued", "%s", size_at(cluster, "queued_bytes").text);
+}
+
 static void show_listeners(const json_t *listeners)
 {
 	for (size_t i = 0; i < json_array_size(listeners); i++) {
@@ -144,6 +160,8 @@ void show_status(json_t *status)
 	show_memory("last values", memory, "last_values");
 	if (json_is_object(json_object_get(status, "bypass")))
 		show_bypass(json_object_get(status, "bypass"));
+	if (json_is_object(json_object_get(status, "cluster")))
+		show_cluster(json_object_get(status, "cluster"));
 	show_listeners(json_object_get(status, "listeners"));
 	show_drift(json_object_get(status, "drift"));
 }

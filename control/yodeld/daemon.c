@@ -6,6 +6,7 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
+#include "control/config/secrets.h"
 #include "control/log/logger.h"
 #include "control/yodeld/logging.h"
 #include "control/yodeld/succession.h"
@@ -134,7 +135,7 @@ static int fall_back(struct daemon *daemon, enum mode failed, enum mode next, in
 	char *reason = daemon->fallback.text;
 	size_t len = strlen(reason);
 
-	error_format(error, "%s mode cannot start: %s", mode_names[failed], error->text);
+	error_format(error, "%s mode cannot start: %s", mode_names[failed], secrets_hidden(error->text).text);
 	if (!daemon->config->fallback || failed == daemon->first_mode.proven)
 		return status;
 	log_warning("FALLING BACK to %s, because %s", mode_names[next], error->text);
@@ -373,7 +374,7 @@ int daemon_switch(struct daemon *daemon, enum mode mode, bool is_forced,
 	if (status) {
 		monitor_refresh(daemon);
 		error_format(error, "cannot switch to %s, so %s serves: %s", mode_names[mode],
-			     mode_names[after], error->text);
+			     mode_names[after], secrets_hidden(error->text).text);
 		log_warning("%s", error->text);
 		if (*outcome->warning.text)
 			error_format(error, "%s. Also, %s", error->text, outcome->warning.text);

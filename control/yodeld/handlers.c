@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "control/config/secrets.h"
 #include "control/yodeld/ban_handler.h"
+#include "control/yodeld/cluster_report.h"
 #include "control/yodeld/config_handler.h"
 #include "control/yodeld/daemon.h"
 #include "control/yodeld/device_report.h"
@@ -66,7 +68,7 @@ static json_t *describe_bypass(const struct daemon *daemon)
 	bypass = json_object();
 	json_object_set_new(bypass, "interface", rpc_text_or_null(options->interface));
 	json_object_set_new(bypass, "xdp_attachment", rpc_text_or_null(status.xdp_attachment));
-	json_object_set_new(bypass, "device", rpc_text_or_null(status.device));
+	json_object_set_new(bypass, "device", rpc_text_or_null(secrets_hidden(status.device ?: "").text));
 	json_object_set_new(bypass, "nic_taken", json_boolean(status.has_taken_nic));
 	json_object_set_new(bypass, "queues", number(status.queues));
 	json_object_set_new(bypass, "zero_copy", json_boolean(status.zero_copy));
@@ -126,6 +128,7 @@ static int handle_status(void *context, struct rpc_call *call)
 	json_object_set_new(status, "drain", describe_drain(daemon));
 	json_object_set_new(status, "drift", describe_drift(daemon));
 	json_object_set_new(status, "bypass", describe_bypass(daemon));
+	json_object_set_new(status, "cluster", describe_cluster(daemon));
 	return 0;
 }
 
@@ -164,6 +167,7 @@ static int handle_stats(void *context, struct rpc_call *call)
 	}
 	call->result = sum_counters(hub->shards, hub->shard_count);
 	add_device_counters(call->result, bypass_status(daemon->bypass).dpdk_device);
+	add_cluster_counters(call->result, daemon);
 	return 0;
 }
 

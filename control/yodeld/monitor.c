@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "control/yodeld/cluster_report.h"
 #include "control/yodeld/daemon.h"
 #include "dpdk/dpdk.h"
 #include "proto/admin/sample.h"
@@ -19,7 +20,7 @@ int monitor_open(struct daemon *daemon, struct error *error)
 	daemon->monitor.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (daemon->monitor.fd < 0)
 		return error_set(error, -errno, "cannot make a timer: %m");
-	if (*bypass->interface || *bypass->dpdk_device)
+	if (*bypass->interface || *bypass->dpdk_device || daemon->cluster)
 		timerfd_settime(daemon->monitor.fd, 0, &each_second, NULL);
 	return 0;
 }
@@ -68,6 +69,7 @@ void monitor_refresh(struct daemon *daemon)
 	bulletin->engine = mode_names[daemon->engine];
 	bulletin->has_fallen_back = *daemon->fallback.text != '\0';
 	post_counters(daemon);
+	post_cluster_figures(daemon);
 }
 
 int handle_top(void *context, struct rpc_call *call)

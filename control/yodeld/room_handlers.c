@@ -1,10 +1,20 @@
 #include "control/yodeld/room_handlers.h"
 
+#include "base/clock.h"
 #include "control/rpc/connection.h"
 #include "control/rpc/spelling.h"
 #include "control/yodeld/cursor.h"
 #include "control/yodeld/session_handlers.h"
 #include "core/census.h"
+
+/* Every other command waits meanwhile, so this is far less than cluster.wait. */
+#define STORE_PATIENCE_NS (3 * NS_PER_S)
+#define STORE_POLL_NS (500 * NS_PER_US)
+
+static bool is_shared(const struct daemon *daemon, const struct room_name *name)
+{
+	return uplink_shares(daemon->hub->uplink, SPACE_ROOMS, room_name_bytes(name));
+}
 
 static const char *word_at(const struct rpc_call *call, const char *name)
 {
@@ -13,12 +23,12 @@ static const char *word_at(const struct rpc_call *call, const char *name)
 
 static json_t *describe_room(const struct census_room *room)
 {
-	return json_pack("{so sI sI so ss}", "name",
+	return json_pack("{so sI sI so ss sb}", "name",
 			 spelling_of_room(bytes_of(room->name, room->name_len)), "members",
 			 (json_int_t)room->members, "history", (json_int_t)room->history_messages,
 			 "last_value_bytes",
 			 room->has_last_value ? json_integer(room->last_value_bytes) : json_null(),
-			 "position", position_text(room->newest).text);
+			 "position", position_text(room->newest).text, "shared", room->is_shared);
 }
 
 static void fill_page(struct shard *shard, void *page)
@@ -82,6 +92,11 @@ int handle_room(void *context, struct rpc_call *call)
 	if (spelling_read_room(word_at(call, "name"), &inspection.name, &call->error))
 		return RPC_INVALID_PARAMS;
 	worker_call(daemon->workers, 0, inspect, &inspection);
+	if (!inspection.exists && is_shared(daemon, &inspection.name))
+		return error_set(&call->error, RPC_FAILED,
+				 "the room '%.300s' is shared, and has no member on this node; any "
+				 "history or last value that it has is in NATS",
+				 word_at(call, "name"));
 	if (!inspection.exists)
 		return error_set(&call->error, RPC_FAILED,
 				 "no room '%.300s' has a member, history or a last value; "
@@ -105,8 +120,39 @@ static void announce(struct shard *shard, void *context)
 						    announcement->message);
 }
 
+static void take_receipt(struct shard *shard, void *receipt)
+{
+	*(struct receipt *)receipt = shard->operator_store.receipt;
+}
+
+static void await_store(struct daemon *daemon, struct receipt *receipt)
+{
+	const struct timespec pause = clock_timespec(STORE_POLL_NS);
+	uint64_t deadline_ns = clock_now_ns() + STORE_PATIENCE_NS;
+
+	while (receipt->refusal == REFUSAL_NOT_YET && clock_now_ns() < deadline_ns) {
+		nanosleep(&pause, NULL);
+		worker_call(daemon->workers, 0, take_receipt, receipt);
+	}
+}
+
+static int check_link(struct daemon *daemon, struct rpc_call *call)
+{
+	struct cluster_status link = cluster_status(daemon->cluster);
+
+	if (link.is_up)
+		return 0;
+	return error_set(&call->error, RPC_FAILED,
+			 "not published: the room is shared, and the link is down: %s",
+			 link.trouble.text);
+}
+
 static int answer_with(const struct receipt *receipt, struct rpc_call *call)
 {
+	if (receipt->refusal == REFUSAL_NOT_YET || receipt->refusal == REFUSAL_CLUSTER_UNSURE)
+		return error_set(&call->error, RPC_FAILED,
+				 "NATS has not answered in time, so the message may or may not be "
+				 "published; 'yodelctl status' shows the link");
 	if (receipt->refusal == REFUSAL_BUSY)
 		return error_set(
 			&call->error, RPC_FAILED,
@@ -134,6 +180,9 @@ int handle_publish(void *context, struct rpc_call *call)
 			return RPC_INVALID_PARAMS;
 		announcement.message = writer_bytes(&out);
 	}
+	if (is_shared(daemon, &announcement.room) && check_link(daemon, call))
+		return RPC_FAILED;
 	worker_call(daemon->workers, 0, announce, &announcement);
+	await_store(daemon, &announcement.receipt);
 	return answer_with(&announcement.receipt, call);
 }

@@ -238,6 +238,8 @@ struct cluster_status cluster_status(struct cluster *cluster)
 		.round_trip_ns = cluster->round_trip_ns,
 	};
 
+	for (unsigned i = 0; i < LINK_COUNTERS; i++)
+		status.counters[i] = cluster->counters[i];
 	pthread_mutex_lock(&cluster->health.lock);
 	status.server = cluster->health.server;
 	status.trouble = cluster->is_connected ? cluster->health.trouble : cluster->health.absence;

@@ -13,6 +13,13 @@
 
 struct cluster;
 
+enum link_counter {
+#define X(name, help) LINK_##name,
+	CLUSTER_LINK_COUNTERS(X)
+#undef X
+	LINK_COUNTERS
+};
+
 struct server_text {
 	char text[320];
 };
@@ -23,6 +30,7 @@ struct cluster_status {
 	struct error trouble; /* empty while it is up */
 	uint64_t lag_records, lag_ns, subscriptions;
 	uint64_t round_trip_ns; /* of the latest question to the stream's leader */
+	uint64_t counters[LINK_COUNTERS];
 };
 
 /* Starts no thread. */

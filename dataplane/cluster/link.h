@@ -7,7 +7,6 @@
 
 #include <nats/nats.h>
 
-#include "base/counters/cluster.h"
 #include "base/error.h"
 #include "cluster/arrivals.h"
 #include "cluster/cluster.h"
@@ -18,13 +17,6 @@
 #define REQUEST_PATIENCE_NS NS_PER_S
 /* The pause before that, after a failure that came at once. */
 #define RETRY_PAUSE_NS (100 * NS_PER_MS)
-
-enum link_counter {
-#define X(name, help) LINK_##name,
-	CLUSTER_LINK_COUNTERS(X)
-#undef X
-	LINK_COUNTERS
-};
 
 /* For the operator. */
 struct health {

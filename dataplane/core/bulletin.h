@@ -14,9 +14,16 @@ enum outside_counter {
 	OUTSIDE_COUNT
 };
 
+/* All 0 without a cluster. */
+struct link_bulletin {
+	_Atomic bool is_up;
+	_Atomic uint64_t lag_records, lag_ns, subscriptions, round_trip_ns;
+};
+
 struct bulletin {
 	const char *_Atomic mode, *_Atomic engine;
 	_Atomic bool has_fallen_back;
 	_Atomic uint64_t started_ns;
 	_Atomic uint64_t counters[OUTSIDE_COUNT]; /* up to a second old */
+	struct link_bulletin link; /* the same */
 };

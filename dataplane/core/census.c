@@ -123,6 +123,7 @@ static void note_room(struct census_room *entry, const struct room *room)
 	entry->newest = room->newest;
 	entry->history_messages = history_length(room);
 	entry->members = room->member_count;
+	entry->is_shared = room->feed != NULL;
 	entry->has_last_value = room->last_value != NULL;
 	entry->last_value_bytes =
 		room->last_value ? room->last_value->body_len - BATCH_LENGTH_BYTES : 0;

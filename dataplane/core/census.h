@@ -42,6 +42,7 @@ struct census_room {
 	struct position newest;
 	uint64_t history_messages;
 	uint32_t members;
+	bool is_shared; /* then the rest is only what this node holds, with no last value */
 	bool has_last_value;
 	uint32_t last_value_bytes;
 	uint16_t name_len;

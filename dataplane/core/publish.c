@@ -113,15 +113,11 @@ static void order_and_answer(struct session *session, struct batch *batch,
 }
 
 /* As in a Redis cluster, only the receivers on the publisher's own node are counted. */
-void publish_note_stored(struct shard *shard, struct errand *errand)
+static void count_stored(struct shard *shard, struct errand *errand)
 {
 	struct pattern_reach patterns = { 0 }, *reach = &patterns;
-	struct room_lock lock;
+	struct room_lock lock = room_lock_in(shard, errand->space, errand_name(errand));
 
-	refuse_each(shard, errand->refusal, errand->count);
-	if (errand->refusal)
-		return;
-	lock = room_lock_in(shard, errand->space, errand_name(errand));
 	if (lock.room)
 		reach = &lock.room->patterns;
 	if (errand->space == SPACE_ROOMS)
@@ -129,6 +125,20 @@ void publish_note_stored(struct shard *shard, struct errand *errand)
 	errand->receivers = reach->members + (lock.room ? lock.room->member_count : 0);
 	room_unlock(&lock);
 	count_batch(shard, lock.hash, errand->batch, errand->receivers);
+}
+
+void publish_note_stored(struct shard *shard, struct errand *errand)
+{
+	refuse_each(shard, errand->refusal, errand->count);
+	if (!errand->refusal)
+		count_stored(shard, errand);
+	if (errand == shard->operator_store.errand)
+		shard->operator_store = (struct operator_store){
+			.receipt = { .refusal = errand->refusal,
+				     .count = 1,
+				     .receivers = errand->receivers,
+				     .first = errand->position },
+		};
 }
 
 void publish_commit(struct shard *shard)
@@ -251,6 +261,28 @@ static struct batch *new_operators_batch(struct shard *shard, const struct publi
 	return batch;
 }
 
+/* Takes the batch. */
+static struct receipt store_as_operator(struct shard *shard, struct batch *batch)
+{
+	bool is_full = shard->dossiers.queued_bytes >= shard->hub->uplink->queue_bytes;
+	struct errand *errand =
+		is_full ? NULL : errand_new(shard, ERRAND_STORE, SPACE_ROOMS, batch_room(batch));
+
+	if (!errand) {
+		batch_release(batch, &shard->heap);
+		return (struct receipt){
+			.refusal = refuse(shard, is_full ? REFUSAL_CLUSTER_QUEUE : REFUSAL_NO_MEMORY)
+		};
+	}
+	errand->batch = batch;
+	errand->count = batch->count;
+	errand->cost = (uint32_t)(heap_size_of(batch) + heap_size_of(errand));
+	shard->dossiers.queued_bytes += errand->cost;
+	shard->operator_store = (struct operator_store){ errand, { .refusal = REFUSAL_NOT_YET } };
+	errand_send(shard, errand);
+	return shard->operator_store.receipt;
+}
+
 struct receipt publish_as_operator(struct shard *shard, struct bytes room, struct bytes message)
 {
 	const struct publication publication = { .room = room, .message = message };
@@ -264,6 +296,8 @@ struct receipt publish_as_operator(struct shard *shard, struct bytes room, struc
 	batch = new_operators_batch(shard, &publication);
 	if (!batch)
 		return (struct receipt){ .refusal = refuse(shard, REFUSAL_NO_MEMORY) };
+	if (uplink_shares(shard->hub->uplink, SPACE_ROOMS, room))
+		return store_as_operator(shard, batch);
 	order(&shard->operator_session, batch, &publication, &receipt);
 	refuse(shard, receipt.refusal);
 	return receipt;

@@ -34,6 +34,12 @@ struct batch_draft {
 	uint8_t body[DRAFT_BYTES];
 };
 
+/* The operator's latest message to a shared room. */
+struct operator_store {
+	const struct errand *errand; /* NULL once it is home */
+	struct receipt receipt; /* REFUSAL_NOT_YET until then */
+};
+
 /* Ask before each publish; before a join, leave or rename, whose notices use credit too; and
  * before a query, since a costly one pauses its session (shard_spend()). It also keeps a session
  * within limits.publish_rate.
@@ -49,7 +55,8 @@ void publish(struct session *session, const struct publication *publication);
 void publish_refuse(struct session *session, uint32_t tag, enum refusal refusal);
 
 /* Between two turns: publishes with no session, as OPERATOR_NAME, whom no right or rate limits.
- * REFUSAL_BUSY means that some worker has yet to take too much of what came before. */
+ * REFUSAL_BUSY means that some worker has yet to take too much of what came before. A shared
+ * room gives REFUSAL_NOT_YET, and the receipt comes to the shard's `operator_store`. */
 struct receipt publish_as_operator(struct shard *shard, struct bytes room, struct bytes message);
 
 /* For core/dossier.c: an ERRAND_STORE has come home. */

@@ -84,7 +84,8 @@ static void count_close(struct shard *shard, enum close_reason reason)
 
 void session_close(struct session *session, enum close_reason reason)
 {
-	bool can_wait = reason == CLOSE_REQUESTED || reason == CLOSE_DRAINED;
+	bool can_wait = reason == CLOSE_REQUESTED || reason == CLOSE_DRAINED ||
+			reason == CLOSE_SHUTDOWN || reason == CLOSE_UPGRADE;
 
 	publish_settle(session);
 	if (session->state != SESSION_OPEN || !can_wait || !session->has_dossier ||

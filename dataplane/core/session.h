@@ -77,8 +77,8 @@ void session_log_open(const struct session *session, const struct listener *list
 		      const struct endpoint *client);
 
 /* Starts to close: the codec says its farewell, and the transport sees the new state at the end
- * of the turn. Safe at any time, and harmless on a session that is not open. CLOSE_REQUESTED and
- * CLOSE_DRAINED wait, with input paused, for any receipts that the cluster still owes. */
+ * of the turn. Safe at any time, and harmless on a session that is not open. A close on request, or
+ * for a drain, a stop or an upgrade, waits with input paused for receipts that the cluster owes. */
 void session_close(struct session *session, enum close_reason reason);
 /* The same with no wait, for when no receipt could follow. */
 void session_close_now(struct session *session, enum close_reason reason);

@@ -313,3 +313,16 @@ void shard_close_sessions(struct shard *shard)
 		session_close(container_of(node, struct session, in_shard),
 			      shard_stop_reason(shard));
 }
+
+bool shard_close_owed_sessions(struct shard *shard)
+{
+	bool has_any = false;
+
+	list_for_each (node, &shard->sessions) {
+		struct session *session = container_of(node, struct session, in_shard);
+
+		has_any |= session->state == SESSION_OPEN;
+		session_close_now(session, shard_stop_reason(shard));
+	}
+	return has_any;
+}

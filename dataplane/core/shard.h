@@ -86,6 +86,7 @@ struct shard {
 	struct vitals vitals;
 	struct drain drain;
 	struct dossiers dossiers;
+	struct operator_store operator_store;
 	struct relay relay;
 	/* The sessions and letters that refer to each listener. A letter is counted by its sender
 	 * and uncounted by its receiver, so only the sum over all shards means anything. */
@@ -137,6 +138,9 @@ static inline enum close_reason shard_stop_reason(const struct shard *shard)
 
 /* Closes every session for that reason. No worker may be accepting any more. */
 void shard_close_sessions(struct shard *shard);
+/* Those that the cluster owes receipts stay open for them. This closes them too, and returns
+ * whether there were any. */
+bool shard_close_owed_sessions(struct shard *shard);
 
 static inline uint64_t shard_session_count(const struct shard *shard)
 {

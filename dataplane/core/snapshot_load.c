@@ -25,6 +25,12 @@ static struct bytes take_name(struct cursor *in, size_t most)
 	return name;
 }
 
+/* Its past was this node's alone, and has no place in the cluster's order. */
+static bool has_become_shared(const struct shard *shard, struct bytes name)
+{
+	return uplink_shares(shard->hub->uplink, SPACE_ROOMS, name);
+}
+
 static enum refusal load_room(struct shard *shard, struct cursor in)
 {
 	struct bytes name = take_name(&in, ROOM_NAME_MAX);
@@ -34,6 +40,8 @@ static enum refusal load_room(struct shard *shard, struct cursor in)
 
 	if (in.ran_short || !name.len)
 		return DAMAGED;
+	if (has_become_shared(shard, name))
+		return REFUSAL_NONE;
 	lock = room_lock(shard, name);
 	refusal = lock.room ? DAMAGED : room_ensure(&lock, name);
 	if (!refusal) {
@@ -107,7 +115,7 @@ static enum refusal load_batch(struct shard *shard, struct cursor in, bool is_la
 	struct batch *batch;
 	enum refusal refusal = read_batch(shard, in, &batch);
 
-	if (!refusal) {
+	if (!refusal && !has_become_shared(shard, batch_room(batch))) {
 		struct room_lock lock = room_lock(shard, batch_room(batch));
 
 		refusal = is_in_the_past_of(lock.room, batch) ? REFUSAL_NONE : DAMAGED;

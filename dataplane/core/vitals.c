@@ -52,6 +52,7 @@ static void take_gauges(struct shard *shard, struct ring_depths rings)
 	gauges[GAUGE_paused_publishers] = add_sessions(0, &shard->starved);
 	gauges[GAUGE_backlog_bytes] = shard->memory.held;
 	gauges[GAUGE_in_flight_bytes] = shard->in_flight;
+	gauges[GAUGE_cluster_queued_bytes] = shard->dossiers.queued_bytes;
 	gauges[GAUGE_bypass_receive_frames] = rings.receive;
 	gauges[GAUGE_bypass_transmit_frames] = rings.transmit;
 	gauges[GAUGE_memberships] = shard->members.touched - shard->members.free_count;

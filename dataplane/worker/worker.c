@@ -106,6 +106,8 @@ static bool carry_out(struct worker *worker, enum order order)
 	case ORDER_FINISH:
 		shard_close_sessions(loop->shard);
 		loop_finish(loop, STOP_PATIENCE_NS);
+		if (shard_close_owed_sessions(loop->shard))
+			loop_finish(loop, STOP_PATIENCE_NS);
 		return false;
 	case ORDER_EXIT:
 		services_stop(loop->shard);

@@ -25,6 +25,22 @@ groups:
           summary: "{{ $labels.instance }} is not in its configured mode"
           description: yodelctl status gives the reason.
 
+      - alert: YodelClusterLinkDown
+        expr: yodel_cluster_up < yodel_cluster_configured
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot serve shared rooms"
+          description: yodelctl status gives the reason.
+
+      - alert: YodelClusterLagging
+        expr: yodel_cluster_lag_seconds > 1 or yodel_cluster_lag_records > 10000
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is behind its shared rooms"
+          description: Find the busiest rooms with yodelctl top, or move members to other nodes.
+
       - alert: YodelWorkerSaturated
         expr: rate(yodel_worker_busy_seconds_total[5m]) > 0.85
         for: 10m

@@ -46,6 +46,37 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'yodel_cluster_configured{instance="bad"}', values: 1x20 }
+      - { series: 'yodel_cluster_up{instance="bad"}', values: 0x20 }
+      - { series: 'yodel_cluster_configured{instance="good"}', values: 1x20 }
+      - { series: 'yodel_cluster_up{instance="good"}', values: 1x20 }
+      - { series: 'yodel_cluster_configured{instance="alone"}', values: 0x20 }
+      - { series: 'yodel_cluster_up{instance="alone"}', values: 0x20 }
+    alert_rule_test:
+      - alertname: YodelClusterLinkDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: "bad" }
+            exp_annotations:
+              summary: bad cannot serve shared rooms
+              description: yodelctl status gives the reason.
+
+  - interval: 1m
+    input_series:
+      - { series: 'yodel_cluster_lag_seconds{instance="bad"}', values: 2x20 }
+      - { series: 'yodel_cluster_lag_seconds{instance="good"}', values: 0.9x20 }
+      - { series: 'yodel_cluster_lag_records{instance="good"}', values: 9000x20 }
+    alert_rule_test:
+      - alertname: YodelClusterLagging
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: "bad" }
+            exp_annotations:
+              summary: bad is behind its shared rooms
+              description: Find the busiest rooms with yodelctl top, or move members to other nodes.
+
+  - interval: 1m
+    input_series:
       - { series: 'yodel_worker_busy_seconds_total{instance="bad",worker="0"}', values: 0+54x20 }
       - { series: 'yodel_worker_busy_seconds_total{instance="bad",worker="1"}', values: 0+48x20 }
     alert_rule_test:

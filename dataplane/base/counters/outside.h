@@ -1,5 +1,7 @@
-/* What the kernel and the devices count, and the control thread fetches. */
+/* What the kernel, the devices and the cluster's link count, and the control thread fetches. */
 #pragma once
+
+#include "base/counters/cluster.h"
 
 /* clang-format off */
 #define DPDK_DEVICE_COUNTERS(X) \
@@ -16,5 +18,6 @@
 	X(xdp_steered, "Datagrams that the XDP program gave to the bypass") \
 	X(xdp_missed, "Datagrams for the bypass that the XDP program had to leave to the kernel") \
 	X(drop_bypass_full, "Frames dropped because a bypass's receive ring was full") \
-	DPDK_DEVICE_COUNTERS(X)
+	DPDK_DEVICE_COUNTERS(X) \
+	CLUSTER_LINK_COUNTERS(X)
 /* clang-format on */

@@ -66,6 +66,24 @@ static void put_state(struct exposition *page, const struct figures *figures)
 		  (struct sample){ .value = figures->is_draining });
 }
 
+static void put_link(struct exposition *page, const struct hub *hub)
+{
+	const struct link_bulletin *link = &hub->bulletin.link;
+
+	put_gauge(page, "cluster_configured", "1 if cluster.nats is set",
+		  (struct sample){ .value = hub->uplink != NULL });
+	put_gauge(page, "cluster_up", "1 while the link to NATS serves shared rooms",
+		  (struct sample){ .value = link->is_up });
+	put_gauge(page, "cluster_lag_records", "Stored records that this node has yet to look at",
+		  (struct sample){ .value = link->lag_records });
+	put_gauge(page, "cluster_lag_seconds", "The wait of the oldest record that waits here",
+		  (struct sample){ .value = link->lag_ns, .is_ns = true });
+	put_gauge(page, "cluster_subscriptions", "Subjects that this node follows for its members",
+		  (struct sample){ .value = link->subscriptions });
+	put_gauge(page, "cluster_round_trip_seconds", "The latest answer from the stream's leader",
+		  (struct sample){ .value = link->round_trip_ns, .is_ns = true });
+}
+
 static void put_usage(struct exposition *page, const struct figures *figures)
 {
 #define X(name, help, key) \
@@ -210,6 +228,7 @@ static void put_latency(struct exposition *page, const struct counter_info *info
 static void put_families(struct exposition *page, const struct figures *figures)
 {
 	put_state(page, figures);
+	put_link(page, figures->hub);
 	put_usage(page, figures);
 	for (enum latency_kind kind = 0; kind < LATENCY_KINDS; kind++)
 		put_latency(page, &latency_info[kind], &figures->latencies[kind]);
