@@ -9,11 +9,11 @@
 #include "base/log.h"
 #include "bpf/steering.h"
 #include "control/bypass/device.h"
-#include "control/config/secrets.h"
 #include "control/bypass/interface.h"
 #include "control/bypass/lane.h"
 #include "control/bypass/nic.h"
 #include "control/bypass/options.h"
+#include "control/config/secrets.h"
 #include "control/doctor/obstacle.h"
 
 struct bypass {
@@ -335,7 +335,8 @@ void bypass_attend(struct bypass *bypass)
 	uint64_t ticks;
 
 	if (read(bypass->timer_fd, &ticks, sizeof(ticks)) > 0 && bypass->setup.device)
-		bypass_device_follow_link(bypass->setup.device, secrets_hidden(bypass->setup.options->dpdk_device).text);
+		bypass_device_follow_link(bypass->setup.device,
+					  secrets_hidden(bypass->setup.options->dpdk_device).text);
 }
 
 enum bypass_path bypass_current_path(const struct bypass *bypass)

@@ -22,8 +22,8 @@ static bool is_made_of(const char *text, const char *bytes, size_t longest)
 
 static bool is_host_and_port(const char *text)
 {
-	size_t len = *text == '[' ? 1 + strspn(text + 1, "0123456789abcdefABCDEF:.") :
-				    strspn(text, WORD_BYTES ".");
+	size_t len = *text == '[' ? 1 + strspn(text + 1, "0123456789abcdefABCDEF:.")
+				  : strspn(text, WORD_BYTES ".");
 	uint64_t port;
 
 	if (!len || (*text == '[' && text[len++] != ']'))
@@ -38,7 +38,8 @@ static int add_url(struct cluster_options *options, const char *url, struct erro
 	bool has_scheme = is_tls || strncmp(url, "nats://", strlen("nats://")) == 0;
 
 	if (options->url_count == CLUSTER_SERVERS_MAX)
-		return error_set(error, -EINVAL, "more than %d URLs; NATS tells of its other servers",
+		return error_set(error, -EINVAL,
+				 "more than %d URLs; NATS tells of its other servers",
 				 CLUSTER_SERVERS_MAX);
 	if (!has_scheme || strlen(url) > URL_MAX ||
 	    !is_host_and_port((strrchr(url, '@') ?: strchr(url, '/') + 1) + 1))
@@ -46,6 +47,8 @@ static int add_url(struct cluster_options *options, const char *url, struct erro
 				 "URL %u is not like nats://HOST:4222, tls://HOST:4222 or "
 				 "nats://USER:PASSWORD@HOST:4222, with no space or comma inside",
 				 options->url_count + 1);
+	if (options->url_count && !strchr(url, '@') != !strchr(options->urls[0], '@'))
+		return error_set(error, -EINVAL, "only some URLs have a login; give it in each");
 	options->needs_tls |= is_tls;
 	options->urls[options->url_count++] = url;
 	return 0;
@@ -100,7 +103,8 @@ static int resolve_name(struct cluster_config *config, struct error *error)
 	const char *name = config->options.name;
 
 	if (*name && !is_made_of(name, WORD_BYTES ".", CLUSTER_NAME_MAX))
-		return error_set(error, -EINVAL, "expected at most %d letters, digits, dots, - and _",
+		return error_set(error, -EINVAL,
+				 "expected at most %d letters, digits, dots, - and _",
 				 CLUSTER_NAME_MAX);
 	if (*name)
 		return 0;

@@ -216,9 +216,9 @@ static int resolve_cluster(struct config *config, struct error *error)
 
 /* Each may rely on those before it. */
 static int (*const steps[])(struct config *config, struct error *error) = {
-	apply_defaults,	  apply_values, apply_rooms,	   resolve_limits, resolve_workers,
-	load_credentials, load_keys,	resolve_listeners, check_root,	   resolve_filter,
-	resolve_mode,	  resolve_user, check_log, resolve_cluster,
+	apply_defaults,	  apply_values, apply_rooms,	   resolve_limits,  resolve_workers,
+	load_credentials, load_keys,	resolve_listeners, check_root,	    resolve_filter,
+	resolve_mode,	  resolve_user, check_log,	   resolve_cluster,
 };
 
 int config_load(const struct config_source *source, struct config **loaded, struct error *error)

@@ -135,7 +135,8 @@ static int fall_back(struct daemon *daemon, enum mode failed, enum mode next, in
 	char *reason = daemon->fallback.text;
 	size_t len = strlen(reason);
 
-	error_format(error, "%s mode cannot start: %s", mode_names[failed], secrets_hidden(error->text).text);
+	error_format(error, "%s mode cannot start: %s", mode_names[failed],
+		     secrets_hidden(error->text).text);
 	if (!daemon->config->fallback || failed == daemon->first_mode.proven)
 		return status;
 	log_warning("FALLING BACK to %s, because %s", mode_names[next], error->text);

@@ -68,7 +68,8 @@ static json_t *describe_bypass(const struct daemon *daemon)
 	bypass = json_object();
 	json_object_set_new(bypass, "interface", rpc_text_or_null(options->interface));
 	json_object_set_new(bypass, "xdp_attachment", rpc_text_or_null(status.xdp_attachment));
-	json_object_set_new(bypass, "device", rpc_text_or_null(secrets_hidden(status.device ?: "").text));
+	json_object_set_new(bypass, "device",
+			    rpc_text_or_null(secrets_hidden(status.device ?: "").text));
 	json_object_set_new(bypass, "nic_taken", json_boolean(status.has_taken_nic));
 	json_object_set_new(bypass, "queues", number(status.queues));
 	json_object_set_new(bypass, "zero_copy", json_boolean(status.zero_copy));

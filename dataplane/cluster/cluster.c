@@ -38,7 +38,8 @@ static int open_parts(struct cluster *cluster, struct error *error)
 	int status = 0;
 
 	for (unsigned i = 0; i < DESK_COUNT; i++)
-		status = desk_init(&cluster->desks[i], cluster, &cluster->uplink.desks[i]) ?: status;
+		status =
+			desk_init(&cluster->desks[i], cluster, &cluster->uplink.desks[i]) ?: status;
 	if (status)
 		return error_set(error, status,
 				 "no descriptors for the cluster's link: %s; raise 'ulimit -n'",

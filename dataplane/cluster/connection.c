@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 
+/* libnats holds its lock while it dials. A probe holds nothing, and can afford to be sure. */
 #define DIAL_PATIENCE_MS 1000
+#define PROBE_PATIENCE_MS 2000
 #define REDIAL_PAUSE_MS 100
 #define REJECTED_PAUSE_MS 1000
 /* A silent server is given up at the third tick. */
@@ -29,34 +32,30 @@ static struct error last_cause(natsStatus status)
 	return cause;
 }
 
+/* Gives -EAGAIN, and no text, unless the server was there to refuse. */
 static int explain(natsStatus status, struct error *error)
 {
 	struct error cause = last_cause(status);
 
-	switch (status) {
-	case NATS_OK:
+	if (status == NATS_OK)
 		return 0;
-	case NATS_CONNECTION_AUTH_FAILED:
-	case NATS_NOT_PERMITTED:
+	if (status == NATS_CONNECTION_AUTH_FAILED || status == NATS_NOT_PERMITTED)
 		return error_set(error, -EACCES,
 				 "NATS rejects this node's credentials: %s; check the user and "
 				 "password or token in cluster.nats, or cluster.credentials",
 				 cause.text);
-	case NATS_SECURE_CONNECTION_WANTED:
+	if (status == NATS_SECURE_CONNECTION_WANTED)
 		return error_set(error, -EACCES,
 				 "NATS offers no TLS, which a tls:// URL, cluster.ca or "
 				 "cluster.cert asks for; turn it on there, or use nats:// alone");
-	case NATS_SSL_ERROR:
-	case NATS_SECURE_CONNECTION_REQUIRED:
+	/* In TLS 1.3, a client hears that its certificate will not do only after the handshake. */
+	if (status == NATS_SSL_ERROR || status == NATS_SECURE_CONNECTION_REQUIRED ||
+	    (status == NATS_IO_ERROR && strstr(cause.text, "SSL")))
 		return error_set(error, -EACCES,
 				 "TLS with NATS failed: %s; check cluster.ca, cluster.cert and "
 				 "cluster.key, and that the server's certificate names its host",
 				 cause.text);
-	case NATS_NO_SERVER:
-		return error_set(error, -EAGAIN, UNREACHABLE);
-	default:
-		return error_set(error, -EAGAIN, UNREACHABLE ": %s", cause.text);
-	}
+	return -EAGAIN;
 }
 
 static int load_files(natsOptions *nats, const struct cluster_options *options, struct error *error)
@@ -91,13 +90,14 @@ static void ignore_error(UNUSED natsConnection *nats, UNUSED natsSubscription *s
 }
 
 /* All that it takes to be let in. The caller destroys `*made`, even after a failure. */
-static int make_options(const struct cluster_options *options, natsOptions **made,
-			struct error *error)
+static int make_options(const struct cluster_options *options, unsigned first_url,
+			unsigned url_count, natsOptions **made, struct error *error)
 {
 	natsStatus status = natsOptions_Create(made);
 
-	status = status ?: natsOptions_SetServers(*made, (const char **)options->urls,
-						  (int)options->url_count);
+	status = status
+			 ?: natsOptions_SetServers(*made, (const char **)options->urls + first_url,
+						   (int)url_count);
 	status = status ?: natsOptions_SetName(*made, options->name);
 	status = status ?: natsOptions_SetTimeout(*made, DIAL_PATIENCE_MS);
 	status = status ?: natsOptions_SetSecure(*made, options->needs_tls);
@@ -106,23 +106,39 @@ static int make_options(const struct cluster_options *options, natsOptions **mad
 	return status ? refuse_options(status, error) : load_files(*made, options, error);
 }
 
-/* libnats never says why it fails to connect in the background, so a throwaway connection asks.
- * Returns 0, -EAGAIN if no server answers, or another failure if this node is not let in. */
-static int probe(struct cluster *cluster, struct error *error)
+static int probe_server(const struct cluster *cluster, unsigned index, struct error *error)
 {
 	natsOptions *options = NULL;
 	natsConnection *nats = NULL;
-	int status = make_options(cluster->options, &options, error);
+	int status = make_options(cluster->options, index, 1, &options, error);
 
-	if (!status)
+	if (!status) {
+		natsOptions_SetTimeout(options, PROBE_PATIENCE_MS);
 		status = explain(natsConnection_Connect(&nats, options), error);
+	}
 	natsConnection_Destroy(nats);
 	natsOptions_Destroy(options);
-	if (status) {
-		pthread_mutex_lock(&cluster->health.lock);
-		cluster->health.absence = *error;
-		pthread_mutex_unlock(&cluster->health.lock);
+	return status;
+}
+
+/* libnats never says why it fails to connect in the background, so throwaway connections ask.
+ * Returns 0 if any server lets this node in, -EAGAIN if none answers, or else the refusal. */
+static int probe(struct cluster *cluster, struct error *error)
+{
+	int status = error_set(error, -EAGAIN, UNREACHABLE);
+
+	for (unsigned i = 0; i < cluster->options->url_count && !cluster->is_stopping; i++) {
+		struct error cause;
+		int outcome = probe_server(cluster, i, &cause);
+
+		if (outcome == 0)
+			return 0;
+		if (outcome != -EAGAIN)
+			status = error_set(error, outcome, "%s", cause.text);
 	}
+	pthread_mutex_lock(&cluster->health.lock);
+	cluster->health.absence = *error;
+	pthread_mutex_unlock(&cluster->health.lock);
 	return status;
 }
 
@@ -260,13 +276,43 @@ int connection_open(struct cluster *cluster, struct error *error)
 	status = probe(cluster, error);
 	if (status && status != -EAGAIN)
 		return status;
-	status = make_options(cluster->options, &options, error) ?: dial(cluster, options, error);
+	status = make_options(cluster->options, 0, cluster->options->url_count, &options, error)
+			 ?: dial(cluster, options, error);
 	natsOptions_Destroy(options);
 	return status;
 }
 
+static void on_callbacks_done(void *cluster)
+{
+	sem_post(&((struct cluster *)cluster)->callbacks_done);
+}
+
+/* A subscription's callback can still run after it has ended. One thread runs them all in order,
+ * so once a later subscription has ended too, none does. */
+static void await_callbacks(struct cluster *cluster)
+{
+	struct timespec deadline = clock_timespec(clock_now_ns() + CLOSE_PATIENCE_MS * NS_PER_MS);
+	natsSubscription *marker = NULL;
+	natsInbox *subject = NULL;
+	natsStatus status = natsInbox_Create(&subject);
+
+	sem_init(&cluster->callbacks_done, 0, 0);
+	status = status
+			 ?: natsConnection_Subscribe(&marker, cluster->nats, subject,
+						     arrivals_receive, cluster);
+	status = status ?: natsSubscription_SetOnCompleteCB(marker, on_callbacks_done, cluster);
+	natsSubscription_Destroy(marker);
+	natsInbox_Destroy(subject);
+	if (status == NATS_OK)
+		sem_clockwait(&cluster->callbacks_done, CLOCK_MONOTONIC, &deadline);
+}
+
+/* A message can be freed only while libnats runs. */
 void connection_close(struct cluster *cluster)
 {
+	if (cluster->nats)
+		await_callbacks(cluster);
+	arrivals_drop_all(&cluster->arrivals);
 	natsConnection_Destroy(cluster->nats);
 	cluster->nats = NULL;
 	nats_CloseAndWait(CLOSE_PATIENCE_MS);

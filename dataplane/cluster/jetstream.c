@@ -65,8 +65,8 @@ static int status_of(json_int_t code, json_int_t http_code)
 /* Takes the reply. */
 static int read_reply(natsMsg *reply, json_t **answer, struct error *error)
 {
-	json_t *body = json_loadb(natsMsg_GetData(reply), (size_t)natsMsg_GetDataLength(reply), 0,
-				  NULL);
+	json_t *body =
+		json_loadb(natsMsg_GetData(reply), (size_t)natsMsg_GetDataLength(reply), 0, NULL);
 	const json_t *failure = json_object_get(body, "error");
 	int status;
 
@@ -102,10 +102,10 @@ static int exchange(struct cluster *cluster, const char *subject, json_t *reques
 	if (status == NATS_NO_RESPONDERS)
 		return error_set(error, -EAGAIN,
 				 "NATS has no JetStream to answer; start nats-server with -js");
-	return connection_check(cluster, error) ?:
-		       error_set(error, -EAGAIN,
-				 "JetStream does not answer; it may be choosing a leader, or "
-				 "have lost most of its servers");
+	return connection_check(cluster, error)
+		       ?: error_set(error, -EAGAIN,
+				    "JetStream does not answer; it may be choosing a leader, or "
+				    "have lost most of its servers");
 }
 
 int jetstream_ask(struct cluster *cluster, const char *verb, enum stream_index stream,
@@ -113,8 +113,8 @@ int jetstream_ask(struct cluster *cluster, const char *verb, enum stream_index s
 {
 	natsMsg *reply = NULL;
 
-	return exchange(cluster, api_subject(cluster, verb, stream).text, request, &reply, error) ?:
-		       read_reply(reply, answer, error);
+	return exchange(cluster, api_subject(cluster, verb, stream).text, request, &reply, error)
+		       ?: read_reply(reply, answer, error);
 }
 
 static json_t *request_for(const struct lookup *lookup)
@@ -237,9 +237,9 @@ static void run_pipeline(struct pipeline *pipeline, size_t count)
 	snprintf(wildcard, sizeof(wildcard), "%s.*", goes_on ? pipeline->inbox : "");
 	goes_on = goes_on && !natsConnection_SubscribeSync(&pipeline->answers, nats, wildcard);
 	while (goes_on && pipeline->answered < count)
-		goes_on = pipeline->sent < MIN(count, pipeline->answered + window) ?
-				  send_next(pipeline) :
-				  take_next(pipeline);
+		goes_on = pipeline->sent < MIN(count, pipeline->answered + window)
+				  ? send_next(pipeline)
+				  : take_next(pipeline);
 	natsSubscription_Destroy(pipeline->answers);
 	natsInbox_Destroy(pipeline->inbox);
 }

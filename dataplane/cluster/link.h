@@ -6,6 +6,7 @@
 #pragma once
 
 #include <nats/nats.h>
+#include <semaphore.h>
 
 #include "base/error.h"
 #include "cluster/arrivals.h"
@@ -52,11 +53,12 @@ struct cluster {
 	_Atomic uint64_t round_trip_ns;
 	struct health health;
 
-	struct arrivals arrivals, presence_arrivals; /* to be emptied once libnats has stopped */
+	struct arrivals arrivals, presence_arrivals;
 	_Atomic uint64_t counters[LINK_COUNTERS];
 	struct desk desks[DESK_COUNT];
 	unsigned desks_running;
 	struct bells bells;
+	sem_t callbacks_done; /* for closing the connection */
 };
 
 /* Puts a letter in a worker's inbox. Follow a run of them with cluster_wake_workers(). */

@@ -58,14 +58,14 @@ static int ask_to_create(struct cluster *cluster, enum stream_index stream, uint
 
 	json_object_update_new(
 		config,
-		json_pack("{ss so ss sI sI sI sI}", "name", jetstream_name(cluster, stream).text,
-			  "description", new_description(stream), "storage", "file", "num_replicas",
-			  (json_int_t)replicas, "max_bytes",
-			  (json_int_t)(is_log ? options->storage_bytes :
-						options->last_storage_bytes),
-			  "max_age", (json_int_t)(is_log ? options->retention_ns : 0),
-			  "duplicate_window",
-			  (json_int_t)MIN(2 * options->wait_ns, options->retention_ns)));
+		json_pack(
+			"{ss so ss sI sI sI sI}", "name", jetstream_name(cluster, stream).text,
+			"description", new_description(stream), "storage", "file", "num_replicas",
+			(json_int_t)replicas, "max_bytes",
+			(json_int_t)(is_log ? options->storage_bytes : options->last_storage_bytes),
+			"max_age", (json_int_t)(is_log ? options->retention_ns : 0),
+			"duplicate_window",
+			(json_int_t)MIN(2 * options->wait_ns, options->retention_ns)));
 	return jetstream_ask(cluster, "STREAM.CREATE", stream, config, info, error);
 }
 
@@ -126,14 +126,15 @@ static void add_fault(struct error *faults, const char *field, const json_t *fou
 static struct error find_faults(struct cluster *cluster, enum stream_index stream,
 				const json_t *config)
 {
-	uint64_t window_ns = (uint64_t)json_integer_value(json_object_get(config, "duplicate_window"));
+	uint64_t window_ns =
+		(uint64_t)json_integer_value(json_object_get(config, "duplicate_window"));
 	json_t *needs = essentials(cluster, stream), *needed;
 	struct error faults = { "" };
 	const char *field;
 
-	json_object_foreach (needs, field, needed)
-		if (!is_as_needed(json_object_get(config, field), needed))
-			add_fault(&faults, field, json_object_get(config, field), needed);
+	json_object_foreach(needs, field,
+			    needed) if (!is_as_needed(json_object_get(config, field), needed))
+		add_fault(&faults, field, json_object_get(config, field), needed);
 	json_decref(needs);
 	for (size_t i = 0; i < ARRAY_SIZE(unwanted); i++)
 		if (!is_as_needed(json_object_get(config, unwanted[i]), json_false()))

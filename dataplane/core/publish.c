@@ -270,9 +270,8 @@ static struct receipt store_as_operator(struct shard *shard, struct batch *batch
 
 	if (!errand) {
 		batch_release(batch, &shard->heap);
-		return (struct receipt){
-			.refusal = refuse(shard, is_full ? REFUSAL_CLUSTER_QUEUE : REFUSAL_NO_MEMORY)
-		};
+		return (struct receipt){ .refusal = refuse(shard, is_full ? REFUSAL_CLUSTER_QUEUE
+									  : REFUSAL_NO_MEMORY) };
 	}
 	errand->batch = batch;
 	errand->count = batch->count;

@@ -25,7 +25,8 @@
 	X(paused_publishers, "Publishers waiting for credit or for their rate, up to 1,000") \
 	X(backlog_bytes, "Memory held by unsent output and half-read input") \
 	X(in_flight_bytes, "What was published here and some worker has yet to deliver") \
-	X(cluster_queued_bytes, "Publishes that wait for NATS to store them, out of cluster.queue") \
+	X(cluster_queued_bytes, \
+	  "Publishes that wait for NATS to store them, out of cluster.queue") \
 	X(bypass_receive_frames, "Frames left in the bypass's receive rings after a burst") \
 	X(bypass_transmit_frames, "Frames in the bypass's transmit ring, not yet taken") \
 	X(memberships, "Joins, out of limits.memberships") \

@@ -14,7 +14,10 @@ struct bells {
 	struct loop *const *loops; /* NULL while there are no workers */
 };
 
-#define BELLS_INITIALIZER { .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP }
+#define BELLS_INITIALIZER \
+	{ \
+		.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP \
+	}
 
 /* Once it returns, nobody touches the loops that hung there before. */
 void bells_hang(struct bells *bells, struct loop *const *loops);
