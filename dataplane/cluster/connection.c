@@ -33,7 +33,7 @@ static struct error last_cause(natsStatus status)
 }
 
 /* Gives -EAGAIN, and no text, unless the server was there to refuse. */
-static int explain(natsStatus status, struct error *error)
+static int explain(natsStatus status, bool uses_tls, struct error *error)
 {
 	struct error cause = last_cause(status);
 
@@ -48,8 +48,12 @@ static int explain(natsStatus status, struct error *error)
 		return error_set(error, -EACCES,
 				 "NATS offers no TLS, which a tls:// URL, cluster.ca or "
 				 "cluster.cert asks for; turn it on there, or use nats:// alone");
-	/* In TLS 1.3, a client hears that its certificate will not do only after the handshake. */
+	/* TLS 1.3 refuses a client only after the handshake, and libnats 3.4 loses the alert. */
+	if (status == NATS_PROTOCOL_ERROR && uses_tls)
+		error_format(&cause,
+			     "it hung up after the handshake, as for a client's certificate");
 	if (status == NATS_SSL_ERROR || status == NATS_SECURE_CONNECTION_REQUIRED ||
+	    (status == NATS_PROTOCOL_ERROR && uses_tls) ||
 	    (status == NATS_IO_ERROR && strstr(cause.text, "SSL")))
 		return error_set(error, -EACCES,
 				 "TLS with NATS failed: %s; check cluster.ca, cluster.cert and "
@@ -114,7 +118,8 @@ static int probe_server(const struct cluster *cluster, unsigned index, struct er
 
 	if (!status) {
 		natsOptions_SetTimeout(options, PROBE_PATIENCE_MS);
-		status = explain(natsConnection_Connect(&nats, options), error);
+		status = explain(natsConnection_Connect(&nats, options),
+				 cluster->options->needs_tls, error);
 	}
 	natsConnection_Destroy(nats);
 	natsOptions_Destroy(options);
