@@ -28,6 +28,15 @@ struct follower {
 	size_t replay_step; /* how many records it asks for at once */
 	uint64_t replay_missing; /* a record that was not there when last asked for */
 	bool has_gap; /* and has yet to say so */
+
+	struct letter_queue unsurveyed; /* errands that wait for a survey later than themselves */
+	struct letter_queue surveyed; /* one survey's errands, until the follower has reached it */
+	uint64_t surveyed_last, surveyed_ns;
+	uint64_t next_survey_ns, next_check_ns;
+	bool is_sound; /* the last survey succeeded */
+	uint64_t short_since_ns; /* since when the log has lacked records that it had, or 0 */
+	/* The end of the log at some survey. If nothing goes wrong for a while, it has all come. */
+	uint64_t mark, mark_ns;
 };
 
 /* Whether what NATS republishes can be taken as it comes. */
@@ -36,6 +45,10 @@ static inline bool follower_is_in_step(const struct follower *follower)
 	return follower->interruptions == follower->cluster->interruptions && !follower->has_gap &&
 	       follower->settled >= follower->replay_to;
 }
+
+/* Asks after the log, plans a replay if there was an interruption, and starts the tracks of new
+ * errands. It sets the cluster's epoch and health. */
+void survey_log(struct follower *follower);
 
 /* In catch_up.c. Each of these gives up by leaving the follower out of step. */
 

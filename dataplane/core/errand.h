@@ -54,6 +54,7 @@ struct errand {
 	uint64_t session_id;
 
 	enum refusal refusal;
+	bool may_lag; /* ERRAND_FOLLOW: the link was following it already */
 	uint32_t count;
 	struct position position;
 	struct batch *batch; /* with a reference, or NULL */
