@@ -11,6 +11,6 @@ struct log_state {
 
 /* Asks after the log. With `is_thorough`, or if the log is missing, it also makes whichever stream
  * is missing and checks both. Returns 0, -EAGAIN if NATS cannot say now, or -EINVAL if a stream is
- * set up otherwise or cannot be made. For one thread at a time. */
+ * set up otherwise or cannot be made. */
 int streams_survey(struct cluster *cluster, bool is_thorough, struct log_state *state,
 		   struct error *error);
