@@ -9,6 +9,8 @@ import pytest
 
 from harness import wait_until
 from harness.browser import Tab
+from harness.cluster import wait_for_link
+from harness.nats import NatsServer
 from harness.relay import Relay
 from harness.manual import example_in
 from harness.stage import SITE, Stage
@@ -185,3 +187,22 @@ def test_the_manuals_example_works_from_a_listed_origin_only(stage: Stage, tmp_p
     for refusal in ("CORS policy", "403"):
         wait_until(lambda: any(refusal in error for error in stranger.errors()), refusal)
     assert stranger.texts("li") == []
+
+
+def test_a_room_outlives_an_outage_of_nats(stage: Stage) -> None:
+    with NatsServer(stage.lab.server) as nats:
+        node = stage.daemon({"cluster.nats": nats.url, "cluster.wait": "2s"})
+        wait_for_link(node)
+        relay = stage.relay()
+        tab = page_with_client(stage, relay)
+        tab.run("var room = yodel.join('r'), log = record(room); await next(room, 'ready')")
+        relay.cut()
+        wait_until(lambda: node.stats()["sessions_closed"] == node.stats()["sessions_opened"],
+                   "the member to leave")
+        stage.post("r", b"meanwhile")
+        nats.stop()
+        relay.mend()
+        tab.wait_for("states.some((event) => event.error === 'unavailable')")
+        nats.start()
+        tab.wait_for("log.length > 0")
+        assert tab.run("log") == ["meanwhile"]
