@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "protocols_support")
 
 from harness import Daemon, Unavailable, build, privilege  # noqa: E402
 from harness.cast import Cast  # noqa: E402

@@ -55,8 +55,9 @@ def test_a_client_that_goes_while_it_waits_for_nats_is_freed(cluster: Cluster) -
     node = cluster.node()
     cluster.nats.pause()
     with RespClient.connect(node.lab) as client:
+        before = node.stats()["resp_commands"]
         client.socket.sendall(encode("PUBLISH", "r", "a") + encode("GET", "r"))
-        wait_until(lambda: node.stats()["resp_commands"] == 1, "the publish to be taken")
+        wait_until(lambda: node.stats()["resp_commands"] > before, "the publish to be taken")
         client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     cluster.nats.resume()
     wait_until(lambda: node.stats()["sessions_closed"] == 1, "the session to end")
