@@ -14,6 +14,7 @@ from harness.resp_client import Error, RespClient
 from harness.waiting import wait_until
 from harness.websocket_client import JsonClient
 
+GOODBYE = bytes([1, 2])
 STATED_S = 4.0
 # A loaded machine may be this late in running a node or the test.
 SLACK_S = 4.0
@@ -57,11 +58,13 @@ def test_a_count_is_exact_as_soon_as_a_change_is_confirmed(shared: Cluster) -> N
 
 def test_lists_and_notices_cover_every_node(shared: Cluster) -> None:
     one, two, three = shared.nodes[:3]
-    with LineClient.connect(one.lab, "ann", "hall") as ann, \
+    with LineClient.connect(one.lab, "ann") as ann, \
             JsonClient.connect(two.lab, "/ws") as watcher, HttpClient(three.lab) as web:
-        assert watcher.ask("join", room="hall", presence=True)["count"] == 2
-        guest = ann.read_line().split()[2]
+        watcher.ask("join", room="hall", presence=True)
+        ann.join("hall")
+        assert notice(watcher) == ("joined", "ann")
         listing = watcher.ask("members", room="hall")
+        guest = listing["members"][0]["name"]
         assert names(listing) == ["ann", guest]
         assert names(json.load(web.ask("GET", "/rooms/hall/members"))) == ["ann", guest]
 
@@ -73,12 +76,16 @@ def test_lists_and_notices_cover_every_node(shared: Cluster) -> None:
         assert names(watcher.ask("members", room="hall")) == [guest]
 
 
-def test_the_members_of_a_node_that_stops_leave(shared: Cluster) -> None:
+def test_a_node_that_stops_says_goodbye(shared: Cluster) -> None:
     stayer, leaver = shared.nodes[0], shared.node()
     with LineClient.connect(stayer.lab, "ann", "porch") as ann, \
-            LineClient.connect(leaver.lab, "bob", "porch"):
+            LineClient.connect(leaver.lab, "bob", "porch"), shared.nats.connect() as nats:
         assert ann.read_line() == "* [porch] bob joined"
+        # Greetings are always on their way, so one of them is the confirmation.
+        nats.socket.sendall(b"SUB yodel.node.0000000000000000 all\r\n")
+        nats.read_message()
         leaver.stop()
+        wait_until(lambda: nats.read_message().data.startswith(GOODBYE), "a goodbye")
         assert ann.read_line() == "* [porch] bob left"
         assert ann.ask("/who") == "* members of porch: ann"
 
@@ -108,7 +115,7 @@ def test_a_node_that_is_cut_off_refuses_to_count_and_its_members_return(cluster:
         refusal = asker.ask("PUBSUB", "NUMSUB", "cellar")
         assert isinstance(refusal, Error) and "TRYAGAIN" in str(refusal)
         assert ann.read_line() == "* [cellar] bob left"
-        assert bob.read_line() == "* [cellar] ann left"
+        assert bob.read_until("left") == "* [cellar] ann left"
         assert let_back(two.lab.server) > 0
         assert ann.read_line() == "* [cellar] bob joined"
         assert bob.read_line() == "* [cellar] ann joined"

@@ -177,7 +177,8 @@ const char *node_say(struct node *node, struct rig_stream *client, const char *f
 
 static struct rig_stream *connect_to(struct node *node, enum rig_listener listener)
 {
-	return rig_connect(&node->rig, dice_roll(&node->fleet->dice, FLEET_WORKERS), listener, true);
+	return rig_connect(&node->rig, dice_roll(&node->fleet->dice, FLEET_WORKERS), listener,
+			   true);
 }
 
 struct rig_stream *node_chatter(struct node *node, const char *name, const char *room)

@@ -74,7 +74,8 @@ static void too_many_rooms_are_refused_and_not_cut_short(void **state UNUSED)
 
 static void each_change_is_told_once(void **state UNUSED)
 {
-	struct rig_stream *ann = node_chatter(one, "ann", "a"), *bob = node_chatter(two, "bob", "a");
+	struct rig_stream *ann = node_chatter(one, "ann", "a"),
+			  *bob = node_chatter(two, "bob", "a");
 
 	assert_contains(bob->received, "* joined a (2 members)\n");
 	assert_null(strstr(bob->received, "ann"));
@@ -127,7 +128,8 @@ static void a_roster_of_any_size_arrives_whole(void **state UNUSED)
 
 static void the_members_of_a_silent_node_leave_and_return(void **state UNUSED)
 {
-	struct rig_stream *ann = node_chatter(one, "ann", "a"), *bob = node_chatter(two, "bob", "a");
+	struct rig_stream *ann = node_chatter(one, "ann", "a"),
+			  *bob = node_chatter(two, "bob", "a");
 
 	rig_take(ann);
 	two->is_cut_off = true;
@@ -187,7 +189,8 @@ static void a_lost_question_is_asked_again(void **state UNUSED)
 
 static void a_list_is_not_older_than_the_notices_before_it(void **state UNUSED)
 {
-	struct rig_stream *bob = node_chatter(two, "bob", "a"), *ann = node_chatter(one, "ann", "a");
+	struct rig_stream *bob = node_chatter(two, "bob", "a"),
+			  *ann = node_chatter(one, "ann", "a");
 
 	three->is_slow = true;
 	assert_string_equal(node_say(one, ann, "/who"), "");
