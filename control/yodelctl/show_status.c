@@ -89,6 +89,7 @@ static void show_cluster(const json_t *cluster)
 		row("NATS", "%s, round trip %s, subscriptions %s", text_at(cluster, "server"),
 		    units_time_rounded(number_at(cluster, "round_trip_ns")).text,
 		    count_at(cluster, "subscriptions").text);
+	row("nodes", "%s", count_at(cluster, "nodes").text);
 	row("lag", "%s records, %s", count_at(cluster, "lag_records").text,
 	    units_time_rounded(number_at(cluster, "lag_ns")).text);
 	row("queued", "%s", size_at(cluster, "queued_bytes").text);

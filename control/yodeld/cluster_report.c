@@ -21,12 +21,13 @@ json_t *describe_cluster(const struct daemon *daemon)
 		return json_null();
 	status = cluster_status(daemon->cluster);
 	/* clang-format off */
-	return json_pack("{ss ss so ss so sI sI sI sI sI}",
+	return json_pack("{ss ss so ss so sI sI sI sI sI sI}",
 		"state", status.is_up ? "up" : "down",
 		"name", options->name,
 		"server", rpc_text_or_null(status.server.text),
 		"stream", options->stream,
 		"trouble", rpc_text_or_null(status.trouble.text),
+		"nodes", (json_int_t)status.nodes,
 		"lag_records", (json_int_t)status.lag_records,
 		"lag_ns", (json_int_t)status.lag_ns,
 		"queued_bytes", (json_int_t)queued_bytes(daemon->hub),
@@ -56,6 +57,7 @@ void post_cluster_figures(struct daemon *daemon)
 	struct bulletin *bulletin = &daemon->hub->bulletin;
 
 	bulletin->link.is_up = status.is_up;
+	bulletin->link.nodes = status.nodes;
 	bulletin->link.lag_records = status.lag_records;
 	bulletin->link.lag_ns = status.lag_ns;
 	bulletin->link.subscriptions = status.subscriptions;

@@ -233,6 +233,7 @@ void cluster_note_health(struct cluster *cluster, const struct error *trouble)
 struct cluster_status cluster_status(struct cluster *cluster)
 {
 	struct cluster_status status = {
+		.nodes = cluster->nodes,
 		.lag_records = cluster->lag_records,
 		.lag_ns = cluster->lag_ns,
 		.subscriptions = cluster->subscriptions,

@@ -28,7 +28,7 @@ struct cluster_status {
 	bool is_up; /* shared rooms are served */
 	struct server_text server; /* with no secret; empty while there is no connection */
 	struct error trouble; /* empty while it is up */
-	uint64_t lag_records, lag_ns, subscriptions;
+	uint64_t nodes, lag_records, lag_ns, subscriptions;
 	uint64_t round_trip_ns; /* of the latest question to the stream's leader */
 	uint64_t counters[LINK_COUNTERS];
 };

@@ -318,6 +318,7 @@ void connection_close(struct cluster *cluster)
 	if (cluster->nats)
 		await_callbacks(cluster);
 	arrivals_drop_all(&cluster->arrivals);
+	arrivals_drop_all(&cluster->presence_arrivals);
 	natsConnection_Destroy(cluster->nats);
 	cluster->nats = NULL;
 	nats_CloseAndWait(CLOSE_PATIENCE_MS);

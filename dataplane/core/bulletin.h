@@ -17,7 +17,7 @@ enum outside_counter {
 /* All 0 without a cluster. */
 struct link_bulletin {
 	_Atomic bool is_up;
-	_Atomic uint64_t lag_records, lag_ns, subscriptions, round_trip_ns;
+	_Atomic uint64_t nodes, lag_records, lag_ns, subscriptions, round_trip_ns;
 };
 
 struct bulletin {

@@ -1,13 +1,15 @@
 """Members, counts and notices across nodes. tests/unit/test_presence has the timing and losses."""
 
 import json
+import re
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
 import pytest
 from harness.cluster import Cluster, cut_off, let_back
-from harness.daemon import Daemon
+from harness.daemon import ADMIN_PORT, Daemon
 from harness.http_client import HttpClient
 from harness.line_client import LineClient
 from harness.resp_client import Error, RespClient
@@ -59,7 +61,7 @@ def test_a_count_is_exact_as_soon_as_a_change_is_confirmed(shared: Cluster) -> N
 def test_lists_and_notices_cover_every_node(shared: Cluster) -> None:
     one, two, three = shared.nodes[:3]
     with LineClient.connect(one.lab, "ann") as ann, \
-            JsonClient.connect(two.lab, "/ws") as watcher, HttpClient(three.lab) as web:
+            JsonClient.connect(two.lab, "/ws") as watcher, closing(HttpClient(three.lab)) as web:
         watcher.ask("join", room="hall", presence=True)
         ann.join("hall")
         assert notice(watcher) == ("joined", "ann")
@@ -101,6 +103,10 @@ def test_the_members_of_a_killed_node_leave_in_the_stated_time(shared: Cluster) 
         assert time.monotonic() - killed < STATED_S + SLACK_S
         assert ann.ask("/who") == "* members of attic: ann"
     wait_for_count(3, stayer)
+    assert re.search(r"^nodes +3$", stayer.ctl("status").stdout, re.MULTILINE)
+    with closing(HttpClient(stayer.lab, ADMIN_PORT)) as admin:
+        wait_until(lambda: b"\nyodel_cluster_nodes 3\n" in admin.ask("GET", "/metrics").read(),
+                   "the gauge")
 
 
 @pytest.mark.lengthy

@@ -74,6 +74,8 @@ static void put_link(struct exposition *page, const struct hub *hub)
 		  (struct sample){ .value = hub->uplink != NULL });
 	put_gauge(page, "cluster_up", "1 while the link to NATS serves shared rooms",
 		  (struct sample){ .value = link->is_up });
+	put_gauge(page, "cluster_nodes", "Live nodes that this one hears, itself included",
+		  (struct sample){ .value = link->nodes });
 	put_gauge(page, "cluster_lag_records", "Stored records that this node has yet to look at",
 		  (struct sample){ .value = link->lag_records });
 	put_gauge(page, "cluster_lag_seconds", "The wait of the oldest record that waits here",
