@@ -3,7 +3,7 @@
 INSTALL_DEPS := deploy/install-deps.sh
 
 # These goals install what they need, and then start a second make, which finds it.
-SET_UP_GOALS := run demo test test-all bench lint format deb
+SET_UP_GOALS := run cluster demo test test-all bench lint format deb
 
 # Any other goal that compiles says what is missing, which a compiler's error would not.
 ifneq ($(filter-out $(SET_UP_GOALS) clean help,$(or $(MAKECMDGOALS),all)),)
@@ -35,6 +35,12 @@ run: ## Install what is missing, DPDK aside, then build and start yodeld with AR
 	$(Q)$(MAKE) all
 	$(Q)echo "$$HOW_TO_TALK"
 	$(Q)exec $(BUILD)/yodeld $(ARGS)
+
+.PHONY: cluster
+cluster: ## Like run, but three nodes that share their rooms through three NATS servers
+	$(Q)$(INSTALL_DEPS) build run cluster
+	$(Q)$(MAKE) all
+	$(Q)exec deploy/cluster/run.sh $(BUILD)
 
 PREFIX ?= /usr/local
 SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),,$(PREFIX))/etc
@@ -77,6 +83,8 @@ install-docs: manual
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples' deploy/yodel.ini deploy/examples/*
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples/prometheus' \
 		$(filter-out %_test.yml,$(wildcard deploy/prometheus/*))
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples/cluster' \
+		deploy/cluster/nats.conf deploy/cluster/yodel.ini
 	$(foreach page,$(MANUAL_PAGES),$(call install_page,$(page)))
 
 manual: $(MANUAL_PAGES)

@@ -25,6 +25,7 @@ build  libnuma-dev             library numa
 build  libcap-dev              library libcap
 build  libsystemd-dev          library libsystemd
 run    netcat-openbsd          command nc
+cluster nats-server            command nats-server
 dpdk   libdpdk-dev             library libdpdk
 dpdk   dpdk-dev                command dpdk-testpmd
 test   libcmocka-dev           library cmocka
@@ -93,7 +94,7 @@ PATH=$PATH:/usr/sbin:/sbin
 usage() {
 	cat <<-END
 		Usage: $0 [--list] GROUP...
-		Installs the missing packages of each GROUP: build, run, dpdk, deb, test, bench, slow, vm, picture or lint.
+		Installs the missing packages of each GROUP: build, run, cluster, dpdk, deb, test, bench, slow, vm, picture or lint.
 		  --list  print their names and install nothing
 	END
 }
