@@ -10,10 +10,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import pytest
 
+from figures.cluster import CLUSTER_TABLES
 from figures.curve import OFFERED, POINTS, RisingLoad, curve
 from figures.generator import LOST, P50, RATE, Generator
 from figures.markdown import render
@@ -37,8 +39,17 @@ def make_bench(*arguments: str) -> subprocess.CompletedProcess[str]:
                           capture_output=True)
 
 
+def parts_of(table: Table) -> list[Any]:
+    """A row with three replicas waits for elections, so each of a cluster's rows goes alone."""
+    if table not in CLUSTER_TABLES:
+        return [pytest.param(table, id=table.name)]
+    return [pytest.param(replace(table, name=row.name, rows=[row]), id=row.name,
+                         marks=[pytest.mark.lengthy] if row.name.endswith("-3") else [])
+            for row in table.rows]
+
+
 @pytest.mark.root
-@pytest.mark.parametrize("table", TABLES, ids=[table.name for table in TABLES])
+@pytest.mark.parametrize("table", [part for table in TABLES for part in parts_of(table)])
 def test_every_row_reports(table: Table, tmp_path: Path) -> None:
     run = make_bench("--smoke", "--results", str(tmp_path), table.name)
     assert (run.returncode, run.stderr) == (0, "")

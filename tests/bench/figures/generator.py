@@ -13,6 +13,7 @@ RATE = Metric("thousands a second")
 DELIVERY_CPU = Metric("ns of CPU a delivery")
 P50, P99, P999 = Metric("p50, µs"), Metric("p99, µs"), Metric("p99.9, µs")
 LOST = Metric("messages lost, in all", sum)
+DELIVERIES = Metric("deliveries")
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ def finish(generator: subprocess.Popen[str], seconds_left: float,
     latency_ns = report["latency_ns"]
     return Reading({
         RATE: report["received_per_second"] / 1000,
+        DELIVERIES: report["received"],
         LOST: report["lost"],
         DELIVERY_CPU: report["server"]["cpu_ns_per_delivery"],
         P50: latency_ns["p50"] / 1000,

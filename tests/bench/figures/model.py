@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from harness import Daemon, Lab
+from harness.nats import NatsServer
 
 SERVER_CPU, GENERATOR_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 
@@ -32,6 +33,7 @@ class Server:
     ports: Mapping[str, int]  # by service
     daemon: Daemon | None = None  # if it is Yodel
     members: ExitStack = field(default_factory=ExitStack)  # closed before Yodel is stopped
+    nats: NatsServer | None = None  # in a cluster, the one that leads the log
 
     def address(self, service: str) -> tuple[str, int]:
         return self.lab.ipv4, self.ports[service]

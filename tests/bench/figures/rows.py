@@ -9,6 +9,7 @@ from harness.hidden_device import hide_from_kernel
 from harness.lab import INTERFACE
 
 from .bypass import BYPASS
+from .cluster import CLUSTER_TABLES
 from .company import DROPPED, AmongIdle, BesideFlood, UnderLoss
 from .core import CORE_TABLES
 from .costs import (EMPTY_MEMORY, IDLE_CPU, MEMBER_MEMORY, REQUEST_CPU, IdleMembers, gets_and_sets,
@@ -179,6 +180,7 @@ TABLES = [
             at_one_percent_loss("UDP with FEC", datagram_chat("--rate 1000 --fec", 10)),
         ]),
     ]),
+    *CLUSTER_TABLES,
     *CORE_TABLES,
 ]
 
