@@ -110,6 +110,11 @@ void courier_close(struct courier *courier)
 	release_tray(tray);
 }
 
+static bool set_header(natsMsg *message, const char *name, const char *value)
+{
+	return !value || natsMsgHeader_Set(message, name, value) == NATS_OK;
+}
+
 void courier_send(struct courier *courier, const struct courier_request *request)
 {
 	char reply[sizeof(courier->inbox) + sizeof("18446744073709551615")];
@@ -122,8 +127,8 @@ void courier_send(struct courier *courier, const struct courier_request *request
 	if (natsMsg_Create(&message, request->subject, reply, (const char *)request->data.data,
 			   (int)request->data.len) != NATS_OK)
 		return;
-	if (!request->header ||
-	    natsMsgHeader_Set(message, request->header, request->header_value) == NATS_OK)
+	if (set_header(message, "Nats-Msg-Id", request->id) &&
+	    set_header(message, "Nats-Expected-Last-Subject-Sequence", request->replaces))
 		natsConnection_PublishMsg(courier->desk->cluster->nats, message);
 	natsMsg_Destroy(message);
 }

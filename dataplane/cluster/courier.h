@@ -13,7 +13,8 @@
 struct courier_request {
 	uint64_t ticket; /* comes back with the answer */
 	const char *subject;
-	const char *header, *header_value; /* NULL for none */
+	const char *id; /* if not NULL, only the first message that has it is stored */
+	const char *replaces; /* if not NULL, the sequence that must be the subject's last */
 	struct bytes data;
 };
 

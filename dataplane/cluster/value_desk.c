@@ -3,10 +3,11 @@
 
 #include "base/clock.h"
 
-/* A STORE is in the log by now, and a CLEAR has a position once it has tried. */
+/* A STORE is in the log by now. */
 static enum refusal refusal_when_overdue(const struct errand *errand)
 {
-	return errand->position.sequence ? REFUSAL_CLUSTER_UNSURE : REFUSAL_CLUSTER_DOWN;
+	return errand->kind == ERRAND_STORE || errand->tried_sequence ? REFUSAL_CLUSTER_UNSURE
+								      : REFUSAL_CLUSTER_DOWN;
 }
 
 static void give_up(struct value_desk *values, bool on_all)
@@ -44,17 +45,16 @@ void values_run(struct desk *desk)
 {
 	struct value_desk values = { .desk = desk, .cluster = desk->cluster, .courier.desk = desk };
 
-	for (;;) {
-		bool is_last_turn = values.cluster->has_writer_left;
+	while (!values.cluster->has_writer_left) {
 		uint64_t next_ns;
 
 		desk_collect(desk, &values.waiting);
 		give_up(&values, false);
-		next_ns = is_last_turn && !values.waiting.first ? 0 : work(&values);
-		if (is_last_turn)
-			break;
-		desk_wait(desk, values.cluster->has_writer_left ? 0 : next_ns);
+		next_ns = work(&values);
+		if (!values.cluster->has_writer_left)
+			desk_wait(desk, next_ns);
 	}
+	desk_collect(desk, &values.waiting);
 	give_up(&values, true);
 	desk_wake_workers(desk);
 	courier_close(&values.courier);

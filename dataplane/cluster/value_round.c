@@ -92,15 +92,14 @@ static bool is_superseded(const struct cluster *cluster, const struct topic *top
 	       value_outranks(topic->value.position, errand->position, cluster->epoch);
 }
 
-/* A CLEAR's position is the stream's sequence that it tried to delete, if it never heard how that
- * went. Should that be gone, it must not go on to delete a newer value. */
+/* A CLEAR that may have deleted a value must not go on to delete a newer one. */
 static bool needs_change(const struct cluster *cluster, const struct topic *topic,
 			 const struct errand *errand)
 {
 	if (errand->kind == ERRAND_STORE)
 		return !is_superseded(cluster, topic, errand);
-	if (errand->kind == ERRAND_CLEAR_VALUE && errand->position.sequence)
-		return errand->position.sequence == topic->sequence;
+	if (errand->kind == ERRAND_CLEAR_VALUE && errand->tried_sequence)
+		return errand->tried_sequence == topic->sequence;
 	return errand->kind == ERRAND_CLEAR_VALUE && is_live(topic);
 }
 
@@ -120,7 +119,7 @@ static void answer_satisfied(struct value_desk *values, struct topic *topic)
 		if (errand->kind == ERRAND_GET_VALUE)
 			refusal = answer_get(values, topic, errand);
 		else if (errand->kind == ERRAND_CLEAR_VALUE)
-			errand->count = errand->position.sequence != 0;
+			errand->count = errand->tried_sequence != 0;
 		desk_send_home(values->desk, errand, refusal);
 	}
 	topic->errands = kept;
@@ -153,9 +152,21 @@ static uint64_t expiry_of(const struct errand *errand)
 	return value_clock_ms() - waited_ms + (errand->lifetime_ns - 1) / NS_PER_MS + 1;
 }
 
+/* With replicas, NATS 2.9 checks the sequence that a write replaces before it orders the write, so
+ * two that race can both pass. It checks ids afterwards, so that sequence serves as the id too. But
+ * a write that failed may have used the id up: one that meets the same sequence again goes without.
+ */
+static bool claim(struct errand *errand, const struct topic *topic)
+{
+	bool is_first_try = errand->tried_sequence != topic->sequence;
+
+	errand->tried_sequence = topic->sequence;
+	return is_first_try && topic->sequence;
+}
+
 static void send_value(struct value_desk *values, const struct topic *topic, uint64_t ticket)
 {
-	const struct errand *errand = topic->change;
+	struct errand *errand = topic->change;
 	size_t len = VALUE_HEAD_BYTES + record_head_len(errand_name(errand)) +
 		     record_batch_len(errand->batch);
 	struct writer out = writer_over(heap_alloc(&values->desk->heap, len), len);
@@ -171,8 +182,8 @@ static void send_value(struct value_desk *values, const struct topic *topic, uin
 	courier_send(&values->courier,
 		     &(struct courier_request){ .ticket = ticket,
 						.subject = topic->subject.text,
-						.header = "Nats-Expected-Last-Subject-Sequence",
-						.header_value = expected,
+						.id = claim(errand, topic) ? expected : NULL,
+						.replaces = expected,
 						.data = writer_bytes(&out) });
 	heap_free(&values->desk->heap, out.data);
 }
@@ -200,7 +211,7 @@ static void serve(struct round *round, size_t index)
 	if (topic->change->kind == ERRAND_STORE) {
 		send_value(values, topic, round->first_ticket + index);
 	} else {
-		topic->change->position.sequence = topic->sequence;
+		topic->change->tried_sequence = topic->sequence;
 		value_send_deletion(values, topic->sequence, round->first_ticket + index);
 	}
 }
@@ -231,9 +242,9 @@ static void hear(struct round *round, struct topic *topic, enum ack_kind kind)
 		refuse_change(round->values, topic, REFUSAL_CLUSTER_VALUES_FULL);
 		value_janitor_hurry(&round->values->janitor);
 	} else {
-		if (!is_store && kind != ACK_UNCLEAR)
-			change->position.sequence = 0;
-		round->has_failed |= kind != ACK_CONFLICT;
+		if (kind == ACK_CONFLICT || kind == ACK_UNHEARD)
+			change->tried_sequence = 0;
+		round->has_failed |= kind != ACK_CONFLICT && kind != ACK_DUPLICATE;
 	}
 	topic->change = NULL;
 	round->changes_out--;

@@ -50,8 +50,7 @@ static void send_with_id(struct writer_desk *writer, const struct flight *flight
 	courier_send(&writer->courier,
 		     &(struct courier_request){ .ticket = flight->id << 1 | !data.len,
 						.subject = subject,
-						.header = "Nats-Msg-Id",
-						.header_value = id.text,
+						.id = id.text,
 						.data = data });
 }
 

@@ -50,6 +50,7 @@ struct errand {
 	enum errand_kind kind;
 	enum space space;
 	unsigned home; /* its worker */
+	bool is_last_value; /* ERRAND_STORE: keep it as that too */
 	uint64_t sent_ns;
 	uint64_t session_id;
 
@@ -58,8 +59,8 @@ struct errand {
 	uint32_t count;
 	struct position position;
 	struct batch *batch; /* with a reference, or NULL */
-	bool is_last_value; /* ERRAND_STORE: keep it as that too */
 	uint64_t lifetime_ns; /* of a last value; 0 is for ever */
+	uint64_t tried_sequence; /* the values desk's: what it may have replaced or deleted */
 	struct errand_past past;
 
 	/* The worker's own, at all times. */

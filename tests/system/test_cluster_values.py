@@ -39,9 +39,9 @@ def test_a_value_is_the_same_on_every_node(pair: Pair, room: bytes) -> None:
     assert one.ask("DEL", room) == 0
 
 
-def test_of_racing_writes_the_one_delivered_last_stays(pair: Pair, two_nodes: Cluster) -> None:
+def race_writes(pair: Pair, cluster: Cluster) -> None:
     count = 20
-    with RespClient.connect(two_nodes.nodes[0].lab) as member:
+    with RespClient.connect(cluster.nodes[0].lab) as member:
         member.subscribe("race")
         for lap in range(20):
             for side, client in enumerate(pair):
@@ -52,12 +52,28 @@ def test_of_racing_writes_the_one_delivered_last_stays(pair: Pair, two_nodes: Cl
             assert [client.ask("GET", "race") for client in pair] == [delivered[-1]] * 2
 
 
-def test_of_racing_deletions_one_finds_the_value(pair: Pair) -> None:
+def race_deletions(pair: Pair) -> None:
     for _ in range(20):
         assert pair[0].ask("SET", "contested", "value") == b"OK"
         for client in pair:
             client.send("DEL", "contested")
         assert sorted(client.read() for client in pair) == [0, 1]
+
+
+def test_of_racing_writes_the_one_delivered_last_stays(pair: Pair, two_nodes: Cluster) -> None:
+    race_writes(pair, two_nodes)
+
+
+def test_of_racing_deletions_one_finds_the_value(pair: Pair) -> None:
+    race_deletions(pair)
+
+
+@pytest.mark.lengthy
+def test_races_end_the_same_way_with_replicas() -> None:
+    with (Cluster(servers=3) as cluster, RespClient.connect(cluster.node().lab) as one,
+          RespClient.connect(cluster.node().lab) as other):
+        race_writes((one, other), cluster)
+        race_deletions((one, other))
 
 
 def test_more_rooms_than_one_round_holds(pair: Pair) -> None:

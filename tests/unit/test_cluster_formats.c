@@ -52,7 +52,7 @@ static int read_afresh(struct bytes record, enum space *space)
 
 static void assert_written_as(enum space space, struct bytes expected)
 {
-	struct bytes room = batch_room(list_first(&batches, struct batch, in_room));
+	struct bytes room = batch_room(container_of(batches.next, struct batch, in_room));
 	size_t len = record_head_len(room);
 	uint8_t buffer[1024];
 	struct writer out = writer_over(buffer, sizeof(buffer));
@@ -293,7 +293,8 @@ static void any_name_has_a_valid_subject_of_its_own(void **state UNUSED)
 
 	for (unsigned round = 0; round < 5000; round++) {
 		uint8_t name[ROOM_NAME_MAX] = { 0 };
-		struct bytes room = bytes_of(name, round ? 1 + dice_roll(&dice, 256) : sizeof(name));
+		struct bytes room =
+			bytes_of(name, round ? 1 + dice_roll(&dice, 256) : sizeof(name));
 
 		dice_fill(&dice, name, round ? room.len : 0);
 		assert_stands_for(subject_of(&options, AREA_LOG, SPACE_ROOMS, room).text, room);

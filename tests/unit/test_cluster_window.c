@@ -88,7 +88,8 @@ static void send_fence(struct window *window UNUSED, const struct flight *flight
 {
 	assert_true(world.link.epoch);
 	world.fences++;
-	transmit((struct packet){ .id = flight->id, .is_fence = true }, world.weather.lost_requests);
+	transmit((struct packet){ .id = flight->id, .is_fence = true },
+		 world.weather.lost_requests);
 }
 
 static void finish(struct window *window UNUSED, struct errand *errand, enum refusal refusal)
@@ -107,7 +108,8 @@ static void store(uint64_t id)
 	for (struct publish *each = world.publishes; each->errand; each++) {
 		if (each->flight != id)
 			continue;
-		each->stored_at = record_position(1, world.last_sequence).sequence - each->following;
+		each->stored_at =
+			record_position(1, world.last_sequence).sequence - each->following;
 		errands++;
 	}
 	/* Otherwise they were sent again while this record could still be stored. */
@@ -189,10 +191,9 @@ static void begin(uint32_t seed, struct weather weather)
 	static const struct window_ops ops = { send_record, send_fence, finish };
 
 	memset(&world, 0, sizeof(world));
-	world.window = (struct window){ .ops = &ops,
-					.wait_ns = WAIT_NS,
-					.patience_ns = NS_PER_S,
-					.pause_ns = 10 * TICK_NS };
+	world.window = (struct window){
+		.ops = &ops, .wait_ns = WAIT_NS, .patience_ns = NS_PER_S, .pause_ns = 10 * TICK_NS
+	};
 	world.link = (struct link_state){ .epoch = 1, .record_max = MIB };
 	world.weather = weather;
 	world.dice = dice_seeded(seed);
