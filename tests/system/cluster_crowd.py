@@ -19,7 +19,7 @@ from harness.websocket_client import JsonClient
 
 BURST_MAX = 6
 BURSTS_MAX = 5000
-PAUSE_S = 0.04
+PAUSE_S = 0.08
 
 
 class Heard(NamedTuple):
