@@ -77,13 +77,24 @@ static int make_cluster(struct daemon *daemon, struct error *error)
 			   error);
 }
 
+static void wake_workers(void *bells, uint64_t workers)
+{
+	bells_ring(bells, workers);
+}
+
 static int start_cluster(struct daemon *daemon, struct error *error)
 {
+	const struct cluster_host host = {
+		.hub = daemon->hub,
+		.wake_workers = wake_workers,
+		.context = &daemon->bells,
+		.confine = *daemon->config->account.name ? privilege_give_up : NULL,
+	};
+
 	if (!daemon->cluster)
 		return 0;
 	manager_expect_delay();
-	return cluster_start(daemon->cluster, daemon->hub,
-			     *daemon->config->account.name ? privilege_give_up : NULL, error);
+	return cluster_start(daemon->cluster, &host, error);
 }
 
 static int make_hub(struct daemon *daemon, struct error *error)
@@ -152,7 +163,7 @@ static int start_engine(struct daemon *daemon, enum mode engine, struct error *e
 		.hub = daemon->hub,
 		.engine = engine == MODE_EPOLL ? &epoll_engine : &uring_engine,
 		.engine_options = &config->engine,
-		.bells = cluster_bells(daemon->cluster),
+		.bells = &daemon->bells,
 		.poll = config->poll,
 		.spin_ns = config->spin_ns,
 		.is_held = daemon->lineage.predecessor >= 0,
@@ -269,6 +280,7 @@ int daemon_start(struct daemon *daemon, const struct config *config, struct erro
 
 	daemon->config = config;
 	daemon->first_mode = (struct first_mode){ config->mode, config->dpdk_force, MODE_AUTO };
+	daemon->bells = (struct bells)BELLS_INITIALIZER;
 	daemon->started_ns = clock_now_ns();
 	daemon->trial.fd = daemon->watchdog.fd = daemon->monitor.fd = -1;
 	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(start_steps); i++)

@@ -44,6 +44,7 @@ struct daemon {
 	struct sweeper sweeper;
 	struct hub *hub;
 	struct cluster *cluster; /* NULL without cluster.nats */
+	struct bells bells; /* which its threads ring */
 	struct dtls *dtls; /* NULL until there is a dtls:// listener */
 	struct filter *filter;
 	struct bans *bans; /* NULL until the first */

@@ -63,7 +63,6 @@ int cluster_new(const struct cluster_options *options, unsigned worker_count, st
 			    .queue_bytes = options->queue_bytes / worker_count,
 			    .ring = ring },
 		.options = options,
-		.bells = BELLS_INITIALIZER,
 		.health.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	status = open_parts(cluster, error);
@@ -77,11 +76,6 @@ int cluster_new(const struct cluster_options *options, unsigned worker_count, st
 struct uplink *cluster_uplink(struct cluster *cluster)
 {
 	return cluster ? &cluster->uplink : NULL;
-}
-
-struct bells *cluster_bells(struct cluster *cluster)
-{
-	return cluster ? &cluster->bells : NULL;
 }
 
 static void *run_desk(void *argument)
@@ -140,7 +134,6 @@ static int check_streams(struct cluster *cluster, uint64_t deadline_ns, struct e
 
 struct launch {
 	struct cluster *cluster;
-	int (*confine)(struct error *error);
 	struct error *error;
 	int status;
 };
@@ -161,21 +154,22 @@ static int bring_up(struct cluster *cluster, struct error *error)
 static void *run_launch(void *argument)
 {
 	struct launch *launch = argument;
+	const struct cluster_host *host = &launch->cluster->host;
 
 	pthread_setname_np(pthread_self(), "yodel-nats");
-	launch->status = launch->confine ? launch->confine(launch->error) : 0;
+	launch->status = host->confine ? host->confine(launch->error) : 0;
 	launch->status = launch->status ?: bring_up(launch->cluster, launch->error);
 	return NULL;
 }
 
-int cluster_start(struct cluster *cluster, struct hub *hub, int (*confine)(struct error *error),
-		  struct error *error)
+int cluster_start(struct cluster *cluster, const struct cluster_host *host, struct error *error)
 {
-	struct launch launch = { cluster, confine, error, 0 };
+	struct launch launch = { cluster, error, 0 };
 	pthread_t thread;
 	int failure;
 
-	cluster->hub = hub;
+	cluster->host = *host;
+	cluster->hub = host->hub;
 	failure = pthread_create(&thread, NULL, run_launch, &launch);
 	if (failure)
 		return refuse_thread(failure, error);
@@ -208,7 +202,7 @@ void cluster_post(struct cluster *cluster, unsigned worker, struct letter *lette
 
 void cluster_wake_workers(struct cluster *cluster, uint64_t workers)
 {
-	bells_ring(&cluster->bells, workers);
+	cluster->host.wake_workers(cluster->host.context, workers);
 }
 
 void cluster_note_health(struct cluster *cluster, const struct error *trouble)

@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "cluster/options.h"
 #include "core/hub.h"
-#include "worker/bells.h"
 
 struct cluster;
 
@@ -33,18 +32,25 @@ struct cluster_status {
 	uint64_t counters[LINK_COUNTERS];
 };
 
+/* What the link needs of the daemon. */
+struct cluster_host {
+	struct hub *hub;
+	/* Any thread may call it, with a bit for each worker, even while there are none. */
+	void (*wake_workers)(void *context, uint64_t workers);
+	void *context;
+	/* Every thread of the link's descends from one that has called it; or NULL. */
+	int (*confine)(struct error *error);
+};
+
 /* Starts no thread. */
 int cluster_new(const struct cluster_options *options, unsigned worker_count, struct cluster **made,
 		struct error *error);
-/* For the hub's and the workers' setups. Each gives NULL for NULL. */
+/* For the hub's setup. It gives NULL for NULL. */
 struct uplink *cluster_uplink(struct cluster *cluster);
-struct bells *cluster_bells(struct cluster *cluster);
 
 /* Fails if NATS rejects this node, or if its streams are set up otherwise. It waits a few seconds
- * at most for the link to be up, which otherwise comes up by itself. Every thread of the link's
- * descends from one that has called `confine`, unless that is NULL. */
-int cluster_start(struct cluster *cluster, struct hub *hub, int (*confine)(struct error *error),
-		  struct error *error);
+ * at most for the link to be up, which otherwise comes up by itself. */
+int cluster_start(struct cluster *cluster, const struct cluster_host *host, struct error *error);
 /* Once the workers have stopped. Both are harmless on NULL, and after a start that failed. */
 void cluster_stop(struct cluster *cluster);
 void cluster_free(struct cluster *cluster);

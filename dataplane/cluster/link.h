@@ -57,7 +57,7 @@ struct cluster {
 	_Atomic uint64_t counters[LINK_COUNTERS];
 	struct desk desks[DESK_COUNT];
 	unsigned desks_running;
-	struct bells bells;
+	struct cluster_host host;
 	sem_t callbacks_done; /* for closing the connection */
 };
 

@@ -1,6 +1,7 @@
 """The link to NATS, as an operator meets it: its streams, its logins, and what is shown of it."""
 
 import re
+import signal
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -148,6 +149,19 @@ def test_it_starts_without_nats_and_outlasts_a_rejection(loopback: Lab,
         assert SECRET not in "".join([*shown, complaint, node.log(), metrics(loopback)])
 
 
+def test_the_links_threads_are_not_pinned_and_take_no_signal(nats: NatsServer,
+                                                             start_daemon: Start) -> None:
+    node = start_daemon(options={"cluster.nats": nats.url})
+    threads = [dict(line.split(":\t", 1) for line in status.read_text().splitlines())
+               for status in Path(f"/proc/{node.pid}/task").glob("*/status")]
+    control = next(thread for thread in threads if thread["Name"] == "yodeld")
+    link = [thread for thread in threads if thread["Name"] in ("yodel-nats", "yodel-writer")]
+    assert len(link) > 2
+    for thread in link:
+        assert thread["Cpus_allowed"] == control["Cpus_allowed"]
+        assert int(thread["SigBlk"], 16) >> signal.SIGTERM - 1 & 1
+
+
 def test_a_creds_file_lets_it_in(loopback: Lab, start_daemon: Start, tmp_path: Path) -> None:
     account, user = Nkey(ACCOUNT, "ours"), Nkey(USER, "node")
     options = {"cluster.nats": URL, "cluster.credentials": str(tmp_path / "node.creds")}
@@ -184,7 +198,7 @@ def test_a_stop_answers_the_publishes_that_are_out(nats: NatsServer, start_daemo
     with RespClient.connect(node.lab) as publisher:
         nats.pause()
         publisher.send("PUBLISH", "news", "hello")
-        wait_until(lambda: node.status()["cluster"]["queued_bytes"], "the publish to wait")
+        wait_until(lambda: int(node.status()["cluster"]["queued_bytes"]), "the publish to wait")
         with RespClient.connect(node.lab) as idler:
             assert idler.ask("PING")
             node.process.terminate()

@@ -119,8 +119,10 @@ def test_the_peer_stays_connected_through_other_modes(veth: Lab, memif: Memif) -
 
 
 def test_an_abstract_socket_survives_switches_and_a_kill(veth: Lab, memif: Memif) -> None:
-    options = {**memif.options, "dpdk.device": "net_memif0,role=server"}
+    options = {**memif.options, "dpdk.device": "net_memif0,role=server,secret=hush"}
     with Daemon(veth, "dpdk", options=options) as daemon:
+        assert daemon.status()["bypass"]["device"].endswith("secret=<hidden>")
+        assert "hush" not in daemon.log()
         daemon.switch("uring")
         daemon.switch("dpdk")
         daemon.kill()
