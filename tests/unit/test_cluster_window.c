@@ -333,6 +333,20 @@ static void nothing_is_sent_again_to_a_new_log(void **state UNUSED)
 	assert_int_equal(world.records + world.fences, 1);
 }
 
+static void a_refusal_is_final_and_holds_up_nothing(void **state UNUSED)
+{
+	begin(0, (struct weather){ .lost_requests = 100 });
+	submit(1, 'a', 1, 10);
+	tick();
+	window_hear_of_record(&world.window, 1, &(struct ack){ .kind = ACK_FULL });
+	world.weather.lost_requests = 0;
+	submit(1, 'a', 1, 10);
+	end();
+	assert_int_equal(world.outcomes[REFUSAL_CLUSTER_FULL], 1);
+	assert_int_equal(world.outcomes[REFUSAL_NONE], 1);
+	assert_int_equal(world.records + world.fences, 2);
+}
+
 static void stir_link(void)
 {
 	if (dice_roll(&world.dice, world.link.epoch ? 500 : 300))
@@ -382,6 +396,7 @@ int main(void)
 		cmocka_unit_test(an_election_only_delays),
 		cmocka_unit_test(an_outage_tells_what_was_sent_from_what_was_not),
 		cmocka_unit_test(nothing_is_sent_again_to_a_new_log),
+		cmocka_unit_test(a_refusal_is_final_and_holds_up_nothing),
 		cmocka_unit_test(publishes_are_stored_once_and_in_order_in_any_weather),
 	};
 
