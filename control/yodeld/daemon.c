@@ -86,6 +86,7 @@ static int start_cluster(struct daemon *daemon, struct error *error)
 {
 	const struct cluster_host host = {
 		.hub = daemon->hub,
+		.message_bytes = daemon->config->settings.message_bytes,
 		.wake_workers = wake_workers,
 		.context = &daemon->bells,
 		.confine = *daemon->config->account.name ? privilege_give_up : NULL,

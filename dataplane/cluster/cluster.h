@@ -35,6 +35,7 @@ struct cluster_status {
 /* What the link needs of the daemon. */
 struct cluster_host {
 	struct hub *hub;
+	uint64_t message_bytes; /* limits.message */
 	/* Any thread may call it, with a bit for each worker, even while there are none. */
 	void (*wake_workers)(void *context, uint64_t workers);
 	void *context;

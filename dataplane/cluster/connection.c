@@ -1,10 +1,12 @@
 #include "cluster/connection.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/units.h"
 
 /* libnats holds its lock while it dials. A probe holds nothing, and can afford to be sure. */
 #define DIAL_PATIENCE_MS 1000
@@ -16,6 +18,10 @@
 #define PINGS_UNANSWERED 2
 #define WRITE_PATIENCE_MS 3000
 #define CLOSE_PATIENCE_MS 5000
+
+/* What max_payload must hold: presence's longest answer, and a message's names and headers. */
+#define PRESENCE_PAYLOAD_BYTES (600 * KIB)
+#define MESSAGE_WRAPPING_BYTES (3 * KIB)
 
 #define UNREACHABLE "no server in cluster.nats can be reached"
 
@@ -188,13 +194,35 @@ static void note_server(struct cluster *cluster, struct server_text server, cons
 	pthread_mutex_unlock(&cluster->health.lock);
 }
 
+/* Neither is a refusal, since all that is smaller works. */
+static void judge_payload(struct cluster *cluster, uint64_t payload)
+{
+	uint64_t message = cluster->host.message_bytes;
+	uint64_t needed = MAX(message + MESSAGE_WRAPPING_BYTES, PRESENCE_PAYLOAD_BYTES);
+
+	if (!payload || atomic_exchange(&cluster->judged_payload, payload) == payload)
+		return;
+	if (payload < PRESENCE_PAYLOAD_BYTES)
+		log_warning("NATS's max_payload is %s and presence needs %s, so lists and notices "
+			    "of shared rooms can fail; set max_payload to %" PRIu64 " or more",
+			    units_size_text(payload).text,
+			    units_size_text(PRESENCE_PAYLOAD_BYTES).text, needed);
+	if (payload < message + MESSAGE_WRAPPING_BYTES)
+		log_warning("NATS's max_payload is %s and limits.message is %s, so shared rooms "
+			    "refuse the largest messages; set max_payload to %" PRIu64
+			    " or more, or lower limits.message",
+			    units_size_text(payload).text, units_size_text(message).text, needed);
+}
+
 static void on_connect(natsConnection *nats, void *context)
 {
 	struct server_text server = server_of(nats);
 
 	note_server(context, server, UNREACHABLE);
-	if (*server.text)
+	if (*server.text) {
 		log_info("connected to NATS at %s", server.text);
+		judge_payload(context, (uint64_t)natsConnection_GetMaxPayload(nats));
+	}
 	interrupt(context);
 }
 

@@ -34,6 +34,7 @@ struct follower {
 	uint64_t surveyed_last, surveyed_ns;
 	uint64_t next_survey_ns, next_check_ns;
 	bool is_sound; /* the last survey succeeded */
+	uint64_t unanswered_since_ns; /* for move_if_stranded() */
 	uint64_t short_since_ns; /* since when the log has lacked records that it had, or 0 */
 	/* The end of the log at some survey. If nothing goes wrong for a while, it has all come. */
 	uint64_t mark, mark_ns;

@@ -52,6 +52,8 @@ struct cluster {
 	_Atomic uint64_t nodes; /* the presence desk's: see presence_live_nodes() */
 	_Atomic uint64_t round_trip_ns;
 	struct health health;
+	_Atomic uint64_t
+		judged_payload; /* the last max_payload met, so that each is warned of once */
 
 	struct arrivals arrivals, presence_arrivals;
 	_Atomic uint64_t counters[LINK_COUNTERS];

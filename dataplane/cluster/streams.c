@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cluster/jetstream.h"
+#include "cluster/move.h"
 #include "cluster/record.h"
 #include "cluster/subject.h"
 
@@ -69,19 +70,6 @@ static int ask_to_create(struct cluster *cluster, enum stream_index stream, uint
 	return jetstream_ask(cluster, "STREAM.CREATE", stream, config, info, error);
 }
 
-/* Those in cluster.nats, and those that they have told of. */
-static int count_servers(struct cluster *cluster)
-{
-	char **urls = NULL;
-	int count = 0;
-
-	natsConnection_GetServers(cluster->nats, &urls, &count);
-	for (int i = 0; i < count; i++)
-		free(urls[i]);
-	free(urls);
-	return count;
-}
-
 static int create(struct cluster *cluster, enum stream_index stream, json_t **info,
 		  struct error *error)
 {
@@ -90,7 +78,7 @@ static int create(struct cluster *cluster, enum stream_index stream, json_t **in
 	int status = ask_to_create(cluster, stream, replicas, info, error);
 
 	if (!wanted && (status == -ENOTSUP ||
-			(status == -EHOSTDOWN && count_servers(cluster) < AUTO_REPLICAS)))
+			(status == -EHOSTDOWN && move_count_servers(cluster) < AUTO_REPLICAS)))
 		status = ask_to_create(cluster, stream, replicas = 1, info, error);
 	if (status == 0)
 		log_info("made the stream %s, with %" PRIu64 " %s", name.text, replicas,

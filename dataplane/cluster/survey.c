@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "cluster/follower.h"
+#include "cluster/move.h"
 
 #define SURVEY_PERIOD_NS (250 * NS_PER_MS)
 /* How long a new leader may take to reach what its predecessor had stored. */
@@ -95,6 +96,7 @@ void survey_log(struct follower *follower)
 	if (interruptions != follower->interruptions)
 		arrivals_drop_all(&cluster->arrivals);
 	status = streams_survey(cluster, !cluster->epoch, &log, &error);
+	move_if_stranded(cluster, status != -EAGAIN, &follower->unanswered_since_ns);
 	status = status ?: await_whole_log(follower, &log, &error);
 	follower->is_sound = status == 0;
 	follower->next_survey_ns =

@@ -3,7 +3,9 @@
 import re
 import signal
 from collections.abc import Callable
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import pytest
 from harness import Daemon, Lab, wait_until
 from harness.build import program
 from harness.certificates import Authority
-from harness.cluster import link_state, wait_for_link
+from harness.cluster import Cluster, cut_off, let_back, link_state, wait_for_link
 from harness.daemon import ADMIN_PORT, Options
 from harness.http_client import Events, HttpClient
 from harness.nats import NatsServer
@@ -147,6 +149,67 @@ def test_it_starts_without_nats_and_outlasts_a_rejection(loopback: Lab,
         assert node.ask("config")["cluster"]["nats"] == "nats://<hidden>@127.0.0.1"
         shown = [node.ctl(command).stdout for command in ("status", "config")]
         assert SECRET not in "".join([*shown, complaint, node.log(), metrics(loopback)])
+
+
+def test_a_small_max_payload_is_warned_of_once(nats: NatsServer, start_daemon: Start) -> None:
+    node = start_daemon(options={"cluster.nats": URL})
+    assert "max_payload" not in node.log()
+    for connections, size in enumerate(("1MB", "512KB", "512KB"), 2):
+        nats.kill()
+        nats.config = f"max_payload: {size}"
+        nats.start()
+        wait_until(lambda: node.log().count("connected to NATS") == connections, "it to return")
+    node.stop()
+    assert re.findall(r"max_payload is (.*?), so", node.log()) == [
+        "1M and limits.message is 1M", "512K and presence needs 600K",
+        "512K and limits.message is 1M"]
+
+
+@pytest.mark.parametrize("servers", [1, pytest.param(3, marks=pytest.mark.lengthy)])
+def test_nodes_that_find_no_streams_together_agree_on_one_epoch(servers: int) -> None:
+    with Cluster(servers) as cluster, ThreadPoolExecutor() as pool, ExitStack() as running:
+        hosts = [cluster.add_host()[0] for _ in range(3)]
+        nodes = [Daemon(Lab(host, host, "lo", "127.0.0.1", "::1", "127.0.0.1", "::1"),
+                        options={"cluster.nats": server.url})
+                 for host, server in zip(hosts, cycle(cluster.servers))]
+        # Held at their first connection, they all go on at the same moment.
+        for server in cluster.servers:
+            server.pause()
+        starts = [pool.submit(running.enter_context, node) for node in nodes]
+        for host in hosts:
+            wait_until(lambda: host.run("ss", "-Ht", "dport", "4222").stdout, "a node to dial")
+        for server in cluster.servers:
+            server.resume()
+        wait_for_link(*(start.result() for start in starts))
+
+        members = [running.enter_context(RespClient.connect(node.lab)) for node in nodes]
+        for member in members:
+            member.subscribe("news")
+        nodes[0].ask("publish", "news", "hello")
+        assert [member.read_message() for member in members] == [b"hello"] * 3
+        config = cluster.nats.stream()["config"]
+        assert config["num_replicas"] == servers
+        (position,) = {node.ask("room", "news")["position"] for node in nodes}
+        assert position.startswith(config["description"][-16:].lstrip("0"))
+        assert [node.stats()["cluster_gaps"] for node in nodes] == [0, 0, 0]
+
+
+@pytest.mark.lengthy
+@pytest.mark.timeout(400)
+def test_a_node_leaves_a_server_that_is_cut_off_from_its_peers() -> None:
+    with Cluster(servers=3) as cluster:
+        node = cluster.node()
+        first = node.status()["cluster"]["server"]
+        server = next(server for server in cluster.servers if server.url.endswith(first))
+        with RespClient.connect(node.lab) as member:
+            member.subscribe("news")
+            cut_off(server.host, but_for=[cluster.addresses[node.lab.server]])
+            wait_until(lambda: "trying another NATS server" in node.log(), "it to leave", 100)
+            wait_until(lambda: link_state(node) == "up", "the link to return", 200)
+            assert node.status()["cluster"]["server"] != first
+            node.ask("publish", "news", "hello")
+            assert member.read_message() == b"hello"
+        assert let_back(server.host)
 
 
 def test_the_links_threads_are_not_pinned_and_take_no_signal(nats: NatsServer,
