@@ -90,7 +90,7 @@ def test_it_makes_its_streams_and_shows_the_link(nats: NatsServer, start_daemon:
     with RespClient.connect(node.lab) as member:
         member.subscribe("news")
         assert node.ask("room", "news")["shared"]
-        assert node.ask("room", "news")["position"].startswith(log["description"][-16:].lstrip("0"))
+        assert node.ask("room", "news")["position"].startswith(log["description"][-16:])
         wanted = {"yodel_cluster_up 1", "yodel_cluster_subscriptions 1",
                   "yodel_cluster_records_stored_total 1"}
         wait_until(lambda: wanted <= set(metrics(node.lab).splitlines()), "the link's metrics")
@@ -190,7 +190,7 @@ def test_nodes_that_find_no_streams_together_agree_on_one_epoch(servers: int) ->
         config = cluster.nats.stream()["config"]
         assert config["num_replicas"] == servers
         (position,) = {node.ask("room", "news")["position"] for node in nodes}
-        assert position.startswith(config["description"][-16:].lstrip("0"))
+        assert position.startswith(config["description"][-16:])
         assert [node.stats()["cluster_gaps"] for node in nodes] == [0, 0, 0]
 
 
