@@ -175,12 +175,12 @@ def test_nodes_that_find_no_streams_together_agree_on_one_epoch(servers: int) ->
         # Held at their first connection, they all go on at the same moment.
         for server in cluster.servers:
             server.pause()
-        starts = [pool.submit(running.enter_context, node) for node in nodes]
+        started = pool.map(lambda node: running.enter_context(node), nodes)
         for host in hosts:
             wait_until(lambda: host.run("ss", "-Ht", "dport", "4222").stdout, "a node to dial")
         for server in cluster.servers:
             server.resume()
-        wait_for_link(*(start.result() for start in starts))
+        wait_for_link(*started)
 
         members = [running.enter_context(RespClient.connect(node.lab)) for node in nodes]
         for member in members:
