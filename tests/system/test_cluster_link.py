@@ -167,7 +167,7 @@ def test_a_small_max_payload_is_warned_of_once(nats: NatsServer, start_daemon: S
 
 @pytest.mark.parametrize("servers", [1, pytest.param(3, marks=pytest.mark.lengthy)])
 def test_nodes_that_find_no_streams_together_agree_on_one_epoch(servers: int) -> None:
-    with Cluster(servers) as cluster, ThreadPoolExecutor() as pool, ExitStack() as running:
+    with Cluster(servers) as cluster, ExitStack() as running, ThreadPoolExecutor() as pool:
         hosts = [cluster.add_host()[0] for _ in range(3)]
         nodes = [Daemon(Lab(host, host, "lo", "127.0.0.1", "::1", "127.0.0.1", "::1"),
                         options={"cluster.nats": server.url})
@@ -175,7 +175,7 @@ def test_nodes_that_find_no_streams_together_agree_on_one_epoch(servers: int) ->
         # Held at their first connection, they all go on at the same moment.
         for server in cluster.servers:
             server.pause()
-        started = pool.map(lambda node: running.enter_context(node), nodes)
+        started = pool.map(Daemon.start, map(running.push, nodes))
         for host in hosts:
             wait_until(lambda: host.run("ss", "-Ht", "dport", "4222").stdout, "a node to dial")
         for server in cluster.servers:

@@ -127,7 +127,7 @@ def test_a_full_stream_refuses_values_and_sheds_the_expired(cluster: Cluster) ->
         assert client.ask("SET", "brief", bytes(4000), "PX", 1) == b"OK"
         refusal = client.ask("SET", "too much", bytes(7000))
         assert isinstance(refusal, Error) and b"cluster.last_storage" in refusal.text
-        wait_until(lambda: cluster.nats.stream("yodel-last")["state"]["messages"] == 1,
+        wait_until(lambda: int(cluster.nats.stream("yodel-last")["state"]["messages"]) == 1,
                    "the expired value to be deleted")
         assert client.ask("SET", "next", bytes(4000)) == b"OK"
         assert client.ask("GET", "lasting") == bytes(4000)

@@ -134,8 +134,9 @@ def test_the_queue_is_bounded(nats: NatsServer, start_daemon: Start) -> None:
     for client in clients:
         with client:
             answers.append(client.read())
-    for answer in filter(None, answers):
-        assert_fails(answer, b"cluster.queue")
+    for answer in answers:
+        if answer != 0:
+            assert_fails(answer, b"cluster.queue")
     assert 0 < answers.count(0) == len(read_log(nats)[0]) < len(clients)
 
 
