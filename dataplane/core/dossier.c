@@ -3,11 +3,15 @@
 #include "core/feed.h"
 #include "core/shard.h"
 
+/* No codec takes more to answer one publish. */
+#define RECEIPT_BYTES_MAX 256
+
 struct dossier {
 	struct table_node node;
 	struct session *session;
 	struct list receipts; /* of errands, in the order that they are owed */
 	struct list questions;
+	uint64_t owed; /* messages that `receipts` answer for */
 	bool closes_when_answered;
 	enum close_reason close_reason;
 };
@@ -83,6 +87,7 @@ static void drop(struct errand *errand)
 
 	if (errand->kind == ERRAND_STORE) {
 		session->in_flight -= errand->cost;
+		errand->dossier->owed -= errand->count;
 	} else {
 		session_discharge(session, heap_size_of(errand));
 		table_remove(&shard->dossiers.questions, &shard->heap, &errand->node);
@@ -237,6 +242,7 @@ enum refusal dossier_store(struct session *session, struct batch *batch,
 	}
 	errand->batch = batch;
 	errand->count = batch->count;
+	errand->dossier->owed += errand->count;
 	errand->tag = how->tag;
 	errand->is_last_value = how->is_last_value;
 	errand->lifetime_ns = how->lifetime_ns;
@@ -269,19 +275,31 @@ void dossier_give_receipt(struct session *session, const struct receipt *receipt
 	errand->refusal = receipt->refusal;
 	errand->tag = receipt->tag;
 	errand->count = receipt->count;
+	errand->dossier->owed += errand->count;
 	errand->receivers = receipt->receivers;
 	errand->position = receipt->first;
 	errand->cost = (uint32_t)heap_size_of(errand);
 	session->in_flight += errand->cost;
 }
 
+/* They may all come in one turn, before any can be sent. */
+static bool is_owed_too_many(const struct dossier *dossier)
+{
+	const struct shard *shard = dossier->session->shard;
+	uint64_t drafted = shard->draft.session == dossier->session ? shard->draft.count : 0;
+
+	return dossier->owed &&
+	       (dossier->owed + drafted) * RECEIPT_BYTES_MAX >= shard->settings->backlog_bytes / 2;
+}
+
 /* Past half of the queue, each publisher waits for what it has in it. That leaves the rest for
  * those that have nothing there, so only an outage fills it. */
 bool dossier_holds_back(struct session *session)
 {
+	const struct dossier *dossier = dossier_of(session);
 	const struct shard *shard = session->shard;
 
-	return dossier_of(session)->closes_when_answered ||
+	return dossier->closes_when_answered || is_owed_too_many(dossier) ||
 	       (shard->dossiers.queued_bytes >= shard->hub->uplink->queue_bytes / 2 &&
 		is_owed_receipts(session));
 }
@@ -315,7 +333,7 @@ static void give_due_receipts(struct dossier *dossier)
 static void follow_up(struct dossier *dossier, struct errand *errand)
 {
 	struct session *session = dossier->session;
-	enum close_reason reason = dossier->close_reason;
+	enum close_reason reason;
 	bool closes;
 
 	if (errand->kind == ERRAND_STORE)
@@ -325,6 +343,7 @@ static void follow_up(struct dossier *dossier, struct errand *errand)
 	if (list_is_linked(&session->in_waiting) && !has_question_out(dossier))
 		session_resume_later(session);
 	closes = dossier->closes_when_answered && list_is_empty(&dossier->receipts);
+	reason = dossier->close_reason;
 	close_if_empty(dossier);
 	if (closes)
 		session_close(session, reason);
