@@ -123,15 +123,17 @@ static void send_fetch(const struct room_lock *lock, struct errand *errand,
 	errand_send(lock->shard, errand);
 }
 
-/* All the members of a lost node come at once, so a room has one fetch out at a time. */
+/* All the members of a lost node come at once, so a room has one fetch out at a time. A request
+ * that needed none may ask again, for more. */
 static enum refusal await_past(struct session *session, const struct join_request *request)
 {
 	struct errand *errand =
 		dossier_find(session, ERRAND_FETCH_PAST, SPACE_ROOMS, request->room);
 	struct room_lock lock;
 
-	if (errand ||
-	    !(errand = dossier_file(session, ERRAND_FETCH_PAST, SPACE_ROOMS, request->room)))
+	if (!errand)
+		errand = dossier_file(session, ERRAND_FETCH_PAST, SPACE_ROOMS, request->room);
+	if (!errand || errand->pins_feed)
 		return dossier_outcome(errand);
 	lock = room_lock(session->shard, request->room);
 	if (lacks_past(lock.room, request)) {

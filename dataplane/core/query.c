@@ -267,6 +267,16 @@ static bool take_past(const struct room_lock *lock, const struct join_request *o
 	return (has_start && !past->gap) || replay_take(&past->replay, lock, history_horizon(room));
 }
 
+static bool has_start_in(const struct room *room, const struct join_request *options,
+			 const struct batch *shared_value)
+{
+	struct position start = shared_value ? shared_value->first : options->position;
+
+	if (!shared_value && options->after != AFTER_POSITION)
+		return options->after == AFTER_RECENT;
+	return start.epoch == room->newest.epoch && start.sequence <= room->newest.sequence;
+}
+
 /* With no place to start from, a shared room needs all of its history. */
 static enum refusal look_far_enough(struct session *session, const struct join_request *options,
 				    struct room_lock *lock, struct batch **shared_value)
@@ -275,12 +285,13 @@ static enum refusal look_far_enough(struct session *session, const struct join_r
 					  .after = AFTER_RECENT,
 					  .recent = UINT64_MAX };
 	enum refusal refusal = look_back(session, options, lock, shared_value);
+	struct batch *unused;
 
-	if (refusal || options->after == AFTER_POSITION || *shared_value || !lock->room ||
-	    !lock->room->feed)
+	if (refusal || !lock->room || !lock->room->feed ||
+	    has_start_in(lock->room, options, *shared_value))
 		return refusal;
 	room_unlock(lock);
-	return look_back(session, &all, lock, shared_value);
+	return look_back(session, &all, lock, &unused);
 }
 
 enum refusal query_past(struct session *session, const struct join_request *options,
