@@ -113,13 +113,13 @@ static bool pass_on_fetched(struct follower *follower, struct track *track,
 	return pass_on(follower, track, record);
 }
 
-/* Fetches a room's records up to `owed`, which is one of them. */
-static bool fetch_room(struct follower *follower, struct track *track, uint64_t owed)
+/* Fetches a room's records up to `owed`, which is one of them. Failing, it goes back to `retry`. */
+static bool fetch_through(struct follower *follower, struct track *track, uint64_t owed,
+			  uint64_t retry)
 {
 	struct subject subject = subject_in(follower->cluster->options, AREA_LOG, track->tail);
 	bool is_well = true;
 
-	follower->has_gap |= track->through + 1 < follower->log.first;
 	while (is_well && !follower->has_gap && track->through < owed) {
 		struct lookup next = { .subject = subject.text, .sequence = track->through + 1 };
 
@@ -128,10 +128,17 @@ static bool fetch_room(struct follower *follower, struct track *track, uint64_t 
 		if (is_well)
 			is_well = pass_on_fetched(follower, track, &next.found);
 		else
-			fall_behind(follower, track->through);
+			fall_behind(follower, MAX(track->through, retry));
 		jetstream_release(&next, 1);
 	}
 	return track->through >= owed;
+}
+
+/* For a room that is known to have missed a record. */
+static bool fetch_room(struct follower *follower, struct track *track, uint64_t owed)
+{
+	follower->has_gap |= track->through + 1 < follower->log.first;
+	return fetch_through(follower, track, owed, track->through);
 }
 
 static uint64_t header_number(natsMsg *message, const char *name)
@@ -171,8 +178,12 @@ static bool replay_record(struct follower *follower, const struct lookup *lookup
 		fall_behind(follower, follower->settled);
 		return false;
 	}
-	return !track || track->through >= lookup->sequence ||
-	       pass_on_fetched(follower, track, &lookup->found);
+	if (!track || track->through >= lookup->sequence)
+		return true;
+	/* A stored record does not name the one before it, which may have been lost unnoticed. */
+	if (track->through < follower->replay_from)
+		return fetch_through(follower, track, lookup->sequence, follower->settled);
+	return pass_on_fetched(follower, track, &lookup->found);
 }
 
 void catch_up_replay(struct follower *follower)

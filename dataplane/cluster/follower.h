@@ -25,6 +25,7 @@ struct follower {
 	uint64_t highest; /* of all the records that it has met */
 	uint64_t settled; /* it has had all that it wants up to this record */
 	uint64_t replay_to; /* while `settled` is short of this, it reads the log */
+	uint64_t replay_from; /* what `settled` was when that began */
 	size_t replay_step; /* how many records it asks for at once */
 	uint64_t replay_missing; /* a record that was not there when last asked for */
 	bool has_gap; /* and has yet to say so */

@@ -33,6 +33,7 @@ static void plan_replay(struct follower *follower, const struct log_state *log)
 		follower->settled = log->last;
 	else if (log->epoch != follower->log.epoch || follower->settled + 1 < log->first)
 		follower->has_gap = true;
+	follower->replay_from = follower->settled;
 	follower->replay_to = log->last;
 	follower->mark = 0;
 }

@@ -2,7 +2,9 @@
 
 import json
 import random
+import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
@@ -90,6 +92,10 @@ def test_history_and_positions_outlive_every_node(cluster: Cluster, clients: Exi
     assert hear(member(clients, second, room="news", after=positions[8]), 1) == ["gap"]
     page = json.load(HttpClient(cluster.node(options).lab).ask("GET", "/rooms/news/messages"))
     assert [message["position"] for message in page["messages"]] == positions[10:]
+    for foreign in ("0123456789abcdef-1", positions[-1] + "000"):
+        path = f"/rooms/other/messages?after={foreign}"
+        page = json.load(HttpClient(second.lab).ask("GET", path))
+        assert page["gap"] and len(page["messages"]) == 30
 
 
 def test_a_resume_can_start_inside_a_record_and_runs_into_live_messages(
@@ -176,6 +182,21 @@ def test_records_that_nats_loses_without_a_sign_are_fetched(
     assert tap.lost == 4 and node.stats()["cluster_records_fetched"] >= 4
 
 
+@pytest.mark.lengthy
+def test_a_replay_does_not_pass_over_an_earlier_loss(cluster: Cluster, tap: NatsTap,
+                                                     clients: ExitStack) -> None:
+    node = cluster.node({"cluster.nats": tap.url})
+    listener, publisher = member(clients, node, pattern="r.*"), connect(clients, cluster.node())
+    say(publisher, "r.1", LOST)
+    say(publisher, "r.2", "other")
+    time.sleep(1.5)  # until the node takes that part of the log for settled
+    tap.cut()
+    wait_until(lambda: link_state(node) != "up", "the link to break")
+    say(publisher, "r.1", "last")
+    tap.mend()
+    assert sorted(hear(listener, 2)) == [LOST, "other"] and hear(listener, 1) == ["last"]
+
+
 def test_what_was_missed_in_an_outage_comes_in_order_across_rooms(
         cluster: Cluster, tap: NatsTap, clients: ExitStack) -> None:
     node = cluster.node({"cluster.nats": tap.url, "history.messages": 5})
@@ -215,3 +236,18 @@ def test_what_cannot_be_fetched_is_a_gap(cluster: Cluster, tap: NatsTap, clients
     say(local, "local", "untouched")
     assert hear(resumed, 2) == ["gap", "after"] and hear(local, 1) == ["untouched"]
     assert node.stats()["closed_gap"] == 1
+
+
+@pytest.mark.lengthy
+def test_receipts_that_come_all_at_once_do_not_pass_the_backlog(cluster: Cluster,
+                                                                clients: ExitStack) -> None:
+    node = cluster.node({"limits.backlog": "1M", "cluster.wait": "1s"})
+    publisher, count = clients.enter_context(RespClient.connect(node.lab)), 50000
+    cluster.nats.pause()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(publisher.socket.sendall, encode("PUBLISH", "r", "") * count)
+        wait_until(lambda: node.stats()["refused_cluster"], "the first to fail")
+        cluster.nats.resume()
+        for _ in range(count):
+            publisher.read()
+    assert publisher.ask("PUBLISH", "r", "") == 0
