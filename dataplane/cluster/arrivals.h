@@ -23,7 +23,7 @@ struct arrivals {
 bool arrivals_add(struct arrivals *arrivals, natsMsg *message);
 /* The callback for the follower's subscriptions, whose closure is the cluster. */
 void arrivals_receive(natsConnection *nats, natsSubscription *subscription, natsMsg *message,
-		      void *cluster);
+		      void *closure);
 
 /* The oldest, or NULL. It stays until arrivals_drop_first(). */
 struct arrival *arrivals_first(struct arrivals *arrivals);
