@@ -91,18 +91,10 @@ static void plan_round(const struct archivist *archivist, struct round *round)
 static bool take_found(struct desk *desk, struct job *job, struct step *range,
 		       const struct stored *record)
 {
-	uint64_t now_ns = clock_now_ns();
-	const struct record_context context = {
-		.last = record_position(job->errand->position.epoch, record->sequence),
-		.time_ns = now_ns - MIN(now_ns, record->age_ns),
-		.node = desk->cluster->uplink.node,
-	};
 	struct list batches;
 	enum space space;
-	int status;
+	int status = desk_open_record(desk, job->errand->position.epoch, record, &space, &batches);
 
-	list_init(&batches);
-	status = record_open(record->data, &context, &desk->heap, &space, &batches);
 	return status != -ENOMEM &&
 	       search_found(&job->search, range, record->sequence, status ? NULL : &batches);
 }

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "cluster/follower.h"
 #include "cluster/record.h"
@@ -68,18 +67,11 @@ static bool send_batches(struct follower *follower, enum space space, struct lis
 /* Returns whether the track has moved past the record. */
 static bool pass_on(struct follower *follower, struct track *track, const struct stored *record)
 {
-	uint64_t now_ns = clock_now_ns();
-	const struct record_context context = {
-		.last = record_position(follower->log.epoch, record->sequence),
-		.time_ns = now_ns - MIN(now_ns, record->age_ns),
-		.node = follower->cluster->uplink.node,
-	};
 	struct list batches;
 	enum space space;
-	int status;
+	int status =
+		desk_open_record(follower->desk, follower->log.epoch, record, &space, &batches);
 
-	list_init(&batches);
-	status = record_open(record->data, &context, &follower->desk->heap, &space, &batches);
 	if (status == -EPROTO) {
 		log_error("cluster: record %" PRIu64 " is damaged, or from a later release",
 			  record->sequence);

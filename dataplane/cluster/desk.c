@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cluster/link.h"
+#include "cluster/jetstream.h"
+#include "cluster/record.h"
 
 int desk_init(struct desk *desk, struct cluster *cluster, struct inbox *inbox)
 {
@@ -85,4 +86,18 @@ void desk_fail_overdue(struct desk *desk, struct letter_queue *errands)
 {
 	while (errands->first && desk_is_overdue(desk, errand_of(errands->first)))
 		desk_send_home(desk, errand_of(letter_queue_pop(errands)), REFUSAL_CLUSTER_DOWN);
+}
+
+int desk_open_record(struct desk *desk, uint64_t epoch, const struct stored *record,
+		     enum space *space, struct list *batches)
+{
+	uint64_t now_ns = clock_now_ns();
+	const struct record_context context = {
+		.last = record_position(epoch, record->sequence),
+		.time_ns = now_ns - MIN(now_ns, record->age_ns),
+		.node = desk->cluster->uplink.node,
+	};
+
+	list_init(batches);
+	return record_open(record->data, &context, &desk->heap, space, batches);
 }

@@ -8,6 +8,8 @@
 
 #include "core/errand.h"
 
+struct stored;
+
 struct desk {
 	struct cluster *cluster;
 	struct inbox *inbox;
@@ -38,3 +40,7 @@ void desk_wake_workers(struct desk *desk);
 bool desk_is_overdue(const struct desk *desk, const struct errand *errand);
 /* Sends those at the front of a queue home with REFUSAL_CLUSTER_DOWN. */
 void desk_fail_overdue(struct desk *desk, struct letter_queue *errands);
+
+/* Makes `batches` a list of a stored record's, from the desk's heap. Returns as record_open(). */
+int desk_open_record(struct desk *desk, uint64_t epoch, const struct stored *record,
+		     enum space *space, struct list *batches);
