@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -133,6 +134,7 @@ def test_a_stripped_daemon_of_another_user_in_other_namespaces(loopback: Lab) ->
             running.enter_context(run_from(public, daemon))
         pid = int(Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text())
         running.callback(daemon.kill)  # unshare passes on no other signal
+        running.callback(os.kill, pid, signal.SIGKILL)  # a change of user undoes --kill-child
         favour(daemon, pid)
         with tracing(daemon, pid) as report:
             echo_across_a_stop(daemon, datagrams_to(loopback), 1, pid)
