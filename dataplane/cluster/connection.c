@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -23,6 +26,9 @@
 #define PRESENCE_PAYLOAD_BYTES (600 * KIB)
 #define MESSAGE_WRAPPING_BYTES (3 * KIB)
 
+/* Nothing can listen there. */
+#define DEAD_END_URL "nats://127.0.0.1:0"
+
 #define UNREACHABLE "no server in cluster.nats can be reached"
 
 /* libnats follows a cause with the place in its source. */
@@ -38,10 +44,22 @@ static struct error last_cause(natsStatus status)
 	return cause;
 }
 
+/* TLS 1.3 refuses a client only after the handshake. libnats takes that for a hang-up or for
+ * nonsense, but leaves the alert with OpenSSL. */
+static const char *take_tls_alert(void)
+{
+	for (unsigned long code; (code = ERR_get_error());)
+		if (ERR_GET_LIB(code) == ERR_LIB_SSL &&
+		    ERR_GET_REASON(code) >= SSL_AD_REASON_OFFSET)
+			return ERR_reason_error_string(code);
+	return NULL;
+}
+
 /* Gives -EAGAIN, and no text, unless the server was there to refuse. */
-static int explain(natsStatus status, bool uses_tls, struct error *error)
+static int explain(natsStatus status, struct error *error)
 {
 	struct error cause = last_cause(status);
+	const char *alert = take_tls_alert();
 
 	if (status == NATS_OK)
 		return 0;
@@ -54,17 +72,12 @@ static int explain(natsStatus status, bool uses_tls, struct error *error)
 		return error_set(error, -EACCES,
 				 "NATS offers no TLS, which a tls:// URL, cluster.ca or "
 				 "cluster.cert asks for; turn it on there, or use nats:// alone");
-	/* TLS 1.3 refuses a client only after the handshake, and libnats 3.4 loses the alert. */
-	if (status == NATS_PROTOCOL_ERROR && uses_tls)
-		error_format(&cause,
-			     "it hung up after the handshake, as for a client's certificate");
-	if (status == NATS_SSL_ERROR || status == NATS_SECURE_CONNECTION_REQUIRED ||
-	    (status == NATS_PROTOCOL_ERROR && uses_tls) ||
+	if (alert || status == NATS_SSL_ERROR || status == NATS_SECURE_CONNECTION_REQUIRED ||
 	    (status == NATS_IO_ERROR && strstr(cause.text, "SSL")))
 		return error_set(error, -EACCES,
 				 "TLS with NATS failed: %s; check cluster.ca, cluster.cert and "
 				 "cluster.key, and that the server's certificate names its host",
-				 cause.text);
+				 alert ?: cause.text);
 	return -EAGAIN;
 }
 
@@ -100,14 +113,11 @@ static void ignore_error(UNUSED natsConnection *nats, UNUSED natsSubscription *s
 }
 
 /* All that it takes to be let in. The caller destroys `*made`, even after a failure. */
-static int make_options(const struct cluster_options *options, unsigned first_url,
-			unsigned url_count, natsOptions **made, struct error *error)
+static int make_options(const struct cluster_options *options, natsOptions **made,
+			struct error *error)
 {
 	natsStatus status = natsOptions_Create(made);
 
-	status = status
-			 ?: natsOptions_SetServers(*made, (const char **)options->urls + first_url,
-						   (int)url_count);
 	status = status ?: natsOptions_SetName(*made, options->name);
 	status = status ?: natsOptions_SetTimeout(*made, DIAL_PATIENCE_MS);
 	status = status ?: natsOptions_SetSecure(*made, options->needs_tls);
@@ -120,12 +130,14 @@ static int probe_server(const struct cluster *cluster, unsigned index, struct er
 {
 	natsOptions *options = NULL;
 	natsConnection *nats = NULL;
-	int status = make_options(cluster->options, index, 1, &options, error);
+	int status = make_options(cluster->options, &options, error);
 
 	if (!status) {
 		natsOptions_SetTimeout(options, PROBE_PATIENCE_MS);
-		status = explain(natsConnection_Connect(&nats, options),
-				 cluster->options->needs_tls, error);
+		ERR_clear_error();
+		status = explain(natsOptions_SetURL(options, cluster->options->urls[index])
+					 ?: natsConnection_Connect(&nats, options),
+				 error);
 	}
 	natsConnection_Destroy(nats);
 	natsOptions_Destroy(options);
@@ -288,9 +300,24 @@ static natsStatus make_lasting(natsOptions *options, struct cluster *cluster)
 	return status ?: natsOptions_SetRetryOnFailedConnect(options, true, on_connect, cluster);
 }
 
+/* libnats gives up for good if, in its first round, the last server takes the connection and then
+ * fails to greet, as a frozen one or a proxy does. So the last is one that cannot take it, and the
+ * nodes are spread over the others here. */
+static natsStatus list_servers(natsOptions *options, const struct cluster *cluster)
+{
+	unsigned count = cluster->options->url_count, first = arc4random_uniform(count);
+	const char *urls[CLUSTER_SERVERS_MAX + 1];
+
+	for (unsigned i = 0; i < count; i++)
+		urls[i] = cluster->options->urls[(first + i) % count];
+	urls[count] = DEAD_END_URL;
+	return natsOptions_SetServers(options, urls, (int)count + 1)
+		       ?: natsOptions_SetNoRandomize(options, true);
+}
+
 static int dial(struct cluster *cluster, natsOptions *options, struct error *error)
 {
-	natsStatus status = make_lasting(options, cluster);
+	natsStatus status = list_servers(options, cluster) ?: make_lasting(options, cluster);
 
 	status = status ?: natsConnection_Connect(&cluster->nats, options);
 	if (status == NATS_OK)
@@ -309,8 +336,7 @@ int connection_open(struct cluster *cluster, struct error *error)
 	status = probe(cluster, error);
 	if (status && status != -EAGAIN)
 		return status;
-	status = make_options(cluster->options, 0, cluster->options->url_count, &options, error)
-			 ?: dial(cluster, options, error);
+	status = make_options(cluster->options, &options, error) ?: dial(cluster, options, error);
 	natsOptions_Destroy(options);
 	return status;
 }
@@ -360,4 +386,16 @@ int connection_check(struct cluster *cluster, struct error *error)
 	*error = cluster->health.absence;
 	pthread_mutex_unlock(&cluster->health.lock);
 	return -EAGAIN;
+}
+
+int connection_count_servers(struct cluster *cluster)
+{
+	char **urls = NULL;
+	int count = 0;
+
+	natsConnection_GetServers(cluster->nats, &urls, &count);
+	for (int i = 0; i < count; i++)
+		free(urls[i]);
+	free(urls);
+	return count - 1; /* for the dead end */
 }

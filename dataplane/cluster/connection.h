@@ -11,3 +11,5 @@ void connection_close(struct cluster *cluster);
 /* Returns 0, or -EAGAIN and why there is no connection. Unlike libnats, which keeps its lock while
  * it dials, this never waits. */
 int connection_check(struct cluster *cluster, struct error *error);
+/* Those in cluster.nats, and those that they have told of. */
+int connection_count_servers(struct cluster *cluster);

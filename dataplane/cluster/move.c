@@ -9,21 +9,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cluster/connection.h"
 
 /* Longer than an election, and shorter than the default of cluster.wait. */
 #define STRANDED_NS (10 * NS_PER_S)
-
-int move_count_servers(struct cluster *cluster)
-{
-	char **urls = NULL;
-	int count = 0;
-
-	natsConnection_GetServers(cluster->nats, &urls, &count);
-	for (int i = 0; i < count; i++)
-		free(urls[i]);
-	free(urls);
-	return count;
-}
 
 static bool get_own_end(natsConnection *nats, struct endpoint *end)
 {
@@ -94,7 +83,7 @@ void move_if_stranded(struct cluster *cluster, bool was_answered, uint64_t *unan
 	if (now_ns - *unanswered_since_ns < STRANDED_NS)
 		return;
 	*unanswered_since_ns = 0;
-	if (move_count_servers(cluster) > 1 && hang_up(cluster->nats))
+	if (connection_count_servers(cluster) > 1 && hang_up(cluster->nats))
 		log_warning("the stream has been out of reach for %s; trying another NATS server",
 			    units_time_text(STRANDED_NS).text);
 }

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cluster/connection.h"
 #include "cluster/jetstream.h"
-#include "cluster/move.h"
 #include "cluster/record.h"
 #include "cluster/subject.h"
 
@@ -77,8 +77,8 @@ static int create(struct cluster *cluster, enum stream_index stream, json_t **in
 	uint64_t wanted = cluster->options->replicas, replicas = wanted ?: AUTO_REPLICAS;
 	int status = ask_to_create(cluster, stream, replicas, info, error);
 
-	if (!wanted && (status == -ENOTSUP ||
-			(status == -EHOSTDOWN && move_count_servers(cluster) < AUTO_REPLICAS)))
+	if (!wanted && (status == -ENOTSUP || (status == -EHOSTDOWN &&
+					       connection_count_servers(cluster) < AUTO_REPLICAS)))
 		status = ask_to_create(cluster, stream, replicas = 1, info, error);
 	if (status == 0)
 		log_info("made the stream %s, with %" PRIu64 " %s", name.text, replicas,

@@ -151,6 +151,18 @@ def test_it_starts_without_nats_and_outlasts_a_rejection(loopback: Lab,
         assert SECRET not in "".join([*shown, complaint, node.log(), metrics(loopback)])
 
 
+@pytest.mark.lengthy
+def test_it_starts_while_nats_takes_connections_but_is_silent(nats: NatsServer,
+                                                              start_daemon: Start) -> None:
+    nats.pause()
+    node = start_daemon(options={"cluster.nats": URL})
+    assert link_state(node) == "down"
+    nats.resume()
+    wait_until(lambda: link_state(node) == "up" or "for good" in trouble(node), "an outcome")
+    assert not trouble(node)
+    assert_shares(node)
+
+
 def test_a_small_max_payload_is_warned_of_once(nats: NatsServer, start_daemon: Start) -> None:
     node = start_daemon(options={"cluster.nats": URL})
     assert "max_payload" not in node.log()
