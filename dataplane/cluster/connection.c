@@ -49,7 +49,7 @@ static struct error last_cause(natsStatus status)
 static const char *take_tls_alert(void)
 {
 	for (unsigned long code; (code = ERR_get_error());)
-		if (ERR_GET_LIB(code) == ERR_LIB_SSL &&
+		if (ERR_GET_LIB(code) == ERR_LIB_SSL && !ERR_COMMON_ERROR(code) &&
 		    ERR_GET_REASON(code) >= SSL_AD_REASON_OFFSET)
 			return ERR_reason_error_string(code);
 	return NULL;
