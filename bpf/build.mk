@@ -4,7 +4,7 @@ CLANG ?= clang
 # Debian keeps it in /usr/sbin, which is not on an ordinary user's path.
 BPFTOOL ?= PATH="$$PATH:/usr/sbin" bpftool
 BPF_CFLAGS = -target bpf -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -iquote . \
-	-iquote dataplane -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-iquote dataplane -idirafter /usr/include/$(ARCHITECTURE)-linux-gnu
 
 $(BUILD)/obj/bpf/%.bpf.o: bpf/%.bpf.c bpf/build.mk
 	$(call say,BPF)
