@@ -4,13 +4,11 @@
 #include <stdlib.h>
 
 #include "core/datagram.h"
-#include "core/fanout.h"
+#include "core/parcel.h"
+#include "core/shard_delivery.h"
 #include "core/sweep.h"
 
-/* A turn's budgets. What they leave waits for the next turn, so that other input gets in, and so
- * that members are flushed long before a flood could fill their backlogs. */
-#define TURN_MEMBER_STEPS 65536
-#define TURN_DELIVERY_BYTES (512 * KIB)
+/* A turn's budgets. What they leave waits for the next turn, so that other input gets in. */
 #define TURN_REQUEST_STEPS 16384
 #define TURN_HANDOVERS 1024
 #define TURN_ARRIVALS 64
@@ -77,8 +75,7 @@ uint64_t shard_take_wakeups(struct shard *shard)
 	return others;
 }
 
-/* Runs no codec, so it is safe inside a call from one. */
-static void sort_inbox(struct shard *shard)
+void shard_sort_inbox(struct shard *shard)
 {
 	struct letter *next;
 
@@ -108,94 +105,9 @@ static void sort_inbox(struct shard *shard)
 	}
 }
 
-static bool fills_a_turn(const struct shard *shard, const struct delivery_work *work)
-{
-	return work->steps >= TURN_MEMBER_STEPS ||
-	       work->bytes >= MIN(TURN_DELIVERY_BYTES, shard->settings->backlog_bytes / 4);
-}
-
-/* A flood would keep the queue from ever emptying, so while a request waits for that, publishers
- * get no credit back. They lose little, since this worker is what limits them. */
-void shard_finish_delivery(struct shard *shard, struct letter *delivery)
-{
-	if (list_is_empty(&shard->behind) && !fills_a_turn(shard, &shard->caught_up))
-		parcel_opened(shard, parcel_of(delivery));
-	else
-		letter_queue_push(&shard->withheld, delivery);
-}
-
-static void deliver_next(struct shard *shard, struct delivery_work *work)
-{
-	struct letter *delivery = letter_queue_pop(&shard->deliveries);
-	struct list *mark;
-	size_t steps;
-
-	if (shard->has_lost_news)
-		relay_close_members(shard);
-	mark = flush_mark(&shard->flushes);
-	steps = fanout_deliver(shard, parcel_of(delivery));
-	work->steps += steps;
-	work->bytes += parcel_of(delivery)->cost;
-	flush_follow_fanout(shard, mark, delivery, steps);
-}
-
-static void deliver_within_budget(struct shard *shard, struct delivery_work *work)
-{
-	publish_commit(shard);
-	sort_inbox(shard);
-	while (shard->deliveries.first && !fills_a_turn(shard, work)) {
-		deliver_next(shard, work);
-		if (memory_is_over_limit(shard))
-			return;
-	}
-}
-
-void shard_catch_up(struct shard *shard)
-{
-	publish_commit(shard);
-	sort_inbox(shard);
-	while (shard->deliveries.first)
-		deliver_next(shard, &shard->caught_up);
-}
-
-/* The request may deliver more, such as its own message, so some budget must be left. */
-static bool try_to_catch_up(struct shard *shard)
-{
-	deliver_within_budget(shard, &shard->caught_up);
-	return !shard->deliveries.first && !fills_a_turn(shard, &shard->caught_up);
-}
-
-bool shard_can_catch_up(struct session *session)
-{
-	struct shard *shard = session->shard;
-
-	if (try_to_catch_up(shard))
-		return true;
-	list_move_to_end(&shard->behind, &session->in_waiting);
-	session_mark_dirty(session);
-	shard_count(shard, catch_up_pauses, 1);
-	return false;
-}
-
-/* Credit goes back whenever one has been served, so a stream of requests cannot stop publishers. */
-static void resume_those_behind(struct shard *shard)
-{
-	struct session *session;
-	bool has_served = false;
-
-	while ((session = list_first(&shard->behind, struct session, in_waiting)) &&
-	       try_to_catch_up(shard)) {
-		list_remove(&session->in_waiting);
-		session->transport->resume(session);
-		has_served = true;
-	}
-	while (shard->withheld.first && (has_served || !session))
-		parcel_opened(shard, parcel_of(letter_queue_pop(&shard->withheld)));
-}
-
 static void take_over_datagrams(struct shard *shard)
 {
-	sort_inbox(shard);
+	shard_sort_inbox(shard);
 	for (unsigned i = 0; i < TURN_HANDOVERS && shard->handed_over.first; i++)
 		datagram_take_over(shard, letter_queue_pop(&shard->handed_over));
 }
@@ -203,7 +115,7 @@ static void take_over_datagrams(struct shard *shard)
 static void hear_from_cluster(struct shard *shard)
 {
 	relay_pass_on(shard);
-	sort_inbox(shard);
+	shard_sort_inbox(shard);
 	if (shard->has_lost_news)
 		relay_close_members(shard);
 	dossiers_take_returned(shard);
@@ -227,7 +139,6 @@ void shard_spend(struct session *session, uint64_t steps)
 	shard_count(shard, request_pauses, 1);
 }
 
-/* Each of these takes its whole list first: a session that comes back waits for the next turn. */
 /* One that has had its turn goes behind those that have not, and the first has one whatever the
  * others have spent, so no stream of tokens can keep a client out. */
 static void resume_unverified(struct shard *shard)
@@ -244,6 +155,7 @@ static void resume_unverified(struct shard *shard)
 	}
 }
 
+/* It takes the whole list first, so a session that comes back waits for the next turn. */
 static void resume_sessions(struct shard *shard)
 {
 	struct session *session;
@@ -290,8 +202,8 @@ bool shard_end_turn(struct shard *shard)
 		if (shard->hub->uplink)
 			hear_from_cluster(shard);
 		memory_enforce(shard);
-		deliver_within_budget(shard, &(struct delivery_work){ 0 });
-		resume_those_behind(shard);
+		shard_deliver(shard);
+		shard_resume_those_behind(shard);
 		resume_sessions(shard);
 		flush_sessions(shard);
 	}

@@ -118,6 +118,8 @@ uint64_t shard_take_wakeups(struct shard *shard);
 
 /* Puts a letter in a worker's inbox, which may be this one's. */
 void shard_post(struct shard *shard, unsigned worker, struct letter *letter);
+/* Moves each letter to the queue for its kind. It runs no codec, so a call from one may use it. */
+void shard_sort_inbox(struct shard *shard);
 /* Lets go of a delivery that has been made, which returns its credit now or soon. */
 void shard_finish_delivery(struct shard *shard, struct letter *delivery);
 /* For a codec, before a request that calls shard_catch_up(), as a leave, a pattern's join and a
