@@ -3,106 +3,15 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "core/access.h"
 #include "core/door.h"
 #include "core/latest.h"
 #include "core/shard.h"
-
-/* How long a peer has to take more of a file or of its last output, and then to hang up. */
-#define OUTPUT_PATIENCE_NS (60 * NS_PER_S)
-#define HANG_UP_PATIENCE_NS (5 * NS_PER_S)
-
-static bool is_open(const struct stream *stream)
-{
-	return stream->session.state == SESSION_OPEN;
-}
+#include "core/stream_clock.h"
 
 static bool is_paused(const struct stream *stream)
 {
 	return stream->resume_at_unsent || stream->has_file || stream->is_over_rate ||
 	       stream->layer_is_full || list_is_linked(&stream->session.in_waiting);
-}
-
-static void arm(struct stream *stream, uint64_t due_ns)
-{
-	wheel_arm(&stream->session.shard->wheel, &stream->timer, due_ns);
-}
-
-static uint64_t peer_patience_ns(struct stream *stream)
-{
-	return stream_has_output(stream) ? OUTPUT_PATIENCE_NS : HANG_UP_PATIENCE_NS;
-}
-
-static void wait_for_peer_to_finish(struct stream *stream)
-{
-	arm(stream, stream->session.shard->now_ns + peer_patience_ns(stream));
-}
-
-static bool awaits_token(const struct stream *stream)
-{
-	const struct session *session = &stream->session;
-
-	return session->codec->needs_rooms && !access_is_admitted(session) &&
-	       session->shard->settings->auth_ns;
-}
-
-/* Nothing that a client does but showing a token puts off limits.auth_time. */
-static void restart_clock(struct stream *stream)
-{
-	if (!awaits_token(stream))
-		stream->active_ns = stream->session.shard->now_ns;
-}
-
-/* How long after `active_ns` the timer acts; 0 is never. */
-static uint64_t allowance_ns(const struct stream *stream)
-{
-	const struct settings *settings = stream->session.shard->settings;
-
-	if (stream->has_file)
-		return OUTPUT_PATIENCE_NS;
-	if (awaits_token(stream))
-		return settings->auth_ns;
-	if (stream->awaits_rest)
-		return settings->request_ns;
-	return stream->session.codec->heartbeat ? settings->heartbeat_ns : settings->idle_ns;
-}
-
-static void watch(struct stream *stream)
-{
-	uint64_t allowed_ns = allowance_ns(stream);
-
-	if (stream->is_over_rate)
-		arm(stream, screen_retry_ns(stream->session.shard));
-	else if (allowed_ns)
-		arm(stream, stream->active_ns + allowed_ns);
-	else
-		timer_cancel(&stream->timer);
-}
-
-static void note_traffic(struct stream *stream)
-{
-	if (!stream->awaits_rest)
-		restart_clock(stream);
-}
-
-/* A member may be silent for ever; TCP's keep-alive finds the ones that are gone. A client that
- * waits for the cluster is not silent by choice. */
-static void end_silence(struct stream *stream)
-{
-	struct session *session = &stream->session;
-
-	shard_count(session->shard, files_stalled, stream->has_file);
-	if (stream->has_file)
-		session_abort(session);
-	else if (awaits_token(stream))
-		session_close(session, CLOSE_NO_TOKEN);
-	else if (stream->awaits_rest && !session->has_dossier)
-		session_close(session, CLOSE_STALLED);
-	else if (session->codec->heartbeat)
-		session->codec->heartbeat(stream);
-	else if (!session->member_count && !session->has_dossier)
-		session_close(session, CLOSE_IDLE);
-	stream->active_ns = session->shard->now_ns;
 }
 
 static void screen_input(struct stream *stream)
@@ -113,50 +22,8 @@ static void screen_input(struct stream *stream)
 		session_abort(&stream->session);
 	} else if (verdict == VERDICT_OVER_RATE) {
 		stream->is_over_rate = true;
-		watch(stream);
+		stream_clock_watch(stream);
 	}
-}
-
-/* The wait is ours, so it does not count as the client's silence. */
-static void retry_input(struct stream *stream)
-{
-	restart_clock(stream);
-	stream->is_over_rate = !screen_settle_input(stream->session.shard, &stream->client.ip);
-	if (!stream->is_over_rate)
-		session_resume_later(&stream->session);
-}
-
-/* A pause of the network may have been all that kept the peer from finishing. */
-static void give_up_on_peer(struct stream *stream)
-{
-	struct shard *shard = stream->session.shard;
-	uint64_t resumed_ns = hub_silent_since(shard->hub, 0, shard->now_ns);
-
-	if (resumed_ns && shard->now_ns - resumed_ns < peer_patience_ns(stream)) {
-		arm(stream, resumed_ns + peer_patience_ns(stream));
-		return;
-	}
-	shard_count(shard, files_stalled, stream->has_file && stream_has_output(stream));
-	session_abort(&stream->session);
-}
-
-/* Traffic only notes the time, and the timer catches up here. */
-static void on_timer(struct timer *timer)
-{
-	struct stream *stream = container_of(timer, struct stream, timer);
-	const struct shard *shard = stream->session.shard;
-
-	if (stream->session.wound_down) {
-		give_up_on_peer(stream);
-		return;
-	}
-	if (stream->is_over_rate)
-		retry_input(stream);
-	stream->active_ns = hub_silent_since(shard->hub, stream->active_ns, shard->now_ns);
-	if (is_open(stream) && allowance_ns(stream) &&
-	    shard->now_ns - stream->active_ns >= allowance_ns(stream))
-		end_silence(stream);
-	watch(stream);
 }
 
 static const struct listener *listener_of(const struct stream *stream)
@@ -205,9 +72,9 @@ bool stream_open(struct stream *stream, struct shard *shard, const struct transp
 		return false;
 	}
 	session_log_open(&stream->session, listener, peer);
-	timer_init(&stream->timer, on_timer);
+	stream_clock_init(stream);
 	if (preamble)
-		watch(stream);
+		stream_clock_watch(stream);
 	else
 		follow_preamble(stream);
 	return true;
@@ -299,26 +166,26 @@ static void time_request(struct stream *stream, bool has_advanced, bool has_rest
 	if (awaits_rest == stream->awaits_rest && !(awaits_rest && has_advanced))
 		return;
 	stream->awaits_rest = awaits_rest;
-	restart_clock(stream);
-	watch(stream);
+	stream_clock_restart(stream);
+	stream_clock_watch(stream);
 }
 
 /* Returns how much was consumed, by the codec and by any that it handed the stream to. */
 static size_t offer(struct stream *stream, struct bytes input)
 {
 	bool at_end = stream->input_ended && !stream->input_is_cut_short;
-	bool awaited_token = awaits_token(stream);
+	bool awaited_token = stream_awaits_token(stream);
 	const struct codec *codec;
 	size_t used = 0;
 
 	do {
 		codec = stream->session.codec;
 		used += codec->input(stream, bytes_after(input, used), at_end);
-	} while (codec != stream->session.codec && used < input.len && is_open(stream) &&
+	} while (codec != stream->session.codec && used < input.len && stream_is_open(stream) &&
 		 !is_paused(stream));
-	if (awaits_token(stream) != awaited_token) {
+	if (stream_awaits_token(stream) != awaited_token) {
 		stream->active_ns = stream->session.shard->now_ns;
-		watch(stream);
+		stream_clock_watch(stream);
 	}
 	time_request(stream, used > 0, used < input.len);
 	return used;
@@ -329,7 +196,7 @@ static void offer_held_input(struct stream *stream)
 	struct bytes held = held_input(stream);
 	size_t used;
 
-	if (!is_open(stream) || is_paused(stream))
+	if (!stream_is_open(stream) || is_paused(stream))
 		return;
 	used = held.len ? offer(stream, held) : 0;
 	stream->input_start += (uint32_t)used;
@@ -344,12 +211,12 @@ struct bytes stream_strip_preamble(struct stream *stream, struct bytes bytes)
 	const struct codec *preamble = listener_of(stream)->preamble;
 	size_t earlier, len;
 
-	if (stream->session.codec != preamble || !is_open(stream))
+	if (stream->session.codec != preamble || !stream_is_open(stream))
 		return bytes;
 	earlier = held_input(stream).len;
 	hold_input(stream, bytes);
-	len = is_open(stream) ? preamble->input(stream, held_input(stream), false) : 0;
-	if (len == 0 || !is_open(stream) || !door_admit_named(stream, listener_of(stream)))
+	len = stream_is_open(stream) ? preamble->input(stream, held_input(stream), false) : 0;
+	if (len == 0 || !stream_is_open(stream) || !door_admit_named(stream, listener_of(stream)))
 		return bytes_of(NULL, 0);
 	drop_input(stream);
 	follow_preamble(stream);
@@ -363,18 +230,19 @@ void stream_received(struct stream *stream, struct bytes bytes)
 
 	shard_count(session->shard, stream_reads, bytes.len != 0);
 	shard_count(session->shard, stream_bytes_in, bytes.len);
-	if (shard_screens(session->shard) && is_open(stream) && bytes.len && !stream->is_over_rate)
+	if (shard_screens(session->shard) && stream_is_open(stream) && bytes.len &&
+	    !stream->is_over_rate)
 		screen_input(stream);
-	if (!is_open(stream) || bytes.len == 0)
+	if (!stream_is_open(stream) || bytes.len == 0)
 		return;
-	note_traffic(stream);
+	stream_clock_note_traffic(stream);
 	if (stream->input || is_paused(stream)) {
 		hold_input(stream, bytes);
 		offer_held_input(stream);
 		return;
 	}
 	used = offer(stream, bytes);
-	if (used < bytes.len && is_open(stream))
+	if (used < bytes.len && stream_is_open(stream))
 		hold_input(stream, bytes_after(bytes, used));
 }
 
@@ -389,12 +257,12 @@ void stream_resume(struct session *session)
 {
 	struct stream *stream = stream_of(session);
 
-	if (is_open(stream)) {
+	if (stream_is_open(stream)) {
 		offer_held_input(stream);
 		session_mark_dirty(session);
 	} else {
 		drop_input(stream);
-		wait_for_peer_to_finish(stream);
+		stream_clock_await_end(stream);
 	}
 }
 
@@ -408,7 +276,7 @@ void stream_set_has_file(struct stream *stream, bool has_file)
 {
 	stream->has_file = has_file;
 	stream->active_ns = stream->session.shard->now_ns;
-	watch(stream);
+	stream_clock_watch(stream);
 	if (!has_file)
 		session_resume_later(&stream->session);
 }
@@ -419,7 +287,7 @@ void stream_switch_codec(struct stream *stream, const struct codec *codec)
 	stream->codec_memory = NULL;
 	stream->codec_state = 0;
 	stream->session.codec = codec;
-	watch(stream);
+	stream_clock_watch(stream);
 }
 
 /* Only once all else has gone, so that until then a newer message can still replace each. */
@@ -428,7 +296,7 @@ static void queue_latest(struct stream *stream)
 	struct session *session = &stream->session;
 	size_t window = session->shard->settings->backlog_bytes;
 
-	if (session->output.unsent || !is_open(stream))
+	if (session->output.unsent || !stream_is_open(stream))
 		return;
 	list_for_each (node, &session->latest)
 		if (session->output.unsent < window)
@@ -463,11 +331,11 @@ void stream_note_progress(struct stream *stream)
 {
 	struct session *session = &stream->session;
 
-	note_traffic(stream);
+	stream_clock_note_traffic(stream);
 	if (!session->output.unsent && !list_is_empty(&session->latest))
 		session_mark_dirty(session);
 	if (session->wound_down) {
-		wait_for_peer_to_finish(stream);
+		stream_clock_await_end(stream);
 	} else if (session->output.unsent < stream->resume_at_unsent) {
 		stream->resume_at_unsent = 0;
 		session_resume_later(session);
@@ -484,7 +352,8 @@ bool stream_wants_input(const struct stream *stream)
 {
 	if (stream->input_ended)
 		return false;
-	return is_open(stream) ? !is_paused(stream) : stream->session.state == SESSION_CLOSING;
+	return stream_is_open(stream) ? !is_paused(stream)
+				      : stream->session.state == SESSION_CLOSING;
 }
 
 bool stream_is_finished(const struct stream *stream)

@@ -97,6 +97,11 @@ static inline struct stream *stream_of(struct session *session)
 	return container_of(session, struct stream, session);
 }
 
+static inline bool stream_is_open(const struct stream *stream)
+{
+	return stream->session.state == SESSION_OPEN;
+}
+
 static inline struct endpoint stream_client_of(struct session *session)
 {
 	return stream_of(session)->client;

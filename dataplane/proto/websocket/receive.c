@@ -19,11 +19,6 @@ struct assembly {
 	uint8_t data[];
 };
 
-static bool is_open(const struct stream *stream)
-{
-	return stream->session.state == SESSION_OPEN;
-}
-
 /* These steps return false if the session is paused, and the frame must be offered again. */
 static bool refuse_text(struct stream *stream)
 {
@@ -40,7 +35,7 @@ static bool may_answer_close(struct session *session)
 static bool take_control(struct stream *stream, const struct ws_header *header, struct bytes masked)
 {
 	uint8_t buffer[WS_CONTROL_PAYLOAD_MAX];
-	struct bytes payload = bytes_of(buffer, masked.len);
+	struct bytes payload = { .data = buffer, .len = masked.len };
 
 	if (header->opcode == WS_CLOSE && !may_answer_close(&stream->session))
 		return false;
@@ -56,7 +51,7 @@ static bool take_short_message(struct stream *stream, const struct ws_header *he
 			       struct bytes masked)
 {
 	uint8_t buffer[SHORT_MESSAGE_BYTES];
-	struct ws_message message = { header->opcode, bytes_of(buffer, masked.len) };
+	struct ws_message message = { header->opcode, { .data = buffer, .len = masked.len } };
 
 	ws_unmask(buffer, masked, header->mask);
 	if (message.opcode != WS_TEXT || utf8_is_valid(message.payload))
@@ -199,7 +194,7 @@ size_t ws_input(struct stream *stream, struct bytes input, bool at_end UNUSED)
 	size_t used = 0, len = 1;
 
 	ws_state_of(stream)->awaits_pong = false; /* anything shows that it lives */
-	while (len && used < input.len && is_open(stream) && !stream->resume_at_unsent &&
+	while (len && used < input.len && stream_is_open(stream) && !stream->resume_at_unsent &&
 	       publish_has_credit(&stream->session)) {
 		len = take_frame(stream, bytes_after(input, used));
 		used += len;
