@@ -45,6 +45,20 @@ struct cause cause_from_server(uint32_t reason, struct bytes text);
 /* Copies as much as fits, and a zero. Returns how much that was. */
 size_t copy_text(char *to, size_t size, struct bytes text);
 
+/* session.c */
+
+/* Sends a datagram that is no part of the link's traffic. */
+void client_send(struct client *client, const struct writer *out);
+
+/* handshake.c */
+
+void handshake_begin(struct client *client);
+/* Sends the present step, and sets `retry_ns` for its repeat. */
+void handshake_send(struct client *client);
+/* These ignore what is malformed or out of turn. */
+void handshake_take_cookie(struct client *client, struct bytes body);
+void handshake_take_welcome(struct client *client, struct bytes body);
+
 /* requests.c */
 
 /* Returns 0, -EINVAL or -ESHUTDOWN. */

@@ -1,4 +1,5 @@
-/* A client's life: the handshake, keeping a session alive, and what follows its end. */
+/* A client's life: its states from the first attempt to the close, and the timers that move them.
+ */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -8,10 +9,7 @@
 #define DEFAULT_QUEUE_BYTES MIB
 #define DEFAULT_CONNECT_TIMEOUT_MS 3000
 #define DEFAULT_KEEP_ALIVE_MS 2000
-/* A burst ends its group early, so this only bounds the overhead of a busy link, at a quarter. */
-#define PARITY_GROUP 4
 
-#define HANDSHAKE_REPEAT_MIN_NS (100 * NS_PER_MS)
 #define BACK_OFF_MIN_NS (100 * NS_PER_MS)
 #define BACK_OFF_DOUBLINGS 6
 /* A session that ends sooner than this does not reset the back-off. */
@@ -23,47 +21,6 @@
 #define KNOWN_FLAGS (YODEL_OPEN_FEC | YODEL_OPEN_INSECURE)
 
 _Static_assert(YODEL_DATAGRAM_MAX == WIRE_DATAGRAM_MAX, "callers size their buffers by it");
-
-static struct client *client_of(struct link *link)
-{
-	return container_of(link, struct client, link);
-}
-
-static void send_for_link(struct link *link, struct bytes head, struct bytes body)
-{
-	struct client *client = client_of(link);
-
-	client->sent_ns = client->now_ns;
-	client->ops->send(client, head, body);
-}
-
-static size_t deliver(struct link *link, struct bytes frames)
-{
-	return frames_take(client_of(link), frames);
-}
-
-static void deliver_loose(struct link *link, struct bytes frames)
-{
-	frames_take_loose(client_of(link), frames);
-}
-
-static void *alloc_for_link(struct link *link UNUSED, size_t size)
-{
-	return malloc(size);
-}
-
-static void free_for_link(struct link *link UNUSED, void *memory)
-{
-	free(memory);
-}
-
-static const struct link_ops link_ops = {
-	.send = send_for_link,
-	.deliver = deliver,
-	.deliver_loose = deliver_loose,
-	.alloc = alloc_for_link,
-	.free = free_for_link,
-};
 
 static int check_options(const struct yodel_options *options, struct error *error)
 {
@@ -106,7 +63,7 @@ int client_init(struct client *client, const struct client_ops *ops,
 	return 0;
 }
 
-static void send_written(struct client *client, const struct writer *out)
+void client_send(struct client *client, const struct writer *out)
 {
 	client->ops->send(client, writer_bytes(out), bytes_of(NULL, 0));
 }
@@ -156,7 +113,7 @@ static void hang_up(struct client *client, struct cause cause, bool try_again)
 	if (client->state == CLIENT_CONNECTED || client->state == CLIENT_AWAITING_WELCOME) {
 		wire_put_close(&out, &client->id, false,
 			       &(struct wire_close){ .reason = WIRE_CLOSE_REQUESTED });
-		send_written(client, &out);
+		client_send(client, &out);
 	}
 	end(client, cause, try_again);
 }
@@ -170,71 +127,6 @@ void client_close(struct client *client)
 static bool is_shaking_hands(const struct client *client)
 {
 	return client->state == CLIENT_AWAITING_COOKIE || client->state == CLIENT_AWAITING_WELCOME;
-}
-
-static void send_handshake(struct client *client)
-{
-	const struct wire_connect connect = {
-		.nonce = client->nonce,
-		.name = bytes_of_text(client->token[0] ? "" : client->name),
-		.token = bytes_of_text(client->token),
-		.datagram_bytes = (uint16_t)client->options.datagram_bytes,
-		.parity_group = client->options.flags & YODEL_OPEN_FEC ? PARITY_GROUP : 0,
-	};
-	uint8_t datagram[WIRE_DATAGRAM_DEFAULT];
-	struct writer out = writer_over(datagram, sizeof(datagram));
-
-	if (client->state == CLIENT_AWAITING_COOKIE)
-		wire_put_hello(&out, &client->nonce);
-	else
-		wire_put_connect(&out, &client->id, &connect);
-	send_written(client, &out);
-	/* The wait grows slowly, for about a dozen tries in an attempt of the default length. */
-	client->retry_ns = client->now_ns +
-			   MAX(HANDSHAKE_REPEAT_MIN_NS, (client->now_ns - client->began_ns) / 4);
-}
-
-static void begin_attempt(struct client *client)
-{
-	client->ops->random(client, &client->nonce, sizeof(client->nonce));
-	client->id = client->nonce;
-	client->state = CLIENT_AWAITING_COOKIE;
-	client->began_ns = client->now_ns;
-	send_handshake(client);
-}
-
-static void take_cookie(struct client *client, struct bytes body)
-{
-	struct wire_id id;
-
-	if (client->state != CLIENT_AWAITING_COOKIE || !wire_parse_cookie(body, &id))
-		return;
-	client->id = id;
-	client->state = CLIENT_AWAITING_WELCOME;
-	send_handshake(client);
-}
-
-static void take_welcome(struct client *client, struct bytes body)
-{
-	struct wire_welcome welcome;
-	char name[UINT8_MAX + 1];
-
-	if (client->state != CLIENT_AWAITING_WELCOME || !wire_parse_welcome(body, &welcome))
-		return;
-	link_init(&client->link, &(struct link_setup){ .ops = &link_ops,
-						       .id = client->id,
-						       .parity_group = welcome.parity_group,
-						       .datagram_bytes = welcome.datagram_bytes });
-	client->state = CLIENT_CONNECTED;
-	client->message_max = MIN(welcome.message_bytes, wire_message_max(welcome.datagram_bytes));
-	client->timeout_ns = welcome.timeout_ms * NS_PER_MS;
-	client->began_ns = client->sent_ns = client->now_ns;
-	client->destination = (struct destination){ 0 };
-	client->origin = (struct origin){ 0 };
-	copy_text(name, sizeof(name), welcome.name);
-	client_emit(client, &(struct yodel_event){ .type = YODEL_CONNECTED,
-						   .name = name,
-						   .len = client->message_max });
 }
 
 static void take_close(struct client *client, struct bytes body)
@@ -257,7 +149,7 @@ static void answer_challenge(struct client *client, struct bytes token)
 			&(struct wire_packet){ .type = WIRE_PROOF,
 					       .id = client->id,
 					       .body = bytes_of(token.data, WIRE_TOKEN_BYTES) });
-	send_written(client, &out);
+	client_send(client, &out);
 }
 
 static void take_session_packet(struct client *client, const struct wire_packet *packet)
@@ -277,9 +169,9 @@ static void take_packet(struct client *client, const struct wire_packet *packet)
 {
 	client->heard_ns = client->now_ns;
 	if (packet->type == WIRE_COOKIE)
-		take_cookie(client, packet->body);
+		handshake_take_cookie(client, packet->body);
 	else if (packet->type == WIRE_WELCOME)
-		take_welcome(client, packet->body);
+		handshake_take_welcome(client, packet->body);
 	else if (packet->type == WIRE_CLOSE)
 		take_close(client, packet->body);
 	else if (packet->type == WIRE_RESET)
@@ -389,13 +281,13 @@ void client_advance(struct client *client, uint64_t now_ns)
 		return;
 	if (client->state == CLIENT_WAITING) {
 		if (now_ns >= client->retry_ns)
-			begin_attempt(client);
+			handshake_begin(client);
 	} else if (now_ns >= expiry_ns(client)) {
 		hang_up(client, cause_of(YODEL_REASON_TIMEOUT, "the server does not answer"), true);
 	} else if (client->state == CLIENT_CONNECTED) {
 		advance_session(client);
 	} else if (now_ns >= client->retry_ns) {
-		send_handshake(client);
+		handshake_send(client);
 	}
 }
 
