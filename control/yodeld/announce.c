@@ -20,6 +20,8 @@ static struct example example_for(const struct listener *listener)
 	const char *scheme = listener->is_secure ? "dtls" : "udp";
 	struct example example = { "" };
 
+	if (listener->preamble) /* it takes only a proxy */
+		return example;
 	if (listener->kind == LISTENER_TCP &&
 	    (listener->service->id == SERVICE_HTTP || listener->service->is_admin))
 		snprintf(example.text, sizeof(example.text), " (try: %s://%s/ in a browser)",
@@ -44,8 +46,9 @@ static struct example example_for(const struct listener *listener)
 
 static bool refuses_remote_members(const struct listener *listener)
 {
-	return listener->service->id != SERVICE_ECHO && listener->kind != LISTENER_UNIX &&
-	       listener->anonymous == ANONYMOUS_LOCAL && !ip_is_loopback(&listener->endpoint.ip);
+	return listener->service->id != SERVICE_ECHO && !listener->service->is_admin &&
+	       listener->kind != LISTENER_UNIX && listener->anonymous == ANONYMOUS_LOCAL &&
+	       !ip_is_loopback(&listener->endpoint.ip);
 }
 
 void announce_listener(const struct listener *listener)

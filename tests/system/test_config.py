@@ -106,6 +106,14 @@ def test_the_log_shows_how_to_talk_to_it(start_daemon: Callable[..., Daemon]) ->
     assert "ready in uring mode, with 1 worker" in log
 
 
+def test_the_log_gives_no_advice_that_cannot_work(start_daemon: Callable[..., Daemon]) -> None:
+    log = start_daemon(options={"listen.chat": "tcp://127.0.0.1:7002?proxy=yes",
+                                "listen.admin": "tcp://0.0.0.0:7003"}).log()
+    assert "chat on tcp://127.0.0.1:7002?proxy=yes\n" in log
+    assert "admin on tcp://0.0.0.0:7003" in log
+    assert "may use rooms on tcp://0.0.0.0:7003" not in log
+
+
 def test_a_quiet_log_level_hides_the_start(start_daemon: Callable[..., Daemon]) -> None:
     assert start_daemon(options={"log.level": "warning"}).log() == ""
 
