@@ -103,11 +103,6 @@ void dtls_pipe_move(struct dtls_pipe *to, struct dtls_pipe *from)
 	BIO_set_data(SSL_get_rbio(to->ssl), to);
 }
 
-struct dtls_pipe *dtls_pipe_of(const SSL *ssl)
-{
-	return BIO_get_data(SSL_get_rbio(ssl));
-}
-
 /* The verdict is sound only if the thread's error queue was empty before the call. */
 static enum dtls_step step_of(const struct dtls_pipe *pipe, int result)
 {

@@ -38,8 +38,6 @@ bool dtls_pipe_open(struct dtls_pipe *pipe, SSL_CTX *context, size_t datagram_by
 void dtls_pipe_close(struct dtls_pipe *pipe);
 /* Gives the connection to `to`, which is closed, and leaves `from` closed. */
 void dtls_pipe_move(struct dtls_pipe *to, struct dtls_pipe *from);
-/* For OpenSSL's callbacks. */
-struct dtls_pipe *dtls_pipe_of(const SSL *ssl);
 
 /* Goes as far as the input allows, and repeats the last flight if that is due. */
 enum dtls_step dtls_pipe_shake_hands(struct dtls_pipe *pipe);
