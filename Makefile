@@ -78,7 +78,7 @@ clean: ## Remove what was built
 	rm -rf $(BUILD)
 
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | expand -t 18
 
 include $(wildcard */build.mk */*/build.mk dataplane/proto/*/build.mk dataplane/proto/*/*/build.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
