@@ -77,8 +77,10 @@ bench  iproute2                command ip
 bench  nftables                command nft
 bench  ethtool                 command ethtool
 bench  gnuplot-nox             command gnuplot
+fuzz   libclang-rt-dev         file    /usr/share/doc/libclang-rt-dev
 lint   clang-format            command clang-format
 lint   clang-tidy              command clang-tidy
+lint   libclang-rt-dev         file    /usr/share/doc/libclang-rt-dev
 lint   shellcheck              command shellcheck
 lint   python3-flake8          module  flake8
 lint   python3-mypy            module  mypy
@@ -94,7 +96,7 @@ PATH=$PATH:/usr/sbin:/sbin
 usage() {
 	cat <<-END
 		Usage: $0 [--list] GROUP...
-		Installs the missing packages of each GROUP: build, run, cluster, dpdk, deb, test, bench, slow, vm, picture or lint.
+		Installs the missing packages of each GROUP: build, run, cluster, dpdk, deb, test, bench, slow, vm, picture, fuzz or lint.
 		  --list  print their names and install nothing
 	END
 }

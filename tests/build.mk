@@ -37,9 +37,9 @@ test-set-up:
 test: test-set-up ## Install what is missing, then run the tests; PICK='echo and xdp' picks some
 	$(call run_suites,unit unit-asan system)
 
-test-all: test-set-up ## Like test, then the slow and lengthy tests, the guest's, and the system tests under the sanitizers
-	$(Q)$(INSTALL_DEPS) slow vm
-	$(call run_suites,unit unit-asan system slow lengthy vm system-asan system-tsan)
+test-all: test-set-up ## Like test, then the slow and lengthy tests, the guest's, the system tests under the sanitizers, and a short fuzz
+	$(Q)$(INSTALL_DEPS) slow vm fuzz
+	$(call run_suites,unit unit-asan system slow lengthy vm system-asan system-tsan fuzz)
 
 test-unit: ## Run the unit tests
 	$(call run_suites,unit)

@@ -41,6 +41,7 @@ SUITES = {
     "lengthy": Suite("system-programs", "system", "lengthy"),
     "slow": Suite("system-programs", "system", "slow and not lengthy"),
     "vm": Suite("vm-programs", "vm", spread="loadscope"),
+    "fuzz": Suite("fuzz-program", "fuzz"),
     "system-asan": Suite("system-programs", "system", f"{QUICK} and not unsanitized", "asan"),
     "system-tsan": Suite("system-programs", "system",
                          f"threads and {QUICK} and not unsanitized and not dpdk", "tsan"),
