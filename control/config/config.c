@@ -41,8 +41,6 @@ static int read_source(struct draft *draft, const struct config_source *source, 
 
 	for (size_t i = 0; status == 0 && i < source->override_count; i++)
 		status = draft_override(draft, source->overrides[i], error);
-	if (status)
-		*error = secrets_hidden(error->text);
 	return status;
 }
 
@@ -233,11 +231,13 @@ int config_load(const struct config_source *source, struct config **loaded, stru
 	status = read_source(config->draft, source, error);
 	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(steps); i++)
 		status = steps[i](config, error);
-	if (status)
+	if (status) {
+		*error = secrets_hidden(error->text);
 		config_free(config);
-	else
-		*loaded = config;
-	return status;
+		return status;
+	}
+	*loaded = config;
+	return 0;
 }
 
 void config_free(struct config *config)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "control/config/config.h"
+#include "control/config/secrets.h"
 #include "control/config/text.h"
 
 struct draft *draft_new(const char *path)
@@ -184,6 +185,14 @@ int draft_set(const struct section *section, const char *name, const char *text,
 	return status ? status : put_entry(section->entries, key, value, line, error);
 }
 
+/* With its '='. 0 if there is none, or if what precedes it may be part of a URL's login. */
+static size_t key_len(const char *assignment)
+{
+	size_t len = strcspn(assignment, "=:@");
+
+	return assignment[len] == '=' ? len + 1 : 0;
+}
+
 static int override_in_place(struct draft *draft, char *assignment, struct error *error)
 {
 	/* A glob may hold '=' and '.', but a room's keys and values hold no '='. */
@@ -192,7 +201,7 @@ static int override_in_place(struct draft *draft, char *assignment, struct error
 	struct section section = { assignment, &draft->entries };
 	int status = 0;
 
-	if (!dot)
+	if (!dot || !(room_glob(assignment) || key_len(assignment)))
 		return error_set(error, -EINVAL,
 				 "expected SECTION.KEY=VALUE, as in server.workers=2");
 	*dot = *equals = '\0';
@@ -207,13 +216,17 @@ static int override_in_place(struct draft *draft, char *assignment, struct error
 int draft_override(struct draft *draft, const char *assignment, struct error *error)
 {
 	char *copy = strdup(assignment);
+	size_t len = key_len(assignment);
 	int status;
 
 	if (!copy)
 		return error_set(error, -ENOMEM, "out of memory");
 	status = override_in_place(draft, text_trim(copy), error);
 	free(copy);
-	return status ? error_set(error, status, "-o %.120s: %s", assignment, error->text) : 0;
+	if (status)
+		error_format(error, "-o %.*s%.120s: %s", (int)MIN(len, 120), assignment,
+			     secrets_quotable(assignment + len), error->text);
+	return status;
 }
 
 int draft_blame(const struct draft *draft, const struct key *key, const struct entry *entry,

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "control/config/secrets.h"
 #include "control/config/text.h"
 
 #define FILE_MAX (16 * MIB)
@@ -51,25 +52,35 @@ static int read_heading(struct reading *reading, char *line)
 	if (!end)
 		return error_set(reading->error, -EINVAL,
 				 "'%.120s' does not end in ']'; put a heading on a line of its own",
-				 line);
+				 secrets_quotable(line));
 	*end = '\0';
 	return draft_open_section(reading->draft, text_trim(line + 1), reading->line,
 				  &reading->section, reading->error);
 }
 
+static int refuse_line(struct reading *reading, const char *line)
+{
+	return error_set(reading->error, -EINVAL,
+			 "'%.120s' is not KEY = VALUE, a [section] or a ; comment",
+			 secrets_quotable(line));
+}
+
+/* No error quotes the value, which may hold a password. */
 static int take_key(struct reading *reading, const char *name, const char *value)
 {
 	const char *mark = strpbrk(value, comment_marks);
 
+	if (strchr(name, '@')) /* a login, cut at the colon before its port */
+		return refuse_line(reading, name);
 	if (!reading->section.name)
 		return error_set(
 			reading->error, -EINVAL,
 			"'%.120s' is in no section; put a heading such as [server] above it", name);
 	if (mark && *value != '"' && *value != '\'')
 		return error_set(reading->error, -EINVAL,
-				 "'%.120s' may or may not be a comment; put a space before it, or "
+				 "'%c' may or may not start a comment; put a space before it, or "
 				 "quotes around the value",
-				 mark);
+				 *mark);
 	return draft_set(&reading->section, name, value, reading->line, reading->error);
 }
 
@@ -100,8 +111,7 @@ static int read_line(struct reading *reading, char *line)
 	if (*line == '[')
 		return read_heading(reading, line);
 	if (ini_parse_string(line, on_key, reading))
-		return error_set(reading->error, -EINVAL,
-				 "'%.120s' is not KEY = VALUE, a [section] or a ; comment", line);
+		return refuse_line(reading, line);
 	return reading->status;
 }
 

@@ -51,6 +51,11 @@ void secrets_hide(const char *text, FILE *out)
 	}
 }
 
+const char *secrets_quotable(const char *text)
+{
+	return strchr(text, '@') ? SECRET_HIDDEN : text;
+}
+
 struct error secrets_hidden(const char *text)
 {
 	struct error hidden = { "" };

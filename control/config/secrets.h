@@ -11,3 +11,6 @@
 void secrets_hide(const char *text, FILE *out);
 /* The same for a line of the log, or for an error that may quote a value. */
 struct error secrets_hidden(const char *text);
+/* For text that could not be parsed, where a login may start anywhere: itself, or SECRET_HIDDEN if
+ * it may hold one. */
+const char *secrets_quotable(const char *text);

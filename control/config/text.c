@@ -20,9 +20,8 @@ int text_unquote(const char *text, struct bytes *inside, struct error *error)
 		return 0;
 	if (strchr(text + 1, text[0]) != text + len - 1)
 		return error_set(error, -EINVAL,
-				 "the quote that opens %.120s does not close at its end; use one "
-				 "pair or none, and no ; or # after a space",
-				 text);
+				 "the quote that opens the value does not close at its end; use "
+				 "one pair or none, and no ; or # after a space");
 	*inside = bytes_of(text + 1, len - 2);
 	return 0;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "control/cli.h"
+#include "control/config/secrets.h"
 #include "control/log/logger.h"
 #include "control/reference.h"
 #include "control/upgrade/channel.h"
@@ -80,7 +81,7 @@ static int parse_arguments(int argc, char **argv, struct arguments *arguments, s
 		return error_set(
 			error, -EINVAL,
 			"unexpected argument '%.100s'; put -c before a file, or -o before a key",
-			argv[optind]);
+			secrets_quotable(argv[optind]));
 	arguments->source.overrides = arguments->overrides;
 	return 0;
 }

@@ -48,6 +48,7 @@ def test_help_and_version() -> None:
     (["-c"], ["-c needs a value"]),
     (["-c", "a", "-c", "b"], ["-c is given twice"]),
     (["yodel.ini"], ["'yodel.ini'", "put -c before a file"]),
+    (["nats://ann:hush@host"], ["unexpected argument '<hidden>'"]),
     (["-c", "/no/such.ini"], ["/no/such.ini", "No such file"]),
     (["-c", "/"], ["Is a directory"]),
     (["-c", "/dev/zero"], ["zero bytes"]),
