@@ -41,8 +41,12 @@ static int add_url(struct cluster_options *options, const char *url, struct erro
 		return error_set(error, -EINVAL,
 				 "more than %d URLs; NATS tells of its other servers",
 				 CLUSTER_SERVERS_MAX);
-	if (!has_scheme || strlen(url) > URL_MAX ||
-	    !is_host_and_port((strrchr(url, '@') ?: strchr(url, '/') + 1) + 1))
+	if (strlen(url) > URL_MAX)
+		return error_set(
+			error, -EINVAL,
+			"URL %u is longer than %d bytes; for a JWT, use cluster.credentials",
+			options->url_count + 1, URL_MAX);
+	if (!has_scheme || !is_host_and_port((strrchr(url, '@') ?: strchr(url, '/') + 1) + 1))
 		return error_set(error, -EINVAL,
 				 "URL %u is not like nats://HOST:4222, tls://HOST:4222 or "
 				 "nats://USER:PASSWORD@HOST:4222, with no space or comma inside",

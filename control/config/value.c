@@ -76,7 +76,7 @@ static void describe(const struct value_form *form, struct writer *out)
 				   "up to 64 origins such as https://example.com:8443, with no "
 				   "path, or *");
 	case VALUE_PREFIXES:
-		return writer_text(out, "up to 64 addresses or prefixes such as 10.0.0.0/8");
+		return writer_text(out, "up to 1024 addresses or prefixes such as 10.0.0.0/8");
 	default:
 		return describe_range(form, out);
 	}

@@ -5,7 +5,8 @@
 #include "base/bytes.h"
 
 #define IP_BITS 128
-#define PREFIX_LIST_MAX 64
+/* A CDN publishes a few hundred ranges for its proxies. */
+#define PREFIX_LIST_MAX 1024
 
 struct prefix {
 	struct ip ip;

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,6 +9,7 @@
 #include <cmocka.h>
 
 #include "control/config/config.h"
+#include "control/config/keys.h"
 
 /* The overrides, up to a NULL. */
 #define WITH(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -91,6 +93,62 @@ static void files_as_people_save_them_read_the_same(void **state UNUSED)
 	}
 }
 
+static void a_clusters_values_and_globs_keep_their_case(void **state UNUSED)
+{
+	const struct cluster_options *cluster;
+
+	load("\ufeff [CLUSTER] ; x\r\n\tNATS = \"nats://Ann:P#w;d@Host\" # y\r\n Stream = Prod\r\n"
+	     "Rooms = Game.*\tb \r\n\ufeff[Room Game.*]\r\n  DELIVERY = Latest",
+	     NULL);
+	cluster = &config->cluster.options;
+	assert_string_equal(cluster->urls[0], "nats://Ann:P#w;d@Host");
+	assert_string_equal(cluster->stream, "Prod");
+	assert_int_equal(cluster->glob_count, 2);
+	assert_true(bytes_equal(cluster->globs[0], bytes_of_text("Game.*")));
+	assert_string_equal(config->settings.room_rules[0].glob, "Game.*");
+	assert_int_equal(config->settings.room_rules[0].policy.delivery, DELIVERY_LATEST);
+}
+
+static void assert_refused_discreetly(const char *file, const char *const *overrides)
+{
+	assert_int_not_equal(try_load(file, overrides), 0);
+	if (strstr(error.text, "hush"))
+		fail_msg("%s", error.text);
+}
+
+static void no_slip_shows_a_login(void **state UNUSED)
+{
+	static const char *const slips[][2] = {
+		{ "[cluster]\nnats nats://", "" },
+		{ "[cluster]\nnats = \"nats://", "" },
+		{ "[cluster]\nnats = 'NATS://", "\"" },
+		{ "[cluster]\nnats = nats://", ";x" },
+		{ "[cluster]\nnats = nats://a@b\n  tls://", "" },
+		{ "[cluster]\nnats = nats://a@b\n  nats://", "" },
+		{ "[cluster]\nnat = nats://", "" },
+		{ "[cluster] nats = nats://", "" },
+		{ "nats = nats://", "" },
+		{ "cluster.nat=nats://", "" },
+		{ "cluster.nats=\"nats://", "" },
+		{ "cluster.nats nats://", "" },
+		{ "nats://", "" },
+	};
+	char long_token[300], text[400];
+	const char *logins[] = { "ann:hush",	  "ann:hush#hush", "ann:hush ;hush", "hush==",
+				 "ann:hush,hush", "ann:hush hush", long_token };
+
+	snprintf(long_token, sizeof(long_token), "hush%0250d", 0);
+	for (size_t i = 0; i < ARRAY_SIZE(slips); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(logins); j++) {
+			snprintf(text, sizeof(text), "%s%s@host:4222%s", slips[i][0], logins[j],
+				 slips[i][1]);
+			assert_refused_discreetly(text, NULL);
+			assert_refused_discreetly(NULL, WITH(text));
+		}
+	assert_refused_discreetly("[cluster]\nnats hush@host:4222", NULL);
+	assert_refused_discreetly("[cluster]\ncredentials = nats://ann:hush@host", NULL);
+}
+
 static void long_lines_are_read_whole(void **state UNUSED)
 {
 	static char file[300000];
@@ -113,8 +171,8 @@ static void ambiguous_files_are_refused_at_their_line(void **state UNUSED)
 	assert_refused("level = info", NULL, ":1: 'level' is in no section");
 	assert_refused("[log]\nlevel debug", NULL, ":2: 'level debug' is not KEY = VALUE");
 	assert_refused("[log] level = debug", NULL, ":1: '[log] level = debug' does not end in");
-	assert_refused("[server]\ncontrol = /a; b", NULL, ":2: '; b' may or may not be a comment");
-	assert_refused("[server]\ncontrol = \"/a ;b\"", NULL, ":2: the quote that opens \"/a");
+	assert_refused("[server]\ncontrol = /a; b", NULL, ":2: ';' may or may not start a comment");
+	assert_refused("[server]\ncontrol = \"/a ;b\"", NULL, ":2: the quote that opens");
 	assert_refused("[server]\ncontrol = \"", NULL, ":2: the quote that opens");
 }
 
@@ -229,18 +287,85 @@ static void wrong_urls_are_refused(void **state UNUSED)
 		       "server.control has");
 }
 
-static void listeners_and_room_sections_are_bounded(void **state UNUSED)
+/* `count` items after `start`, each with its number in place of any #. The caller frees it. */
+static char *repeated(const char *start, const char *item, unsigned count)
 {
-	static char file[64 * KIB];
-	char *end = stpcpy(file, "[listen]\necho =");
+	int before = (int)strcspn(item, "#");
+	size_t len;
+	char *text;
+	FILE *out = open_memstream(&text, &len);
 
-	for (int i = 0; i <= LISTENERS_MAX; i++)
-		end += sprintf(end, " unix:@%d", i);
-	assert_refused(file, NULL, "unix:@64: more than 64 listeners");
-	end = file;
-	for (int i = 0; i <= ROOM_RULES_MAX; i++)
-		end += sprintf(end, "[room %d]\n", i);
-	assert_refused(file, NULL, ":1025: more than 1024 room sections");
+	fputs(start, out);
+	for (unsigned i = 0; i < count; i++)
+		if (item[before])
+			fprintf(out, "%.*s%u%s", before, item, i, item + before + 1);
+		else
+			fputs(item, out);
+	fclose(out);
+	return text;
+}
+
+static void each_limit_on_a_list_or_a_length_is_exact(void **state UNUSED)
+{
+	static const struct {
+		const char *start, *item;
+		unsigned most;
+		const char *refusal;
+	} limits[] = {
+		{ "[listen]\necho =", " unix:@#", 64, "unix:@64: more than 64 listeners" },
+		{ "", "[room #]\n", 1024, ":1025: more than 1024 room sections" },
+		{ "[http]\norigins =", " https://h#", 64, "up to 64 origins" },
+		{ "[http]\ntrusted_proxies =", " 2001:db8::#", 1024, "up to 1024 addresses" },
+		{ "[listen]\necho = udp://192.0.2.1:7\n[dpdk]\ndevice = net_memif0\n"
+		  "address = 192.0.2.1/24",
+		  " 2001:db8::1#/64", 63, "at most 64 addresses" },
+		{ "[server]\ncontrol = /", "x", 106, "at most 107 bytes" },
+		{ "[cluster]\nnats =", " nats://h#", 32, "more than 32 URLs" },
+		{ "[cluster]\nnats = nats://", "x", 2048 - 7, "URL 1 is longer than 2048 bytes" },
+		{ "[cluster]\nrooms =", " r#", 64, "at most 64 globs" },
+		{ "[cluster]\nrooms = ", "x", 256, "at most 256 bytes" },
+		{ "[cluster]\nstream = ", "x", 32, "1 to 32 letters" },
+		{ "[cluster]\nname = ", "x", 64, "at most 64 letters" },
+		{ "", "; sixteen bytes\n", MIB, "larger than 16M" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		char *fits = repeated(limits[i].start, limits[i].item, limits[i].most);
+		char *over = repeated(limits[i].start, limits[i].item, limits[i].most + 1);
+
+		load(fits, NULL);
+		assert_refused(over, NULL, limits[i].refusal);
+		free(fits);
+		free(over);
+	}
+}
+
+static bool takes(const struct key *key, uint64_t number)
+{
+	bool is_time = key->form.type == VALUE_TIME;
+	uint64_t parsed;
+	char text[32];
+
+	snprintf(text, sizeof(text), "%" PRIu64 "%s", number, is_time ? "us" : "");
+	return value_parse(&key->form, text, &parsed, &error) == 0;
+}
+
+static void every_number_is_taken_up_to_the_ends_of_its_range(void **state UNUSED)
+{
+	unsigned tried = 0;
+
+	for (const struct key *key = keys; key < keys + key_count; key++) {
+		uint64_t unit = key->form.type == VALUE_TIME ? NS_PER_US : 1;
+		uint64_t least = key->form.min / unit, most = key->form.max / unit;
+
+		if (!most)
+			continue;
+		if (!takes(key, least) || !takes(key, most) || takes(key, most + 1) ||
+		    (least && takes(key, least - 1)))
+			fail_msg("%s.%s", key->section, key->name);
+		tried++;
+	}
+	assert_true(tried > 40);
 }
 
 #define LONG_GLOB "a.name.that.is.longer.than.any.section.that.inih.keeps.*"
@@ -298,6 +423,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(defaults_serve_loopback_on_uring),
 		CASE(files_as_people_save_them_read_the_same),
+		CASE(a_clusters_values_and_globs_keep_their_case),
+		CASE(no_slip_shows_a_login),
 		CASE(long_lines_are_read_whole),
 		CASE(ambiguous_files_are_refused_at_their_line),
 		CASE(unknown_names_get_the_nearest_known),
@@ -307,7 +434,8 @@ int main(void)
 		CASE(a_listen_section_starts_from_nothing),
 		CASE(urls_carry_their_options),
 		CASE(wrong_urls_are_refused),
-		CASE(listeners_and_room_sections_are_bounded),
+		CASE(each_limit_on_a_list_or_a_length_is_exact),
+		CASE(every_number_is_taken_up_to_the_ends_of_its_range),
 		CASE(room_globs_are_kept_exactly),
 		CASE(rooms_inherit_and_overrides_come_first),
 		CASE(auto_mode_follows_the_bypass_keys),
