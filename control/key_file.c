@@ -137,6 +137,13 @@ static int take_public_key(struct token_key *key, struct bytes pem, struct error
 	return status;
 }
 
+/* Taken for part of a secret, it would fail every token; taken for a whole one, it is guessable. */
+static bool may_have_comment(struct bytes line)
+{
+	return contains(line, " #") || contains(line, "\t#") || contains(line, " ;") ||
+	       contains(line, "\t;") || ascii_skip(&line, "; ");
+}
+
 static int take_secret(struct token_key *key, struct bytes line, struct error *error)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(marks_of_public_keys); i++)
@@ -144,6 +151,10 @@ static int take_secret(struct token_key *key, struct bytes line, struct error *e
 			return error_set(error, -EINVAL,
 					 "this looks like a public key, which is no secret; give "
 					 "it as PEM, from its BEGIN line to its END line");
+	if (may_have_comment(line))
+		return error_set(error, -EINVAL,
+				 "a # or ; beside a space may or may not start a comment; put "
+				 "comments on lines of their own, after #");
 	if (!escape_is_plain(line))
 		return error_set(error, -EINVAL, "a secret is a line of text; " MAKE_A_SECRET);
 	if (line.len < SECRET_BYTES_MIN)
@@ -160,14 +171,43 @@ struct lines {
 	unsigned number; /* of the one taken last */
 };
 
+/* A line ends in LF, CRLF or CR. */
 static struct bytes take_line(struct lines *lines)
 {
-	struct bytes line = ascii_split(&lines->rest, '\n');
+	struct bytes line = bytes_of(lines->rest.data, 0);
 
+	while (line.len < lines->rest.len && !strchr("\r\n", line.data[line.len]))
+		line.len++;
+	lines->rest = bytes_after(lines->rest, line.len);
+	ascii_skip(&lines->rest, "\r");
+	ascii_skip(&lines->rest, "\n");
 	lines->number++;
-	if (line.len && line.data[line.len - 1] == '\r')
-		line.len--;
+	/* Some editors start a file with this mark, and files get joined. */
+	ascii_skip(&line, "\xef\xbb\xbf");
 	return ascii_trim(line);
+}
+
+/* Line by line, as OpenSSL takes no indentation. Freeing the BIO wipes it. */
+static int take_pem(struct token_key *key, struct bytes line, struct lines *lines,
+		    struct error *error)
+{
+	BIO *out = BIO_new(BIO_s_mem());
+	char *pem = NULL;
+	long len;
+	int status;
+
+	if (!out)
+		return error_set(error, -ENOMEM, "out of memory");
+	for (;; line = take_line(lines)) {
+		BIO_write(out, line.data, (int)line.len);
+		BIO_puts(out, "\n");
+		if (!lines->rest.len || ascii_skip(&line, "-----END "))
+			break;
+	}
+	len = BIO_get_mem_data(out, &pem);
+	status = take_public_key(key, bytes_of(pem, (size_t)len), error);
+	BIO_free(out);
+	return status;
 }
 
 static int take_key(struct keyring *keyring, struct bytes first, struct lines *lines,
@@ -182,10 +222,7 @@ static int take_key(struct keyring *keyring, struct bytes first, struct lines *l
 	key = &keyring->keys[keyring->count++];
 	if (!ascii_skip(&line, "-----BEGIN "))
 		return take_secret(key, first, error);
-	while (lines->rest.len && !ascii_skip(&line, "-----END "))
-		line = take_line(lines);
-	first.len = (size_t)(lines->rest.data - first.data);
-	return take_public_key(key, first, error);
+	return take_pem(key, first, lines, error);
 }
 
 int key_file_parse(struct bytes text, struct keyring *keyring, struct error *error)
@@ -193,7 +230,9 @@ int key_file_parse(struct bytes text, struct keyring *keyring, struct error *err
 	struct lines lines = { .rest = text };
 	unsigned before = keyring->count;
 
-	ascii_skip(&lines.rest, "\xef\xbb\xbf"); /* the mark that some editors start a file with */
+	if (text.len && memchr(text.data, '\0', text.len))
+		return error_set(error, -EILSEQ,
+				 "it holds zero bytes, as UTF-16 does; save it as UTF-8 text");
 	while (lines.rest.len) {
 		struct bytes line = take_line(&lines);
 		unsigned number = lines.number;
