@@ -45,6 +45,7 @@ test   wrk                     command wrk
 test   prometheus              command promtool
 test   nginx-light             command nginx
 test   socat                   command socat
+test   inetutils-telnet        command inetutils-telnet
 test   redis-server            command redis-server
 test   redis-tools             command redis-benchmark
 test   nats-server             command nats-server

@@ -45,6 +45,71 @@ static void a_conversation_reads_the_same_however_it_is_cut(void **state UNUSED)
 	}
 }
 
+#define LITERAL(text) bytes_of(text, sizeof(text) - 1)
+
+static void type_in_steps(struct rig *rig, struct rig_stream *typist, struct bytes text,
+			  size_t step)
+{
+	for (size_t at = 0; at < text.len; at += step) {
+		stream_received(&typist->stream,
+				bytes_of(text.data + at, MIN(step, text.len - at)));
+		rig_settle(rig);
+	}
+}
+
+/* Options, both of telnet's line ends, Ctrl-C and Ctrl-D; then bytes that only look like those. */
+static void telnet_is_refused_its_options_and_understood(void **state)
+{
+	const struct bytes script =
+		LITERAL("\xff\xfd\x03\xff\xfb\x18\xff\xfc\x01\xff\xfe\n/join r\r\0one\r\n"
+			"\xff\xf4\xff\xfd\x06two\r\0\xff\xec\xff\xffx\0y\xff\xfd\x01\n/leave\r\0");
+	struct rig *rig = *state;
+	struct rig_stream *reader;
+
+	rig_start(rig, 1);
+	reader = chatter(rig, 0, "/join r\n");
+	for (size_t step = 1; step <= script.len; step++) {
+		struct rig_stream *ann = chatter(rig, 0, "/nick ann\n");
+
+		type_in_steps(rig, ann, script, step);
+		assert_string_equal(rig_take(ann),
+				    "\xff\xfc\x03\xff\xfe\x18* joined r (2 members)\n"
+				    "\xff\xfc\x06* left r\n");
+		assert_string_equal(rig_take(reader),
+				    "* [r] ann joined\n[r] ann: one\n[r] ann: two\n"
+				    "[r] ann: \\xff\\xffx\\x00y\\xff\\xfd\\x01\n* [r] ann left\n");
+	}
+}
+
+static void cr_nul_ends_a_line_of_any_length(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *talker, *listener;
+
+	rig->settings.message_bytes = 1100;
+	rig_start(rig, 1);
+	listener = probe_member(rig, 0, "r");
+	talker = chatter(rig, 0, "/join r\n");
+	for (size_t len = 1; len <= 1200; len++) {
+		rig_say(rig, talker, probe_filler(len));
+		type_in_steps(rig, talker, LITERAL("\r\0next\r\0"), 1 + len % 8);
+		assert_contains(rig_take(listener), " next\n");
+	}
+	assert_int_equal(rig_count(rig, messages_published), 1100 + 1200);
+	assert_int_equal(rig_count(rig, refused_too_large), 100);
+}
+
+static void a_byte_order_mark_is_dropped_unless_it_is_in_a_message(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *listener;
+
+	rig_start(rig, 1);
+	listener = probe_member(rig, 0, "r");
+	type_in_steps(rig, chatter(rig, 0, ""), LITERAL("\ufeff/join r\r\nhi\r\n\ufeffho\r\n"), 1);
+	assert_string_equal(rig_take(listener), "r#1 hi\nr#2 \ufeffho\n");
+}
+
 static void a_line_goes_to_the_room_joined_last(void **state)
 {
 	struct rig *rig = *state;
@@ -240,6 +305,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_conversation_reads_the_same_however_it_is_cut),
+		rig_test(telnet_is_refused_its_options_and_understood),
+		rig_test(cr_nul_ends_a_line_of_any_length),
+		rig_test(a_byte_order_mark_is_dropped_unless_it_is_in_a_message),
 		rig_test(a_line_goes_to_the_room_joined_last),
 		rig_test(no_message_or_name_can_forge_a_line),
 		rig_test(an_oversized_line_is_refused_once_and_never_held),
