@@ -154,6 +154,25 @@ static void a_long_token_fits_whatever_the_limit_on_messages(void **state)
 			 REFUSAL_TOKEN_MALFORMED);
 }
 
+/* Base64 skips one length in four, so the lengths are searched and not computed. */
+static void the_limit_on_a_token_is_exact(void **state)
+{
+	struct rig *rig = start(state);
+	char claims[TOKEN_BYTES_MAX];
+	unsigned at_the_edge = 0;
+
+	for (size_t len = 6040; len < 6080; len++) {
+		const char *token;
+
+		snprintf(claims, sizeof(claims), "{'sub':'ann','note':'%s'}", probe_filler(len));
+		token = signed_with(SECRET, claims);
+		at_the_edge += strlen(token) == 8192 || strlen(token) == 8193;
+		assert_int_equal(present(rig, probe_connect(rig, 0), token),
+				 strlen(token) <= 8192 ? REFUSAL_NONE : REFUSAL_TOKEN_MALFORMED);
+	}
+	assert_int_equal(at_the_edge, 2);
+}
+
 static void rights_cover_every_command(void **state)
 {
 	static const char *const forbidden[] = {
@@ -395,6 +414,7 @@ int main(void)
 		rig_test(claims_are_judged_strictly),
 		rig_test(no_damaged_token_is_accepted),
 		rig_test(a_long_token_fits_whatever_the_limit_on_messages),
+		rig_test(the_limit_on_a_token_is_exact),
 		rig_test(rights_cover_every_command),
 		cmocka_unit_test(a_covered_pattern_matches_nothing_more),
 		rig_test(a_guest_cannot_pass_for_a_member_with_a_token),

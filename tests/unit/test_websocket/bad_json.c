@@ -84,6 +84,35 @@ static const char *repeat(const char *start, const char *piece, size_t count, co
 	return text;
 }
 
+static void a_request_has_exact_limits_beside_its_message(void **state)
+{
+	const char *list = "{'type':'publish','id':1,'room':'a','text':'','more':[0";
+	const char *padded = "{'type':'join','id':1,'room':'a'";
+	size_t room = 4 * KIB - strlen(padded) - strlen("}");
+	struct rig *rig = *state;
+	struct rig_stream *ann;
+
+	rig_start(rig, 1);
+	ann = client_open(rig, 0, "/ws");
+	assert_null(strstr(client_ask(rig, ann, repeat(list, ",0", 57, "]}")), "64 values"));
+	assert_contains(client_ask(rig, ann, repeat(list, ",0", 58, "]}")), "64 values");
+	assert_contains(client_ask(rig, ann, repeat(padded, " ", room + 1, "}")), "4 KiB");
+	assert_contains(client_ask(rig, ann, repeat(padded, " ", room, "}")), "{'type':'ok'");
+}
+
+static void a_whole_request_has_an_exact_limit(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *ann;
+
+	rig->settings.message_bytes = KIB;
+	rig_start(rig, 1);
+	ann = client_open(rig, 0, "/ws");
+	assert_contains(client_ask(rig, ann, repeat("", " ", 10 * KIB, "")), "{'type':'error'");
+	assert_int_equal(ann->stream.session.state, SESSION_OPEN);
+	assert_contains(client_ask(rig, ann, repeat("", " ", 10 * KIB + 1, "")), "close 1009");
+}
+
 static void the_largest_message_fits_however_it_is_escaped(void **state)
 {
 	const char *start = "{'type':'publish','id':1,'room':'a','text':'";
@@ -246,6 +275,8 @@ int run_bad_json_tests(void)
 {
 	const struct CMUnitTest bad_json[] = {
 		rig_test(each_fault_has_its_code_and_the_connection_stays),
+		rig_test(a_request_has_exact_limits_beside_its_message),
+		rig_test(a_whole_request_has_an_exact_limit),
 		rig_test(the_largest_message_fits_however_it_is_escaped),
 		rig_test(the_costliest_texts_fit_the_arena),
 		rig_test(garbled_requests_only_ever_get_json),
