@@ -10,6 +10,8 @@
 
 #include "base/ascii.h"
 #include "base/escape.h"
+#include "base/saved_text.h"
+#include "tls/pem.h"
 
 /* RFC 7518, 3.2 and 3.3. */
 #define SECRET_BYTES_MIN 32
@@ -123,7 +125,7 @@ static int take_public_key(struct token_key *key, struct bytes pem, struct error
 		return error_set(error, -EINVAL,
 				 "this is a private key, which only the issuer needs; give its "
 				 "public half, from 'openssl pkey -pubout'");
-	in = BIO_new_mem_buf(pem.data, (int)pem.len);
+	in = pem_open_text(pem);
 	pair = in ? PEM_read_bio_PUBKEY(in, NULL, NULL, (char[]){ "" }) : NULL;
 	BIO_free(in);
 	status = pair ? key_file_classify(pair, key, error)
@@ -171,43 +173,10 @@ struct lines {
 	unsigned number; /* of the one taken last */
 };
 
-/* A line ends in LF, CRLF or CR. */
 static struct bytes take_line(struct lines *lines)
 {
-	struct bytes line = bytes_of(lines->rest.data, 0);
-
-	while (line.len < lines->rest.len && !strchr("\r\n", line.data[line.len]))
-		line.len++;
-	lines->rest = bytes_after(lines->rest, line.len);
-	ascii_skip(&lines->rest, "\r");
-	ascii_skip(&lines->rest, "\n");
 	lines->number++;
-	/* Some editors start a file with this mark, and files get joined. */
-	ascii_skip(&line, "\xef\xbb\xbf");
-	return ascii_trim(line);
-}
-
-/* Line by line, as OpenSSL takes no indentation. Freeing the BIO wipes it. */
-static int take_pem(struct token_key *key, struct bytes line, struct lines *lines,
-		    struct error *error)
-{
-	BIO *out = BIO_new(BIO_s_mem());
-	char *pem = NULL;
-	long len;
-	int status;
-
-	if (!out)
-		return error_set(error, -ENOMEM, "out of memory");
-	for (;; line = take_line(lines)) {
-		BIO_write(out, line.data, (int)line.len);
-		BIO_puts(out, "\n");
-		if (!lines->rest.len || ascii_skip(&line, "-----END "))
-			break;
-	}
-	len = BIO_get_mem_data(out, &pem);
-	status = take_public_key(key, bytes_of(pem, (size_t)len), error);
-	BIO_free(out);
-	return status;
+	return saved_text_take_line(&lines->rest);
 }
 
 static int take_key(struct keyring *keyring, struct bytes first, struct lines *lines,
@@ -222,7 +191,10 @@ static int take_key(struct keyring *keyring, struct bytes first, struct lines *l
 	key = &keyring->keys[keyring->count++];
 	if (!ascii_skip(&line, "-----BEGIN "))
 		return take_secret(key, first, error);
-	return take_pem(key, first, lines, error);
+	while (lines->rest.len && !ascii_skip(&line, "-----END "))
+		line = take_line(lines);
+	first.len = (size_t)(lines->rest.data - first.data);
+	return take_public_key(key, first, error);
 }
 
 int key_file_parse(struct bytes text, struct keyring *keyring, struct error *error)
@@ -230,9 +202,8 @@ int key_file_parse(struct bytes text, struct keyring *keyring, struct error *err
 	struct lines lines = { .rest = text };
 	unsigned before = keyring->count;
 
-	if (text.len && memchr(text.data, '\0', text.len))
-		return error_set(error, -EILSEQ,
-				 "it holds zero bytes, as UTF-16 does; save it as UTF-8 text");
+	if (saved_text_check(text, error))
+		return -EILSEQ;
 	while (lines.rest.len) {
 		struct bytes line = take_line(&lines);
 		unsigned number = lines.number;

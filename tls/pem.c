@@ -7,23 +7,60 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/saved_text.h"
+
 #define FILE_BYTES_MAX (4 * MIB)
 
+BIO *pem_open_text(struct bytes text)
+{
+	BIO *copy = BIO_new(BIO_s_mem());
+
+	while (copy && text.len) {
+		struct bytes line = saved_text_take_line(&text);
+
+		if (BIO_write(copy, line.data, (int)line.len) < 0 || BIO_puts(copy, "\n") < 0) {
+			BIO_free(copy);
+			return NULL;
+		}
+	}
+	return copy;
+}
+
+static int read_text(BIO *file, size_t size, BIO **text, struct error *error)
+{
+	uint8_t *data = OPENSSL_malloc(size + 1);
+	size_t len = 0;
+	int status;
+
+	if (!data)
+		return error_set(error, -ENOMEM, "out of memory");
+	BIO_read_ex(file, data, size, &len);
+	status = saved_text_check(bytes_of(data, len), error);
+	if (status == 0 && !(*text = pem_open_text(bytes_of(data, len))))
+		status = error_set(error, -ENOMEM, "out of memory");
+	OPENSSL_clear_free(data, size + 1);
+	return status;
+}
+
 /* A FIFO or a device could keep the control thread for ever. */
-static int open_pem(const char *path, BIO **file, struct error *error)
+static int open_pem(const char *path, BIO **text, struct error *error)
 {
 	struct stat status;
 	bool exists = stat(path, &status) == 0;
+	BIO *file;
+	int result;
 
 	if (exists && (!S_ISREG(status.st_mode) || (uint64_t)status.st_size > FILE_BYTES_MAX))
 		return error_set(error, -EINVAL,
 				 "%.200s is not a regular file of at most 4M; name a PEM file",
 				 path);
-	*file = BIO_new_file(path, "re");
-	if (!*file)
+	file = exists ? BIO_new_file(path, "re") : NULL;
+	if (!file)
 		return error_set(error, -EIO, "%.200s: %s; name a file that yodeld may read", path,
 				 strerror(errno));
-	return 0;
+	result = read_text(file, (size_t)status.st_size, text, error);
+	BIO_free(file);
+	return result ? error_set(error, result, "%.200s: %s", path, error->text) : 0;
 }
 
 static int refuse_passphrase(UNUSED char *passphrase, UNUSED int size, UNUSED int is_writing,

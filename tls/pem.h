@@ -6,7 +6,12 @@
 
 #include <openssl/x509.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
+
+/* A copy with plain lines: OpenSSL passes over an indented block without a word. Reading it leaves
+ * its bytes in place, and freeing it wipes them. NULL if memory is short. */
+BIO *pem_open_text(struct bytes text);
 
 /* At least one, in the file's order. */
 int pem_read_certificates(const char *path, STACK_OF(X509) **certificates, struct error *error);

@@ -146,7 +146,8 @@ static int check_file(const char *path, const char *mark, const char *what, stru
 		has_mark = strstr(line, mark);
 	fclose(file);
 	explicit_bzero(line, sizeof(line));
-	return has_mark ? 0 : error_set(error, -EINVAL, "%.200s has no %s", path, what);
+	return has_mark ? 0
+			: error_set(error, -EINVAL, "%.200s, read as UTF-8, has no %s", path, what);
 }
 
 static int check_credentials(struct cluster_config *config, struct error *error)

@@ -7,12 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/saved_text.h"
 #include "base/units.h"
 #include "control/config/secrets.h"
 #include "control/config/text.h"
 
 #define FILE_MAX (16 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reading {
@@ -100,9 +100,6 @@ static bool has_bare_no_break_space(const char *line)
 
 static int read_line(struct reading *reading, char *line)
 {
-	/* Not only the first line has one, once files have been joined. */
-	if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		line += strlen(BYTE_ORDER_MARK);
 	line = text_trim(line);
 	if (has_bare_no_break_space(line))
 		return error_set(reading->error, -EILSEQ,
@@ -115,23 +112,23 @@ static int read_line(struct reading *reading, char *line)
 	return reading->status;
 }
 
-/* Cuts off a line that ends in LF, CRLF or CR. */
-static char *take_line(char **rest)
+static char *take_line(char *text, struct bytes *rest)
 {
-	char *line = *rest, *end = line + strcspn(line, "\r\n");
+	struct bytes line = saved_text_take_line(rest);
+	char *start = text + (line.data - (const uint8_t *)text);
 
-	*rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-	*end = '\0';
-	return line;
+	start[line.len] = '\0';
+	return start;
 }
 
 static int read_lines(struct draft *draft, char *text, struct error *error)
 {
 	struct reading reading = { .draft = draft, .error = error };
+	struct bytes rest = bytes_of_text(text);
 
 	configure_inih();
-	for (reading.line = 1; *text; reading.line++) {
-		int status = read_line(&reading, take_line(&text));
+	for (reading.line = 1; rest.len; reading.line++) {
+		int status = read_line(&reading, take_line(text, &rest));
 
 		if (status)
 			return error_set(error, status, "%s:%u: %s", draft->path, reading.line,
@@ -152,10 +149,8 @@ static int read_text(const char *path, char *text, struct error *error)
 	if (status)
 		return error_set(error, status, "%s: %s; give -c a file that this user can read",
 				 path, strerror(-status));
-	if (memchr(text, '\0', len))
-		return error_set(error, -EILSEQ,
-				 "%s holds zero bytes, as UTF-16 does; save it as UTF-8 text",
-				 path);
+	if (saved_text_check(bytes_of(text, len), error))
+		return error_set(error, -EILSEQ, "%s: %s", path, error->text);
 	if (len > FILE_MAX)
 		return error_set(error, -EFBIG, "%s is larger than %s; is it the right file?", path,
 				 units_size_text(FILE_MAX).text);

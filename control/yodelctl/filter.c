@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/saved_text.h"
 #include "control/filter_text.h"
 #include "control/rpc/connection.h"
 #include "control/yodelctl/call.h"
@@ -24,36 +25,36 @@ static int add_prefix(json_t *prefixes, const char *text, struct error *error)
 	return filter_check_size(json_object_size(prefixes), error);
 }
 
-static int add_line(json_t *prefixes, char *line, size_t len, struct error *error)
+static int add_line(json_t *prefixes, struct bytes text, struct error *error)
 {
-	int code = 0;
+	char *line = strndup((const char *)text.data, text.len), *rest = line;
+	int code = saved_text_check(text, error) ? RPC_INVALID_PARAMS : 0;
 
-	if (memchr(line, '\0', len))
-		return error_set(error, RPC_INVALID_PARAMS,
-				 "it holds zero bytes, as UTF-16 does; save it as UTF-8 text");
+	if (!line)
+		return error_set(error, -ENOMEM, "out of memory");
 	line[strcspn(line, "#;")] = '\0';
-	for (const char *word; !code && (word = strsep(&line, PREFIX_SEPARATORS));)
+	for (const char *word; !code && (word = strsep(&rest, PREFIX_SEPARATORS));)
 		if (*word)
 			code = add_prefix(prefixes, word, error);
+	free(line);
 	return code;
 }
 
 static int add_input(json_t *prefixes, struct error *error)
 {
 	size_t capacity = 0, number = 0;
-	char *line = NULL;
+	char *lines = NULL; /* several, where they end in CR alone */
 	ssize_t len;
 	int code = 0;
 
-	while (!code && (len = getline(&line, &capacity, stdin)) >= 0) {
-		code = add_line(prefixes, line, (size_t)len, error);
-		number++;
-	}
+	while (!code && (len = getline(&lines, &capacity, stdin)) >= 0)
+		for (struct bytes rest = bytes_of(lines, (size_t)len); !code && rest.len; number++)
+			code = add_line(prefixes, saved_text_take_line(&rest), error);
 	if (code)
 		error_format(error, "standard input, line %zu: %s", number, error->text);
 	else if (!feof(stdin))
 		code = error_set(error, -errno, "cannot read standard input: %m");
-	free(line);
+	free(lines);
 	return code;
 }
 

@@ -8,6 +8,7 @@
 #include "control/key_file.h"
 #include "control/rpc/lifetime.h"
 #include "core/verifier.h"
+#include "tls/pem.h"
 
 static const char *word_at(const json_t *params, const char *name)
 {
@@ -46,7 +47,9 @@ static json_t *make_claims(const json_t *params, uint64_t lifetime_ns)
 
 static int use_private_key(jwt_t *jwt, struct bytes pem, struct error *error)
 {
-	BIO *in = BIO_new_mem_buf(pem.data, (int)pem.len);
+	BIO *in = pem_open_text(pem);
+	char *tidy = NULL;
+	long len = in ? BIO_get_mem_data(in, &tidy) : 0;
 	EVP_PKEY *pair = in ? PEM_read_bio_PrivateKey(in, NULL, NULL, (char[]){ "" }) : NULL;
 	struct token_key key;
 	int status = pair ? key_file_classify(pair, &key, error)
@@ -54,10 +57,10 @@ static int use_private_key(jwt_t *jwt, struct bytes pem, struct error *error)
 				      "the private key is broken, or has a passphrase, which "
 				      "'openssl pkey' takes off");
 
+	if (status == 0 && jwt_set_alg(jwt, key.algorithm, (const uint8_t *)tidy, (int)len))
+		status = error_set(error, -ENOMEM, "out of memory");
 	EVP_PKEY_free(pair);
 	BIO_free(in);
-	if (status == 0 && jwt_set_alg(jwt, key.algorithm, pem.data, (int)pem.len))
-		return error_set(error, -ENOMEM, "out of memory");
 	return status;
 }
 

@@ -243,6 +243,15 @@ def test_many_rules_from_a_file_and_from_a_pipe(veth: Lab, tmp_path: Path, half:
             *((prefix, "live", 0) for prefix in piped)]
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_list_is_read_as_people_save_it(start_daemon: Start, end: str) -> None:
+    daemon = start_daemon()
+    lines = ["\ufeff192.0.2.1 # one", "", "; two", "\t2001:DB8::/32 ", "\ufeff192.0.2.3"]
+    daemon.lab.server.run(program("yodelctl"), "-s", daemon.control, "filter", "deny", "-",
+                          input=end.join(lines))
+    assert set(hits(daemon)) == {"192.0.2.1/32", "2001:db8::/32", "192.0.2.3/32"}
+
+
 @pytest.fixture(scope="module")
 def steady() -> Iterator[Daemon]:
     """Has one rule, which no test changes."""

@@ -51,6 +51,24 @@ def test_check_names_what_is_wrong_with_a_file(authority: Authority, tmp_path: P
     assert "set tls.client_ca" in complaint("tls.client_certs=required")
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_pem_is_read_as_people_save_it(authority: Authority, tmp_path: Path, end: str) -> None:
+    def pasted(path: Path) -> str:
+        return "\ufeff" + end.join(f"  {line} " for line in path.read_text().splitlines())
+
+    good, weak = authority.issue(), authority.issue("weak", key=["rsa:1024"])
+    both = tmp_path / "both"
+    options = [f"tls.cert={both}", f"tls.key={both}"]
+    both.write_text(pasted(good.cert) + end + pasted(good.key))
+    subprocess.run([program("yodeld"), "--check", *(f"-o{each}" for each in options)], check=True)
+    subprocess.run([program("yodelctl"), "token", "issue", "ann", "--key-file", both], check=True)
+    # The complaint proves that the indented certificate was not passed over.
+    both.write_text(good.cert.read_text() + pasted(weak.cert) + end + good.key.read_text())
+    assert "ca key too small" in complaint(*options)
+    both.write_text(good.cert.read_text(), "utf-16")
+    assert "UTF-16" in complaint(*options)
+
+
 def served_name(server: Server) -> str:
     with server.connect() as client:
         assert_echoes(client)

@@ -58,7 +58,7 @@ static void what_could_be_misread_is_refused_with_the_cause(void **state UNUSED)
 	static const char *const files[] = {
 		SECRET " # until May",
 		SECRET "\t; until May",
-		"; a comment that is as long as any secret\n" SECRET,
+		"; a comment that is as long as any secret",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
@@ -105,10 +105,11 @@ static void a_pem_file_for_tls_has_an_exact_limit(void **state UNUSED)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	assert_int_equal(ftruncate(fd, 4 * MIB), 0);
+	for (unsigned i = 0; i < 4; i++)
+		assert_int_equal(write(fd, probe_filler(MIB), MIB), MIB);
 	assert_int_not_equal(pem_read_key(path, &key, &error), 0);
 	assert_contains(error.text, "holds no whole private key");
-	assert_int_equal(ftruncate(fd, 4 * MIB + 1), 0);
+	assert_int_equal(write(fd, "x", 1), 1);
 	assert_int_not_equal(pem_read_key(path, &key, &error), 0);
 	assert_contains(error.text, "at most 4M");
 	close(fd);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/saved_text.h"
+
 int lines_read(struct lines *lines, int fd)
 {
 	ssize_t len;
@@ -33,7 +35,7 @@ static size_t next_len(const struct lines *lines)
 
 bool lines_peek(const struct lines *lines, struct line *line)
 {
-	const struct bytes mark = bytes_of_text("\xef\xbb\xbf");
+	const struct bytes mark = bytes_of_text(BYTE_ORDER_MARK);
 	struct bytes text = bytes_of(lines->buffer + lines->start, next_len(lines));
 	bool has_newline = lines->start + text.len < lines->end;
 

@@ -1,6 +1,7 @@
 #include "proto/line/line.h"
 
 #include "base/ascii.h"
+#include "base/saved_text.h"
 #include "core/shard.h"
 #include "core/stream.h"
 #include "proto/line/commands.h"
@@ -56,7 +57,7 @@ static bool finish_line(struct stream *stream, struct bytes line)
 		line.len--;
 	/* Windows starts its text with this mark. In a room, it would be part of a message. */
 	if (!stream->session.member_count)
-		ascii_skip(&line, "\xef\xbb\xbf");
+		ascii_skip(&line, BYTE_ORDER_MARK);
 	if (!comes_from_browser(stream, line))
 		return line_run(&stream->session, line);
 	session_close(&stream->session, CLOSE_PROTOCOL);
