@@ -33,10 +33,10 @@ static void a_conversation_reads_the_same_however_it_is_cut(void **state UNUSED)
 		}
 		assert_string_equal(
 			rig_take(ann),
-			"* you are now ann\n* joined a room (2 members)\n"
-			"* members of a room: bob, ann\n* rooms: a room (2)\n"
-			"[a room] ann: \n[a room] ann: /x\n* end of history: 2 messages\n"
-			"* left a room\n! you are in no room; /join ROOM first\n* bye\n");
+			"* you are now ann\r\n* joined a room (2 members)\r\n"
+			"* members of a room: bob, ann\r\n* rooms: a room (2)\r\n"
+			"[a room] ann: \r\n[a room] ann: /x\r\n* end of history: 2 messages\r\n"
+			"* left a room\r\n! you are in no room; /join ROOM first\r\n* bye\r\n");
 		assert_string_equal(rig_take(bob),
 				    "* [a room] ann joined\n[a room] ann: hi\n[a room] ann: \n"
 				    "[a room] ann: /x\n* [a room] ann left\n");
@@ -73,8 +73,8 @@ static void telnet_is_refused_its_options_and_understood(void **state)
 
 		type_in_steps(rig, ann, script, step);
 		assert_string_equal(rig_take(ann),
-				    "\xff\xfc\x03\xff\xfe\x18* joined r (2 members)\n"
-				    "\xff\xfc\x06* left r\n");
+				    "\xff\xfc\x03\xff\xfe\x18* joined r (2 members)\r\n"
+				    "\xff\xfc\x06* left r\r\n");
 		assert_string_equal(rig_take(reader),
 				    "* [r] ann joined\n[r] ann: one\n[r] ann: two\n"
 				    "[r] ann: \\xff\\xffx\\x00y\\xff\\xfd\\x01\n* [r] ann left\n");
@@ -97,6 +97,19 @@ static void cr_nul_ends_a_line_of_any_length(void **state)
 	}
 	assert_int_equal(rig_count(rig, messages_published), 1100 + 1200);
 	assert_int_equal(rig_count(rig, refused_too_large), 100);
+}
+
+static void each_member_gets_the_line_ends_that_it_joined_with(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *windows, *plain;
+
+	rig_start(rig, 1);
+	windows = chatter(rig, 0, "/join r\r\n");
+	plain = chatter(rig, 0, "/join r\npasted\r\n");
+	chatter(rig, 0, "/nick ann\n/join r\nhi\n");
+	assert_contains(rig_take(windows), ": pasted\r\n* [r] ann joined\r\n[r] ann: hi\r\n");
+	assert_string_equal(rig_take(plain), "* [r] ann joined\n[r] ann: hi\n");
 }
 
 static void a_byte_order_mark_is_dropped_unless_it_is_in_a_message(void **state)
@@ -307,6 +320,7 @@ int main(void)
 		cmocka_unit_test(a_conversation_reads_the_same_however_it_is_cut),
 		rig_test(telnet_is_refused_its_options_and_understood),
 		rig_test(cr_nul_ends_a_line_of_any_length),
+		rig_test(each_member_gets_the_line_ends_that_it_joined_with),
 		rig_test(a_byte_order_mark_is_dropped_unless_it_is_in_a_message),
 		rig_test(a_line_goes_to_the_room_joined_last),
 		rig_test(no_message_or_name_can_forge_a_line),

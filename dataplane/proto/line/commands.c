@@ -143,7 +143,8 @@ static void list_room(void *context, struct bytes name, uint32_t members)
 
 static void end_listing(struct session *session, struct listing *listing, enum refusal refusal)
 {
-	writer_text(&listing->out, listing->count ? "\n" : " none\n");
+	writer_text(&listing->out, listing->count ? "" : " none");
+	say_line_end(session, &listing->out);
 	if (refusal)
 		say_refusal(session, refusal);
 	else

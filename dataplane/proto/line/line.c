@@ -19,6 +19,8 @@
 /* Bounds how far the search for one kind of line end runs past one of the other kind. */
 #define SEARCH_STEP 256
 
+static const struct codec crlf_codec;
+
 static size_t line_max(const struct stream *stream)
 {
 	const struct shard *shard = stream->session.shard;
@@ -44,7 +46,7 @@ static bool comes_from_browser(const struct stream *stream, struct bytes line)
 /* Returns false if the line must be offered again. */
 static bool finish_line(struct stream *stream, struct bytes line)
 {
-	bool was_refused = stream->codec_state == DISCARDING;
+	bool was_refused = stream->codec_state == DISCARDING, has_cr;
 
 	stream->codec_state = 0;
 	if (was_refused)
@@ -53,11 +55,15 @@ static bool finish_line(struct stream *stream, struct bytes line)
 		refuse_long_line(stream);
 		return true;
 	}
-	if (line.len && line.data[line.len - 1] == '\r')
-		line.len--;
-	/* Windows starts its text with this mark. In a room, it would be part of a message. */
-	if (!stream->session.member_count)
+	has_cr = line.len && line.data[line.len - 1] == '\r';
+	line.len -= has_cr;
+	if (!stream->session.member_count) {
+		/* Windows starts its text with this mark. In a room, it is part of a message. */
 		ascii_skip(&line, BYTE_ORDER_MARK);
+		/* Its terminals do not go back to the margin at LF alone. */
+		if (has_cr)
+			stream_switch_codec(stream, &crlf_codec);
+	}
 	if (!comes_from_browser(stream, line))
 		return line_run(&stream->session, line);
 	session_close(&stream->session, CLOSE_PROTOCOL);
@@ -129,14 +135,12 @@ static size_t line_input(struct stream *stream, struct bytes input, bool at_end)
 	return input.len - rest.len;
 }
 
-const struct codec line_codec = {
-	.format = &line_format,
-	.greet = say_greeting,
-	.turn_away = say_turn_away,
-	.input = line_input,
-	.needs_rooms = true,
-	.published = say_receipt,
-	.joined = say_joined,
-	.evicted = say_evicted,
-	.farewell = say_farewell,
-};
+#define LINE_CODEC(line_ends) \
+	{ \
+		.format = &(line_ends), .greet = say_greeting, .turn_away = say_turn_away, \
+		.input = line_input, .needs_rooms = true, .published = say_receipt, \
+		.joined = say_joined, .evicted = say_evicted, .farewell = say_farewell, \
+	}
+
+const struct codec line_codec = LINE_CODEC(line_format);
+static const struct codec crlf_codec = LINE_CODEC(line_crlf_format);

@@ -15,9 +15,21 @@ static struct writer *start_line(struct reply *reply, const char *mark, const ch
 	return &reply->out;
 }
 
-static struct bytes end_line(struct reply *reply)
+static inline void put_end(struct writer *out, bool with_cr)
 {
-	writer_u8(&reply->out, '\n');
+	if (with_cr)
+		writer_u8(out, '\r');
+	writer_u8(out, '\n');
+}
+
+void say_line_end(const struct session *session, struct writer *out)
+{
+	put_end(out, session->codec->format == &line_crlf_format);
+}
+
+static struct bytes end_line(const struct session *session, struct reply *reply)
+{
+	say_line_end(session, &reply->out);
 	return writer_bytes(&reply->out);
 }
 
@@ -33,7 +45,7 @@ struct writer *say_error(struct reply *reply, const char *text)
 
 void say_end(struct session *session, struct reply *reply)
 {
-	session_write(session, end_line(reply));
+	session_write(session, end_line(session, reply));
 }
 
 void say_refusal(struct session *session, enum refusal refusal)
@@ -100,7 +112,8 @@ void say_turn_away(const char *cause, struct writer *out)
 	struct reply reply;
 
 	writer_text(say_error(&reply, "closing: "), cause);
-	writer_put(out, end_line(&reply));
+	writer_put(out, writer_bytes(&reply.out));
+	put_end(out, false);
 }
 
 void say_farewell(struct session *session, enum close_reason reason)
@@ -110,11 +123,10 @@ void say_farewell(struct session *session, enum close_reason reason)
 	if (reason == CLOSE_REQUESTED)
 		return;
 	writer_text(say_error(&reply, "closing: "), close_reason_text(reason));
-	session_write_farewell(session, end_line(&reply));
+	session_write_farewell(session, end_line(session, &reply));
 }
 
-static void frame_messages(const struct shard *shard UNUSED, struct excerpt excerpt,
-			   struct writer *out)
+static inline void put_messages(struct excerpt excerpt, bool with_cr, struct writer *out)
 {
 	uint8_t buffer[PREFIX_MAX];
 	struct writer prefix = writer_over(buffer, sizeof(buffer));
@@ -127,18 +139,42 @@ static void frame_messages(const struct shard *shard UNUSED, struct excerpt exce
 	while (excerpt.count) {
 		writer_put(out, writer_bytes(&prefix));
 		escape_text(out, excerpt_take(&excerpt));
-		writer_u8(out, '\n');
+		put_end(out, with_cr);
 	}
 }
 
 /* The room comes first, so that no choice of name makes this read like another notice. */
-static void frame_presence(const struct batch *notice, struct writer *out)
+static void put_presence(const struct batch *notice, bool with_cr, struct writer *out)
 {
 	writer_text(out, "* [");
 	escape_text(out, batch_room(notice));
 	writer_text(out, "] ");
 	escape_text(out, batch_sender(notice));
-	writer_text(out, notice->kind == BATCH_JOINED ? " joined\n" : " left\n");
+	writer_text(out, notice->kind == BATCH_JOINED ? " joined" : " left");
+	put_end(out, with_cr);
 }
 
-const struct format line_format = { .messages = frame_messages, .presence = frame_presence };
+static void frame_messages(const struct shard *shard UNUSED, struct excerpt excerpt,
+			   struct writer *out)
+{
+	put_messages(excerpt, false, out);
+}
+
+static void frame_crlf_messages(const struct shard *shard UNUSED, struct excerpt excerpt,
+				struct writer *out)
+{
+	put_messages(excerpt, true, out);
+}
+
+static void frame_presence(const struct batch *notice, struct writer *out)
+{
+	put_presence(notice, false, out);
+}
+
+static void frame_crlf_presence(const struct batch *notice, struct writer *out)
+{
+	put_presence(notice, true, out);
+}
+
+const struct format line_format = { frame_messages, frame_presence };
+const struct format line_crlf_format = { frame_crlf_messages, frame_crlf_presence };

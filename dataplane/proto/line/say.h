@@ -13,6 +13,8 @@ struct reply {
 /* Starts a line with "* " for a notice or "! " for an error, and then `text`. */
 struct writer *say_notice(struct reply *reply, const char *text);
 struct writer *say_error(struct reply *reply, const char *text);
+/* LF or CRLF, as the session's format has it. */
+void say_line_end(const struct session *session, struct writer *out);
 /* Ends the line and queues it. */
 void say_end(struct session *session, struct reply *reply);
 
@@ -28,4 +30,4 @@ void say_joined(struct session *session, const struct admission *admission);
 void say_evicted(struct session *session, struct bytes room, enum space space);
 void say_farewell(struct session *session, enum close_reason reason);
 
-extern const struct format line_format;
+extern const struct format line_format, line_crlf_format;
