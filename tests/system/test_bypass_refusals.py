@@ -71,7 +71,8 @@ def test_a_large_mtu_until_it_is_lowered(veth: Lab) -> None:
     for side in (veth.server, veth.client):
         side.ip(f"link set {veth.interface} mtu 9000")
     with Daemon(veth) as daemon:
-        assert "MTU 9000 is above the 3498" in refusal(daemon, "xdp")
+        veth.server.ip(f"link set {veth.interface} mtu 3499")
+        assert "MTU 3499 is above the 3498" in refusal(daemon, "xdp")
         veth.server.ip(f"link set {veth.interface} mtu 1500")
         assert "of its peer" in refusal(daemon, "xdp")
         veth.client.ip(f"link set {veth.interface} mtu 1500")

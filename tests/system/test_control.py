@@ -180,6 +180,19 @@ def test_mangled_requests_each_get_a_response(plain: Daemon) -> None:
                 assert ("result" in response) != ("error" in response), line
 
 
+def test_the_limits_on_a_request_and_on_clients_are_exact(plain: Daemon) -> None:
+    assert "result" in converse(plain, STATUS.rjust(64 << 10))[0]
+    with connect(plain) as client:
+        client.sendall(STATUS.rjust((64 << 10) + 1))
+        assert b"within 64K" in client.recv(1000)
+    clients = [connect(plain) for _ in range(CLIENTS_MAX)]
+    for client in reversed(clients):
+        client.sendall(request("log"))
+        assert b'"result"' in client.recv(4096)
+    connect(plain)
+    assert json.loads(read_to_end(clients[-1]))["error"]["code"] == -32002
+
+
 def test_an_endless_line_is_cut_off(plain: Daemon) -> None:
     with connect(plain) as client:
         with pytest.raises(ConnectionError):

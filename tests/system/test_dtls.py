@@ -19,6 +19,7 @@ from harness import CHAT_PORT, Daemon, Lab, program, routed_lab, veth_lab, wait_
 from harness.certificates import Authority
 from harness.daemon import ECHO_UDP_PORT
 from marks import in_modes
+from test_footprint import allow_descriptors
 
 ECHO, CHAT = f"dtls://127.0.0.1:{ECHO_UDP_PORT}", f"dtls://127.0.0.1:{CHAT_PORT}"
 LINES = [b"message %d %s\n" % (number, b"x" * (number % 200)) for number in range(6000)]
@@ -160,6 +161,26 @@ def test_garbage_from_its_own_address_does_not_end_an_association(start: Start,
     stats = daemon.stats()
     assert (client.poll(), stats["echo_datagrams"]) == (0, 3)
     assert stats["drop_dtls_foreign"] >= 9 and stats["drop_dtls_unreadable"] >= 100
+
+
+@pytest.mark.lengthy
+def test_a_worker_has_1024_handshakes_under_way(start_daemon: Start, ca: Authority) -> None:
+    allow_descriptors(2000)
+    daemon = start_daemon(options={"listen.echo": ECHO, "limits.request_time": "1h",
+                                   **ca.issue().options()})
+
+    def turned_away() -> int:
+        stats = daemon.stats()
+        return stats["drop_dtls_busy"] + stats["dtls_handshakes_timed_out"]
+
+    for _ in range(1024):
+        client = connect(daemon)
+        client.send(client_hello(fetch_cookie(client)))
+        assert client.recv(2048)[RECORD_HEAD] == SERVER_HELLO
+    assert turned_away() == 0
+    client = connect(daemon)
+    client.send(client_hello(fetch_cookie(client)))
+    assert wait_until(turned_away) == 1
 
 
 def test_associations_are_limited_and_expire(start: Start, ca: Authority) -> None:

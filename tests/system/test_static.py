@@ -78,7 +78,8 @@ def test_files_come_with_their_types(site: Daemon) -> None:
 def test_curl_follows_a_folder_and_resumes_a_download(site: Daemon, tmp_path: Path) -> None:
     url = f"http://127.0.0.1:{HTTP_PORT}"
     assert fetch(site, "/docs?a=b")[0].headers["Location"] == "./docs/?a=b"
-    assert fetch(site, "/docs?" + "a" * 2000)[0].status == 414
+    longest = "/docs?" + "a" * (1024 - len("./docs/?"))
+    assert [fetch(site, path)[0].status for path in (longest, longest + "a")] == [301, 414]
     assert site.lab.client.run("curl", "--noproxy", "*", "-fsSL", f"{url}/docs").stdout == "docs"
     (tmp_path / "part").write_bytes(LARGE[:1234567])
     site.lab.client.run("curl", "--noproxy", "*", "-fsSC-", "-o", tmp_path / "part",

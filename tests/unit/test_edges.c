@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/log.h"
+#include "cluster/arrivals.h"
+#include "tests/unit/support/datagram_script.h"
 #include "tests/unit/support/probe.h"
 #include "tests/unit/support/unit.h"
 
@@ -249,6 +252,119 @@ static void unread_redis_replies(void **state)
 	assert_int_equal(rig_count(rig, resp_pauses), 1);
 }
 
+static void a_members_backlog(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *publisher, *under, *full;
+
+	rig->settings.backlog_bytes = 1000;
+	rig_start(rig, 1);
+	publisher = probe_connect(rig, 0);
+	rig_set_window(under = probe_member(rig, 0, "a"), 0);
+	rig_set_window(full = probe_member(rig, 0, "b"), 0);
+	probe_publish(rig, publisher, "a", probe_filler(999 - strlen("a#1 \n")));
+	probe_publish(rig, publisher, "b", probe_filler(1000 - strlen("b#1 \n")));
+	probe_publish(rig, publisher, "a", "more");
+	probe_publish(rig, publisher, "b", "more");
+	assert_true(is_open(under));
+	assert_false(is_open(full));
+}
+
+static void unread_http_responses(void **state)
+{
+	const char *request = "GET /healthz HTTP/1.1\r\nHost: h\r\n\r\n";
+	struct rig *rig = *state;
+	struct rig_stream *http;
+
+	rig_start(rig, 1);
+	http = client(rig, RIG_HTTP_TCP, "");
+	rig_set_window(http, 0);
+	while (http->stream.session.output.unsent < 256 * KIB) {
+		assert_int_equal(rig_count(rig, http_pauses), 0);
+		rig_say(rig, http, request);
+	}
+	rig_say(rig, http, request);
+	assert_int_equal(rig_count(rig, http_pauses), 1);
+}
+
+static const char *send_chunk_framing(struct rig *rig, size_t len)
+{
+	struct rig_stream *http =
+		client(rig, RIG_HTTP_TCP,
+		       "POST /echo HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n0;");
+
+	rig_say(rig, http, probe_filler(len - strlen("0;\r\n\r\n")));
+	return rig_say(rig, http, "\r\n\r\n");
+}
+
+static void chunk_extensions(void **state)
+{
+	rig_start(*state, 1);
+	assert_contains(send_chunk_framing(*state, 16 * KIB), "HTTP/1.1 200");
+	assert_contains(send_chunk_framing(*state, 16 * KIB + 1), "HTTP/1.1 413");
+}
+
+static void datagrams_that_wait_for_another_worker(void **state)
+{
+	struct rig *rig = *state;
+	/* With its head, each takes 1 KiB. */
+	struct datagram datagram = { .flow.listener = &rig->listeners[RIG_ECHO_UDP],
+				     .payload = bytes_of_text(probe_filler(800)) };
+
+	rig_start(rig, 2);
+	for (unsigned i = 0; i < 8 * KIB; i++)
+		datagram_hand_over(rig_shard(rig, 0), 1, &datagram);
+	assert_int_equal(rig_count(rig, drop_handover_full), 0);
+	datagram_hand_over(rig_shard(rig, 0), 1, &datagram);
+	assert_int_equal(rig_count(rig, drop_handover_full), 1);
+}
+
+static void the_window_of_a_datagram_session(void **state)
+{
+	struct client *peer = client_connected(*state);
+	uint32_t first = peer->next_out;
+
+	for (unsigned ahead = 255; ahead <= 256; ahead++) {
+		peer->next_out = first + ahead;
+		put_to(peer, "r");
+		client_data(peer);
+		assert_int_equal(rig_count(peer->rig, drop_datagram_window), ahead - 255);
+	}
+}
+
+/* Each record counts for 512 bytes more than its data. */
+static void records_from_nats_that_wait(void **state UNUSED)
+{
+	static struct arrivals arrivals;
+	const char *data = probe_filler(MIB - 512);
+	natsMsg *record;
+
+	assert_int_equal(nats_Open(-1), NATS_OK);
+	for (unsigned count = 1; count <= 65; count++) {
+		assert_int_equal(natsMsg_Create(&record, "r", NULL, data, MIB - 512), NATS_OK);
+		assert_int_equal(arrivals_add(&arrivals, record), count <= 64);
+	}
+	arrivals_drop_all(&arrivals);
+	assert_int_equal(nats_CloseAndWait(0), NATS_OK);
+}
+
+static size_t logged_len;
+
+static void measure_message(const struct log_event *event)
+{
+	logged_len = strlen(event->message);
+}
+
+static void a_log_message(void **state UNUSED)
+{
+	log_diversion = measure_message;
+	for (size_t len = 1022; len <= 1024; len++) {
+		log_error("%s", probe_filler(len));
+		assert_int_equal(logged_len, MIN(len, 1023));
+	}
+	log_diversion = NULL;
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -266,6 +382,13 @@ int main(void)
 		rig_test(a_last_values_lifetime),
 		rig_test(a_subprotocols_name),
 		rig_test(the_messages_in_a_rooms_history),
+		rig_test(a_members_backlog),
+		rig_test(unread_http_responses),
+		rig_test(chunk_extensions),
+		rig_test(datagrams_that_wait_for_another_worker),
+		rig_test(the_window_of_a_datagram_session),
+		cmocka_unit_test(records_from_nats_that_wait),
+		cmocka_unit_test(a_log_message),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
