@@ -1,6 +1,7 @@
 /* A DPDK queue at work, on a worker's thread. */
 #include "dpdk/module/burst_guard.h"
 #include "dpdk/module/dpdk_queue.h"
+#include "dpdk/module/mbuf_checksum.h"
 
 /* An lcore id gives the thread a cache in each pool. Without one it is only slower. */
 static void queue_enter(UNUSED struct queue *queue)
@@ -32,6 +33,14 @@ static struct frame_notes read_notes(const struct rte_mbuf *frame)
 	};
 }
 
+/* A buffer holds the MTU, but gve fills at most 4 KiB of each and chains the rest. A frame that is
+ * too long to join is cut short, and fails the check of its lengths. */
+static struct bytes whole_frame(struct rte_mbuf *frame)
+{
+	rte_pktmbuf_linearize(frame);
+	return bytes_of(rte_pktmbuf_mtod(frame, void *), rte_pktmbuf_data_len(frame));
+}
+
 static unsigned queue_receive(struct queue *queue, struct bytes frames[BURST_MAX])
 {
 	struct dpdk_queue *self = dpdk_queue_of(queue);
@@ -45,8 +54,7 @@ static unsigned queue_receive(struct queue *queue, struct bytes frames[BURST_MAX
 	if (self->is_guarded)
 		burst_guard_leave();
 	for (unsigned i = 0; i < count; i++)
-		frames[i] = bytes_of(rte_pktmbuf_mtod(self->received[i], void *),
-				     rte_pktmbuf_data_len(self->received[i]));
+		frames[i] = whole_frame(self->received[i]);
 	for (unsigned i = 0; queue->notes && i < count; i++)
 		self->notes[i] = read_notes(self->received[i]);
 	return count;
@@ -123,9 +131,12 @@ static void ask_for_checksum(const struct dpdk_queue *self, struct rte_mbuf *mbu
 		RTE_MBUF_F_TX_UDP_CKSUM | (is_v4 ? RTE_MBUF_F_TX_IPV4 : RTE_MBUF_F_TX_IPV6);
 	mbuf->tx_offload = rte_mbuf_tx_offload(
 		frame->ip_at, (uint64_t)(frame->udp_at - frame->ip_at), 0, 0, 0, 0, 0);
-	/* For the drivers that want the checksum seeded in a way of their own. It refuses only
-	 * chains and offloads that we never use. */
-	rte_eth_tx_prepare(self->port, self->ring, &mbuf, 1);
+	/* Some drivers want the checksum seeded in a way of their own. And ena offers the offload
+	 * even if its device has it for IPv4 alone, and refuses the other frames only here. */
+	if (rte_eth_tx_prepare(self->port, self->ring, &mbuf, 1))
+		return;
+	mbuf->ol_flags = 0;
+	mbuf_finish_checksum(mbuf);
 }
 
 static void queue_transmit(struct queue *queue, const struct frame *frames, unsigned count)

@@ -8,6 +8,8 @@
 
 #define RSS_FLOWS (RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP | RTE_ETH_RSS_TCP)
 #define RECEIVE_CHECKSUMS (RTE_ETH_RX_OFFLOAD_IPV4_CKSUM | RTE_ETH_RX_OFFLOAD_UDP_CKSUM)
+/* We never ask for TCP's, but sfc refuses a queue that has one of the two without the other. */
+#define SEND_CHECKSUMS (RTE_ETH_TX_OFFLOAD_UDP_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM)
 
 /* Starting a NIC makes it negotiate its link again, which takes seconds over copper. */
 #define LINK_PATIENCE_MS 6000
@@ -75,15 +77,24 @@ static int make_pool(const struct dpdk_device_setup *setup, const struct dpdk_de
 			 MAX(device->numa_node, 0), eal_complaint(rte_errno));
 }
 
+/* cxgbe offers UDP's, but silently leaves it out unless it also computes an IPv4 header's. */
+static uint64_t usable_send_checksums(const struct eth_port *port)
+{
+	if (has_driver(port, "net_cxgbe") || has_driver(port, "net_cxgbevf"))
+		return 0;
+	return port->info.tx_offload_capa & SEND_CHECKSUMS;
+}
+
 /* A virtual device that offers a checksum computes it in software, no faster than we do. */
 static struct rte_eth_conf choose_conf(const struct dpdk_device_setup *setup,
-				       const struct rte_eth_dev_info *info, unsigned queue_count)
+				       const struct eth_port *port, unsigned queue_count)
 {
+	const struct rte_eth_dev_info *info = &port->info;
 	struct rte_eth_conf conf = { .rxmode.mtu = setup->mtu };
 
 	if (setup->is_pci) {
 		conf.rxmode.offloads = info->rx_offload_capa & RECEIVE_CHECKSUMS;
-		conf.txmode.offloads = info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
+		conf.txmode.offloads = usable_send_checksums(port);
 	}
 	if (queue_count > 1 && info->flow_type_rss_offloads & RSS_FLOWS) {
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
@@ -145,9 +156,11 @@ static int start(const struct dpdk_device_setup *setup, struct dpdk_device *devi
 		 struct eth_port *port, struct rte_mempool *pool, struct error *error)
 {
 	const struct eth_port_plan plan = {
-		.conf = choose_conf(setup, &port->info, device->queue_count),
+		.conf = choose_conf(setup, port, device->queue_count),
 		.queue_count = device->queue_count,
-		.ring_frames = DPDK_RING_FRAMES,
+		/* vmxnet3 fills two receive rings of this size, and the pool is counted for one. */
+		.ring_frames = DPDK_RING_FRAMES / (has_driver(port, "net_vmxnet3") ? 2 : 1),
+		.needs_mtu_call = has_driver(port, "net_ena") || has_driver(port, "net_gve"),
 		.pool = pool,
 	};
 	int result = eth_port_start(port, &plan);

@@ -43,6 +43,8 @@ int eth_port_start(struct eth_port *port, const struct eth_port_plan *plan)
 
 	eal_forget_complaint();
 	result = rte_eth_dev_configure(port->id, count, count, &plan->conf);
+	if (!result && plan->needs_mtu_call)
+		result = rte_eth_dev_set_mtu(port->id, (uint16_t)plan->conf.rxmode.mtu);
 	if (!result)
 		result = set_up_rings(port, plan);
 	return result ? result : rte_eth_dev_start(port->id);

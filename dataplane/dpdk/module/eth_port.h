@@ -21,6 +21,7 @@ struct eth_port {
 struct eth_port_plan {
 	struct rte_eth_conf conf;
 	unsigned queue_count, ring_frames; /* each way; a ring is cut to what the device allows */
+	bool needs_mtu_call; /* the driver never tells its device the MTU in `conf` */
 	struct rte_mempool *pool;
 };
 
