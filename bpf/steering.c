@@ -116,15 +116,24 @@ static int create_link(struct steering *self, unsigned ifindex, bool is_native)
 	return 0;
 }
 
+/* A driver gives its reason only to netlink, and not to the maker of a link. */
+static const char *attach_remedy(int code)
+{
+	switch (code) {
+	case -ERANGE:
+		return "lower the MTU of the interface, and of its peer if it is a veth, to 1500";
+	case -EINVAL:
+		return "its driver may need an MTU of 1500, LRO off ('ethtool -K'), or half of its "
+		       "queues left free ('ethtool -L'); see 'dmesg', or stay in uring mode";
+	default:
+		return "see whether 'dmesg' has the driver's reason, or stay in uring mode";
+	}
+}
+
 static int explain_attach(const char *interface, int code, struct error *error)
 {
 	return error_set(error, code, "%s: cannot attach the XDP program: %s; %s", interface,
-			 strerror(-code),
-			 code == -ERANGE
-				 ? "lower the MTU of the interface, and of its peer if it is "
-				   "a veth, to 1500"
-				 : "see whether 'dmesg' has the driver's reason, or stay in "
-				   "uring mode");
+			 strerror(-code), attach_remedy(code));
 }
 
 int steering_attach(struct steering *steering, unsigned ifindex, struct error *error)
@@ -136,7 +145,8 @@ int steering_attach(struct steering *steering, unsigned ifindex, struct error *e
 	result = create_link(steering, ifindex, true);
 	if (result == -EOPNOTSUPP) {
 		log_warning("%s: its driver offers no native XDP, so generic XDP is used, which is "
-			    "little faster than sockets; for speed, use a NIC whose driver does",
+			    "little faster than sockets; some offer it only with an MTU of 1500 "
+			    "and LRO off, and 'yodelctl doctor' knows which have none",
 			    steering->interface);
 		result = create_link(steering, ifindex, false);
 	}
