@@ -78,7 +78,8 @@ int interface_inspect(const char *name, struct interface *interface, struct erro
 				 name);
 	ask_driver(name, &channels);
 	interface->name = name;
-	interface->device.has_partial_checksums = strcmp(driver.driver, "veth") == 0;
+	interface->is_veth = strcmp(driver.driver, "veth") == 0;
+	interface->device.has_partial_checksums = interface->is_veth;
 	interface->queue_count = MAX(channels.combined_count + channels.rx_count, 1);
 	return 0;
 }

@@ -7,6 +7,7 @@
 struct interface {
 	const char *name; /* borrowed */
 	struct station_device device;
+	bool is_veth;
 	unsigned queue_count; /* for receiving; attaching an XDP program can change it */
 };
 

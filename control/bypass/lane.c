@@ -14,24 +14,23 @@
 _Static_assert(PORT_QUEUES_MAX <= STEERING_QUEUES_MAX, "every queue needs a slot in the XDP map");
 _Static_assert(WORKERS_MAX <= DPDK_DEVICE_WORKERS_MAX, "every worker has a queue of dpdk.device");
 
-static int open_interface_queues(struct lane *lane, const struct interface *interface,
-				 bool busy_polls, struct error *error)
+static int open_interface_queues(struct lane *lane, const struct xsk_interface *interface,
+				 unsigned count, bool busy_polls, struct error *error)
 {
 	unsigned limit = lane->path == BYPASS_DPDK ? DPDK_QUEUES_MAX : PORT_QUEUES_MAX;
 
-	if (interface->queue_count > limit)
+	if (count > limit)
 		return error_set(
 			error, -ERANGE,
 			"%s: it has %u receive queues, and this mode takes at most %u; run "
 			"'ethtool -L %s combined %u'",
-			interface->name, interface->queue_count, limit, interface->name, limit);
-	for (; lane->queue_count < interface->queue_count; lane->queue_count++) {
+			interface->name, count, limit, interface->name, limit);
+	for (; lane->queue_count < count; lane->queue_count++) {
 		unsigned index = lane->queue_count;
 		struct queue **queue = &lane->queues[index];
 		int result = lane->path == BYPASS_DPDK
-				     ? dpdk_open_interface(interface->name, index, queue, error)
-				     : xsk_queue_open(interface->name, index, interface->device.mtu,
-						      queue, error);
+				     ? dpdk_open_interface(interface, index, queue, error)
+				     : xsk_queue_open(interface, index, queue, error);
 
 		if (result)
 			return result;
@@ -41,23 +40,30 @@ static int open_interface_queues(struct lane *lane, const struct interface *inte
 	return 0;
 }
 
-static unsigned mtu_max(enum bypass_path path, const struct interface *interface)
+static unsigned mtu_max(enum bypass_path path, const struct xsk_interface *interface)
 {
-	return path == BYPASS_DPDK ? QUEUE_MTU_MAX : xsk_queue_mtu_max(interface->device.mtu);
+	return path == BYPASS_DPDK ? QUEUE_MTU_MAX : xsk_queue_mtu_max(interface);
 }
 
 static int open_interface(struct lane *lane, const struct lane_setup *setup, struct error *error)
 {
 	struct interface interface;
+	struct xsk_interface for_sockets;
 	int result = interface_inspect(setup->options->interface, &interface, error);
 
-	lane->device = setup->options->interface;
+	if (result)
+		return result;
+	lane->device = interface.name;
 	lane->owns_queues = true;
-	if (!result)
-		result = watch_open(&interface, mtu_max(lane->path, &interface),
-				    hub_open_listeners(setup->hub), &lane->watch, error);
-	return result ? result
-		      : open_interface_queues(lane, &interface, setup->options->busy_polls, error);
+	for_sockets = (struct xsk_interface){
+		.name = interface.name,
+		.mtu = interface.device.mtu,
+		.must_copy = interface.is_veth || !steering_is_native(setup->steering),
+	};
+	return watch_open(&interface, mtu_max(lane->path, &for_sockets),
+			  hub_open_listeners(setup->hub), &lane->watch, error)
+		       ?: open_interface_queues(lane, &for_sockets, interface.queue_count,
+						setup->options->busy_polls, error);
 }
 
 static int make_lone_station(const struct lane *lane, const struct lane_setup *setup,

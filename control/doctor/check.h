@@ -50,6 +50,8 @@ struct finding check_run(const struct check *check, const struct facts *facts);
 enum result conclude(struct finding *finding, enum result result, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 void prescribe(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The kernel's word, or else that of the table of drivers. */
+enum xdp_support link_xdp_support(const struct link_facts *link);
 
 struct shell_word {
 	char text[400];

@@ -4,13 +4,11 @@
 
 #include "base/units.h"
 #include "control/doctor/check.h"
+#include "xsk/xsk_queue.h"
 
 #define BYPASS_CAPABILITIES \
 	(CAPABILITY(CAP_BPF) | CAPABILITY(CAP_NET_ADMIN) | CAPABILITY(CAP_NET_RAW))
-/* What a queue locks in xdp mode, at an MTU of up to SMALL_FRAME_MTU_MAX and above it. */
-#define SMALL_FRAME_MTU_MAX 1778
-#define SMALL_QUEUE_BYTES (12 * MIB)
-#define LARGE_QUEUE_BYTES (24 * MIB)
+/* What a queue locks in dpdk mode. */
 #define DPDK_QUEUE_BYTES (35 * MIB)
 /* Below this, the limit on files is likelier to be an oversight than a choice. */
 #define OPEN_FILES_WANTED 65536
@@ -82,8 +80,10 @@ static enum result judge_capabilities(const struct facts *facts, struct finding 
 
 	if (!missing)
 		return conclude(finding, RESULT_OK, "yodeld may use BPF and AF_XDP");
+	/* Without CAP_PERFMON too, the verifier of Linux 6.1 refuses the XDP program. */
 	if (!host->is_root && *host->daemon_path)
-		prescribe(finding, "setcap cap_bpf,cap_net_admin,cap_net_raw,cap_ipc_lock+ep %s",
+		prescribe(finding,
+			  "setcap cap_bpf,cap_perfmon,cap_net_admin,cap_net_raw,cap_ipc_lock+ep %s",
 			  shell_word(host->daemon_path).text);
 	return conclude(finding, RESULT_FAILED, "yodeld would lack%s%s%s; %s",
 			missing & CAPABILITY(CAP_BPF) ? " CAP_BPF" : "",
@@ -143,9 +143,14 @@ static enum result judge_memlock(const struct facts *facts, uint64_t queue_bytes
 
 static enum result judge_xdp_memlock(const struct facts *facts, struct finding *finding)
 {
-	bool is_small = facts->link.mtu <= SMALL_FRAME_MTU_MAX;
+	const struct link_facts *link = &facts->link;
+	const struct xsk_interface interface = {
+		.mtu = link->mtu,
+		.must_copy = strcmp(link->driver, "veth") == 0 ||
+			     link_xdp_support(link) == XDP_GENERIC_ONLY,
+	};
 
-	return judge_memlock(facts, is_small ? SMALL_QUEUE_BYTES : LARGE_QUEUE_BYTES, finding);
+	return judge_memlock(facts, xsk_queue_locked_bytes(&interface), finding);
 }
 
 static enum result judge_dpdk_memlock(const struct facts *facts, struct finding *finding)

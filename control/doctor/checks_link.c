@@ -102,7 +102,7 @@ static enum result judge_mtu(const struct facts *facts, struct finding *finding)
 			is_kind(link, "veth") ? "; lower its peer's too" : "");
 }
 
-static enum xdp_support support_of(const struct link_facts *link)
+enum xdp_support link_xdp_support(const struct link_facts *link)
 {
 	return link->xdp != XDP_UNKNOWN ? link->xdp : driver_find(link->driver)->xdp;
 }
@@ -116,7 +116,7 @@ static enum result judge_native(const struct facts *facts, struct finding *findi
 {
 	const struct link_facts *link = &facts->link;
 
-	switch (support_of(link)) {
+	switch (link_xdp_support(link)) {
 	case XDP_UNKNOWN:
 		return conclude(finding, RESULT_UNSEEN,
 				"this kernel does not say, and %s is not in Yodel's table of "
@@ -140,9 +140,9 @@ static enum result judge_zero_copy(const struct facts *facts, struct finding *fi
 {
 	const struct link_facts *link = &facts->link;
 
-	if (support_of(link) == XDP_NATIVE_ZERO_COPY)
+	if (link_xdp_support(link) == XDP_NATIVE_ZERO_COPY)
 		return conclude(finding, RESULT_OK, "%s has it, %s", link->driver, source_of(link));
-	if (support_of(link) != XDP_NATIVE)
+	if (link_xdp_support(link) != XDP_NATIVE)
 		return RESULT_NONE;
 	return conclude(finding, RESULT_WARNING, "%s has none, %s, so each frame is copied once",
 			link->driver, source_of(link));

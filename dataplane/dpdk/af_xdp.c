@@ -17,6 +17,7 @@
 
 /* What the driver made for one queue. */
 struct driver_socket {
+	bool must_copy;
 	struct xsk_umem *umem; /* NULL once it is deleted */
 	void *umem_record; /* the driver's own, which begins with the pointer to the UMEM */
 	int fd;
@@ -32,10 +33,11 @@ OVERRIDE int xsk_umem__create(struct xsk_umem **umem, void *umem_area, __u64 siz
 {
 	int result = libxdp(xsk_umem__create)(umem, umem_area, size, fill, comp, config);
 
-	if (opening)
-		*opening = (struct driver_socket){ .umem = result ? NULL : *umem,
-						   .umem_record = umem,
-						   .failure = result };
+	if (opening) {
+		opening->umem = result ? NULL : *umem;
+		opening->umem_record = umem;
+		opening->failure = result;
+	}
 	return result;
 }
 
@@ -61,6 +63,7 @@ OVERRIDE int xsk_socket__create(struct xsk_socket **xsk, const char *ifname, __u
 	ours.libxdp_flags |= XSK_LIBXDP_FLAGS__INHIBIT_PROG_LOAD;
 	/* The driver answers a fill ring's call for a wake-up by blocking for up to a second. */
 	ours.bind_flags &= (__u16)~XDP_USE_NEED_WAKEUP;
+	ours.bind_flags |= opening->must_copy ? XDP_COPY : 0;
 	do {
 		opening->failure = create(xsk, ifname, queue_id, umem, rx, tx, &ours);
 	} while (xsk_wait_to_rebind(opening->failure, &attempts));
@@ -80,7 +83,7 @@ static void free_what_the_driver_left(void *context)
 	dpdk_module()->free(socket->umem_record);
 }
 
-int dpdk_open_interface(const char *interface, unsigned index, struct queue **queue,
+int dpdk_open_interface(const struct xsk_interface *interface, unsigned index, struct queue **queue,
 			struct error *error)
 {
 	struct driver_socket *socket = &driver_sockets[index];
@@ -95,14 +98,14 @@ int dpdk_open_interface(const char *interface, unsigned index, struct queue **qu
 	/* A port for each queue, since the driver takes a veth to have only one. Its busy polling
 	 * would cost a system call for every look at an empty ring. */
 	snprintf(device, sizeof(device), "net_af_xdp%u,iface=%s,start_queue=%u,busy_budget=0",
-		 index, interface, index);
-	*socket = (struct driver_socket){ 0 };
+		 index, interface->name, index);
+	*socket = (struct driver_socket){ .must_copy = interface->must_copy };
 	opening = socket;
 	result = dpdk_module()->open_af_xdp(&setup, queue, error);
 	opening = NULL;
 	if (result) {
 		free_what_the_driver_left(socket);
-		return socket->failure ? xsk_explain(interface, index, socket->failure, error)
+		return socket->failure ? xsk_explain(interface->name, index, socket->failure, error)
 				       : result;
 	}
 	(*queue)->xsk_fd = socket->fd;

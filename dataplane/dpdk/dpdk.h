@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "dpdk/device.h"
+#include "xsk/xsk_socket.h"
 
 /* DPDK's limit on ports, since each queue of an interface is a port of its own. */
 #define DPDK_QUEUES_MAX 32
@@ -17,7 +18,7 @@
 int dpdk_start(bool for_pci, const char *eal, struct error *error);
 
 /* A queue of a kernel interface, through DPDK's af_xdp driver. It loads no XDP program. */
-int dpdk_open_interface(const char *interface, unsigned index, struct queue **queue,
+int dpdk_open_interface(const struct xsk_interface *interface, unsigned index, struct queue **queue,
 			struct error *error);
 
 /* A failure leaves nothing open. The exception interface begins down, and has yet to be given the

@@ -9,7 +9,6 @@
 #include <xdp/xsk.h>
 
 #include "packet/headers.h"
-#include "xsk/xsk_socket.h"
 
 /* Receiving has the first RX_FRAMES of the UMEM and sending has the rest, so neither can starve
  * the other. Each ring holds all the frames of its side, so a frame always finds a slot. */
@@ -196,14 +195,15 @@ static int make_umem(struct xsk_queue *self)
 				&self->completion, &config);
 }
 
-static int bind_socket(struct xsk_queue *self, const char *interface, unsigned index)
+static int bind_socket(struct xsk_queue *self, const struct xsk_interface *interface,
+		       unsigned index)
 {
 	/* With neither XDP_COPY nor XDP_ZEROCOPY, the kernel picks the best that the driver has. */
 	const struct xsk_socket_config config = {
 		.rx_size = RX_FRAMES,
 		.tx_size = TX_FRAMES,
 		.libxdp_flags = XSK_LIBXDP_FLAGS__INHIBIT_PROG_LOAD,
-		.bind_flags = XDP_USE_NEED_WAKEUP,
+		.bind_flags = XDP_USE_NEED_WAKEUP | (interface->must_copy ? XDP_COPY : 0),
 	};
 	unsigned attempts = 0;
 	int result;
@@ -211,32 +211,46 @@ static int bind_socket(struct xsk_queue *self, const char *interface, unsigned i
 	/* First, since a zero-copy driver takes even the kernel's traffic into these frames. */
 	share_out_frames(self);
 	do {
-		result = xsk_socket__create(&self->socket, interface, index, self->umem, &self->rx,
-					    &self->tx, &config);
+		result = xsk_socket__create(&self->socket, interface->name, index, self->umem,
+					    &self->rx, &self->tx, &config);
 	} while (xsk_wait_to_rebind(result, &attempts));
 	return result;
 }
 
-unsigned xsk_queue_mtu_max(unsigned mtu)
+/* With zero-copy the frames are the NIC's only buffers, for the kernel's traffic too. They must
+ * outlast a rise of the MTU, and igc and ixgbe's 82599 use only whole KiB of what follows the
+ * headroom: 1,024 bytes of a small frame. */
+static size_t choose_frame_bytes(const struct xsk_interface *interface)
 {
-	return mtu <= SMALL_FRAME_MTU ? SMALL_FRAME_MTU : QUEUE_MTU_MAX;
+	return interface->must_copy && interface->mtu <= SMALL_FRAME_MTU ? SMALL_FRAME_BYTES
+									 : LARGE_FRAME_BYTES;
 }
 
-int xsk_queue_open(const char *interface, unsigned index, unsigned mtu, struct queue **queue,
+unsigned xsk_queue_mtu_max(const struct xsk_interface *interface)
+{
+	return choose_frame_bytes(interface) == SMALL_FRAME_BYTES ? SMALL_FRAME_MTU : QUEUE_MTU_MAX;
+}
+
+size_t xsk_queue_locked_bytes(const struct xsk_interface *interface)
+{
+	return (RX_FRAMES + TX_FRAMES) * choose_frame_bytes(interface);
+}
+
+int xsk_queue_open(const struct xsk_interface *interface, unsigned index, struct queue **queue,
 		   struct error *error)
 {
 	struct xsk_queue *self = calloc(1, sizeof(*self));
 	int result;
 
 	if (!self)
-		return xsk_explain(interface, index, -ENOMEM, error);
-	self->frame_bytes = mtu <= SMALL_FRAME_MTU ? SMALL_FRAME_BYTES : LARGE_FRAME_BYTES;
+		return xsk_explain(interface->name, index, -ENOMEM, error);
+	self->frame_bytes = choose_frame_bytes(interface);
 	result = make_umem(self);
 	if (!result)
 		result = bind_socket(self, interface, index);
 	if (result) {
 		queue_close(&self->queue);
-		return xsk_explain(interface, index, result, error);
+		return xsk_explain(interface->name, index, result, error);
 	}
 	self->queue =
 		(struct queue){ .ops = &xsk_queue_ops, .xsk_fd = xsk_socket__fd(self->socket) };

@@ -3,12 +3,14 @@
 
 #include "base/error.h"
 #include "packet/queue.h"
+#include "xsk/xsk_socket.h"
 
 /* Zero-copy if the driver can, else copy. Nothing arrives until an XDP program sends it here. */
-int xsk_queue_open(const char *interface, unsigned index, unsigned mtu, struct queue **queue,
+int xsk_queue_open(const struct xsk_interface *interface, unsigned index, struct queue **queue,
 		   struct error *error);
-/* How far the MTU can rise before a queue that was opened for `mtu` is too small. */
-unsigned xsk_queue_mtu_max(unsigned mtu);
+/* How far the MTU can rise before a queue that is opened now is too small. */
+unsigned xsk_queue_mtu_max(const struct xsk_interface *interface);
+size_t xsk_queue_locked_bytes(const struct xsk_interface *interface);
 /* Where the kernel can, a receive that finds nothing then polls the device. Call it before a worker
  * has the queue. */
 void xsk_queue_busy_poll(struct queue *queue);

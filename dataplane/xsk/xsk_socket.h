@@ -5,6 +5,14 @@
 
 #include "base/error.h"
 
+struct xsk_interface {
+	const char *name;
+	unsigned mtu;
+	/* It is a veth, or its XDP program is generic. Left to choose, the kernel would give the
+	 * latter zero-copy if the driver has it, and ice and igc would then never send. */
+	bool must_copy;
+};
+
 /* The kernel frees a queue some 25 ms after its last socket closed. Given the result of a bind,
  * this waits a moment and returns true while that may be the cause. `attempts` starts at 0. */
 bool xsk_wait_to_rebind(int result, unsigned *attempts);

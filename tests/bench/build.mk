@@ -2,6 +2,7 @@
 
 $(BUILD)/yodel-bench: $(call objects,tests/bench tests/bench/raw dataplane/xsk) \
 	$(addprefix $(BUILD)/obj/dataplane/packet/,udp_build.o checksum.o) \
+	$(BUILD)/obj/control/bypass/interface.o \
 	$(BUILD)/libyodel.a $(BUILD)/obj/client-parts.a
 	$(call link,-luring -lxdp -lbpf -ljansson -lssl -lcrypto)
 

@@ -280,11 +280,27 @@ static void a_user_is_told_what_is_lacking_and_what_is_unseen(void **state UNUSE
 	facts.host.own_capabilities = facts.host.daemon_capabilities = 0;
 	facts.host.xdp_socket_code = facts.host.xdp_program_code = -EPERM;
 	expect("capabilities", RESULT_FAILED, "CAP_BPF CAP_NET_ADMIN CAP_NET_RAW",
-	       "setcap cap_bpf,cap_net_admin,cap_net_raw,cap_ipc_lock+ep '/opt/my yodel/yodeld'");
-	expect("xdp-memlock", RESULT_FAILED, "lock 48M", "prlimit --pid 77 --memlock=unlimited");
+	       "setcap cap_bpf,cap_perfmon,cap_net_admin,cap_net_raw,cap_ipc_lock+ep "
+	       "'/opt/my yodel/yodeld'");
+	expect("xdp-memlock", RESULT_FAILED, "lock 96M", "prlimit --pid 77 --memlock=unlimited");
 	expect_modes("uring epoll");
 	facts.host.daemon_capabilities = UINT64_MAX;
 	expect_modes("uring epoll xdp? dpdk?");
+}
+
+static void expect_locked(const char *driver, unsigned mtu, const char *text)
+{
+	use_driver(driver);
+	facts.link.mtu = mtu;
+	expect("xdp-memlock", RESULT_OK, text, "");
+}
+
+static void frames_are_small_only_where_the_kernel_copies(void **state UNUSED)
+{
+	expect_locked("ixgbe", 1500, "lock 96M");
+	expect_locked("e1000e", 1500, "lock 48M");
+	expect_locked("veth", 1774, "lock 48M");
+	expect_locked("veth", 1775, "lock 96M");
 }
 
 static void a_kernel_that_refuses_root_has_failed(void **state UNUSED)
@@ -316,6 +332,7 @@ int main(void)
 		ON_HEALTHY_HOST(queues_are_fitted_to_workers_and_drivers),
 		ON_HEALTHY_HOST(a_bond_is_refused),
 		ON_HEALTHY_HOST(a_user_is_told_what_is_lacking_and_what_is_unseen),
+		ON_HEALTHY_HOST(frames_are_small_only_where_the_kernel_copies),
 		ON_HEALTHY_HOST(a_kernel_that_refuses_root_has_failed),
 	};
 

@@ -97,7 +97,7 @@ def test_workers_and_their_memory_go_on_the_nics_node(host: Guest) -> None:
         assert (status["numa_node"], status["cpus"]) == (NODE, [1])
         assert "NUMA" not in daemon.log()
         far, near = pages_by_node(host, daemon)
-        assert near > 2 * 3072 and far < near / 20
+        assert near > 2 * 6144 and far < near / 20
 
 
 def test_frames_stay_near_the_nic_when_server_cpus_does_not(host: Guest) -> None:
@@ -105,7 +105,7 @@ def test_frames_stay_near_the_nic_when_server_cpus_does_not(host: Guest) -> None
                 wrapper=["taskset", "-c", 0]) as daemon:
         assert daemon.status()["cpus"] == [0]
         assert "CPU 0 is not on the NIC's NUMA node, 1" in daemon.log()
-        assert pages_by_node(host, daemon)[NODE] >= 2 * 3072  # two queues of 12 MiB
+        assert pages_by_node(host, daemon)[NODE] >= 2 * 6144  # two queues of 24 MiB
 
 
 def test_xdp_mode_busy_polls_where_sockets_cannot(host: Guest) -> None:

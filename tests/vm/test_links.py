@@ -1,4 +1,4 @@
-"""VLANs and bonds, which the host's kernel may lack.
+"""VLANs, bonds and a NIC with native XDP, which the host's kernel may lack.
 
 The guest is also the switch that tags the clients' frames:
 
@@ -104,6 +104,20 @@ def test_a_vlan_follows_a_pci_device_to_dpdk(guest: Guest) -> None:
             assert_no_flow_misses(lab)
     finally:
         guest.outside.ip("link delete cable")
+
+
+def test_the_frames_on_a_nic_outlast_a_rise_of_its_mtu(guest: Guest) -> None:
+    """A zero-copy driver would have no other buffers."""
+    def set_mtu(mtu: int) -> None:
+        for side in (guest, guest.outside):
+            side.ip(f"link set {VIRTIO.name} mtu {mtu}")
+
+    with Daemon(guest.lab(VIRTIO), "xdp", VIRTIO.queues) as daemon:
+        try:
+            set_mtu(3000)
+            await_kernel_share(daemon.lab, echo_flows(daemon.lab, 2), 0, 0, size=2900)
+        finally:
+            set_mtu(1500)
 
 
 def test_a_bond_is_named_as_the_cause_and_the_sockets_serve(guest: Guest) -> None:

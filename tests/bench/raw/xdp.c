@@ -7,6 +7,7 @@
 
 #include <bench_replies.skel.h>
 
+#include "control/bypass/interface.h"
 #include "tests/bench/raw/device.h"
 #include "xsk/xsk_queue.h"
 #include "xsk/xsk_socket.h"
@@ -28,14 +29,19 @@ static size_t count_queues(const char *interface)
 static int open_queues(struct device *device, const char *interface, struct error *error)
 {
 	size_t count = count_queues(interface);
+	struct interface found;
+	int failure = interface_inspect(interface, &found, error);
 
+	if (failure)
+		return failure;
 	if (!count || count > DEVICE_QUEUES_MAX)
 		return error_set(error, -ERANGE,
 				 "%s: /sys shows %zu receive queues; set 1 to %d with 'ethtool -L'",
 				 interface, count, DEVICE_QUEUES_MAX);
 	for (unsigned i = 0; i < count; i++) {
-		int failure = xsk_queue_open(interface, i, device->mtu, &device->queues[i], error);
-
+		failure = xsk_queue_open(
+			&(struct xsk_interface){ interface, device->mtu, found.is_veth }, i,
+			&device->queues[i], error);
 		if (failure)
 			return failure;
 		device->queue_count++;
