@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/macros.h"
+#include "tls/dtls_record.h"
 
 /* With these, a forged record is dropped. With CBC, OpenSSL may end the connection for one. */
 #define CIPHERS "ECDHE+AESGCM:ECDHE+CHACHA20"
@@ -134,10 +135,22 @@ uint64_t dtls_pipe_repeat_in_ns(const struct dtls_pipe *pipe)
 	return (uint64_t)left.tv_sec * NS_PER_S + (uint64_t)left.tv_usec * NS_PER_US;
 }
 
+static size_t sealing_bytes(const SSL *ssl)
+{
+	int cipher = SSL_CIPHER_get_cipher_nid(SSL_get_current_cipher(ssl));
+
+	return cipher == NID_chacha20_poly1305 ? EVP_CHACHAPOLY_TLS_TAG_LEN
+					       : EVP_GCM_TLS_EXPLICIT_IV_LEN + EVP_GCM_TLS_TAG_LEN;
+}
+
+/* OpenSSL 3.0.19 ends the connection for a record too short to hold its tag, which anybody can
+ * forge, and it looks for more records inside one whose header it refuses. */
 enum dtls_step dtls_pipe_read(struct dtls_pipe *pipe, uint8_t buffer[DTLS_PAYLOAD_MAX],
 			      struct bytes *payload)
 {
 	*payload = bytes_of(buffer, 0);
+	if (!dtls_records_are_plausible(pipe->input, sealing_bytes(pipe->ssl)))
+		pipe->input.len = 0;
 	if (ERR_peek_error())
 		ERR_clear_error();
 	return step_of(pipe, SSL_read_ex(pipe->ssl, buffer, DTLS_PAYLOAD_MAX, &payload->len));

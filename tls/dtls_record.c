@@ -7,6 +7,24 @@
 #define SEQUENCE_BYTES 6
 #define U24_BYTES 3
 
+struct raw_record {
+	uint8_t type;
+	uint16_t version, epoch;
+	struct bytes body;
+};
+
+static struct raw_record take_record(struct cursor *in)
+{
+	struct raw_record record;
+
+	record.type = cursor_u8(in);
+	record.version = cursor_be16(in);
+	record.epoch = cursor_be16(in);
+	cursor_take(in, SEQUENCE_BYTES);
+	record.body = cursor_take(in, cursor_be16(in));
+	return record;
+}
+
 /* Returns nothing unless this is the first fragment of a ClientHello. */
 static struct bytes hello_random(struct cursor in)
 {
@@ -36,20 +54,30 @@ static enum dtls_kind kind_of(uint8_t type, uint16_t epoch, struct bytes body)
 struct dtls_record dtls_record_peek(struct bytes datagram)
 {
 	struct cursor in = cursor_over(datagram);
-	uint8_t type = cursor_u8(&in);
-	uint16_t version = cursor_be16(&in);
-	uint16_t epoch = cursor_be16(&in);
+	struct raw_record first = take_record(&in);
 	struct dtls_record record = { .kind = DTLS_FOREIGN };
-	struct bytes body;
 
-	cursor_take(&in, SEQUENCE_BYTES);
-	body = cursor_take(&in, cursor_be16(&in));
-	if (in.ran_short || version >> 8 != DTLS1_VERSION_MAJOR)
+	if (in.ran_short || first.version >> 8 != DTLS1_VERSION_MAJOR)
 		return record;
-	if (type == SSL3_RT_HANDSHAKE && epoch == 0)
-		record.random = hello_random(cursor_over(body));
-	record.kind = record.random.len ? DTLS_HELLO : kind_of(type, epoch, body);
+	if (first.type == SSL3_RT_HANDSHAKE && first.epoch == 0)
+		record.random = hello_random(cursor_over(first.body));
+	record.kind = record.random.len ? DTLS_HELLO : kind_of(first.type, first.epoch, first.body);
 	return record;
+}
+
+bool dtls_records_are_plausible(struct bytes datagram, size_t sealing_bytes)
+{
+	struct cursor in = cursor_over(datagram);
+
+	while (in.rest.len) {
+		struct raw_record record = take_record(&in);
+		size_t added = record.epoch ? sealing_bytes : 0;
+
+		if (in.ran_short || record.version != DTLS1_2_VERSION || record.body.len < added ||
+		    record.body.len > SSL3_RT_MAX_PLAIN_LENGTH + added)
+			return false;
+	}
+	return true;
 }
 
 struct bytes dtls_record_stranger_alert(void)

@@ -19,6 +19,10 @@ struct dtls_record {
 /* Looks at the first record. The result points into the datagram. */
 struct dtls_record dtls_record_peek(struct bytes datagram);
 
+/* Whether the datagram is whole DTLS 1.2 records, and each encrypted one has a size that a cipher
+ * which adds `sealing_bytes` can have made. */
+bool dtls_records_are_plausible(struct bytes datagram, size_t sealing_bytes);
+
 /* The answer to data that no association can open: an alert in the clear, which is shorter than
  * any DTLS_DATA. A client may take it as a hint, and never as proof. */
 struct bytes dtls_record_stranger_alert(void);

@@ -137,23 +137,34 @@ def test_a_handshake_is_repeated_and_then_timed_out(start: Start) -> None:
     assert daemon.status()["connections"] == 0
 
 
+def forged_records(chance: random.Random) -> list[bytes]:
+    """Of each kind: alone, behind another, and inside one of another version."""
+    def record(kind: int, epoch: int, body: bytes, minor: int = 0xfd) -> bytes:
+        return (bytes([kind, 0xfe, minor, 0, epoch]) + chance.randbytes(6)
+                + len(body).to_bytes(2) + body)
+
+    short = record(23, 1, b"no")
+    return [record(23, 1, bytes(30)) + short, record(23, 1, short * 2, minor=0xff)] + [
+        record(kind, epoch, chance.randbytes(size))
+        for kind in (20, 21, 22, 23) for epoch in (0, 1, 2) for size in (0, 2, 20, 100)]
+
+
 def test_garbage_from_its_own_address_does_not_end_an_association(start: Start,
                                                                   ca: Authority) -> None:
-    daemon, chance = start(), random.Random(1)
+    daemon, forged = start(), forged_records(random.Random(1))
     with daemon.lab.client.socket(kind=socket.SOCK_DGRAM) as relay, connect(daemon) as server:
         relay.bind(("127.0.0.1", 40001))
         client = daemon.lab.client.spawn(
             program("yodel"), "ping", "dtls://127.0.0.1:40001", "--ca", ca.root, "--count", "3",
             "--interval", "1ms", "--wait", "10s", stdout=DEVNULL)
-        garbage = [b"plain text\n", b"\x17\xfe\xfd", client_hello()[:40]] + [
-            bytes([kind, 0xfe, 0xfd, 0, epoch]) + chance.randbytes(6) + size.to_bytes(2)
-            + chance.randbytes(size)
-            for kind in (20, 21, 22, 23) for epoch in (0, 1, 2) for size in (0, 2, 20, 100)]
+        garbage = [b"plain text\n", b"\x17\xfe\xfd", client_hello()[:40], *forged]
         address, deadline = ("", 0), time.monotonic() + 30
         while client.poll() is None and time.monotonic() < deadline:
             for ready in select.select([relay, server], [], [], 0.05)[0]:
                 if ready is server:
-                    relay.sendto(server.recv(2048), address)
+                    reply = server.recv(2048)
+                    for each in [*forged, reply] if reply[0] == 23 else [reply]:
+                        relay.sendto(each, address)
                     continue
                 datagram, address = relay.recvfrom(2048)
                 for each in [*garbage, datagram, datagram] if datagram[0] == 23 else [datagram]:
