@@ -3,7 +3,7 @@
 INSTALL_DEPS := deploy/install-deps.sh
 
 # These goals install what they need, and then start a second make, which finds it.
-SET_UP_GOALS := run cluster demo test test-all bench lint format deb
+SET_UP_GOALS := run cluster demo test test-all coverage bench lint format deb
 
 # Any other goal that compiles says what is missing, which a compiler's error would not.
 ifneq ($(filter-out $(SET_UP_GOALS) clean help,$(or $(MAKECMDGOALS),all)),)

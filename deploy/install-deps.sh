@@ -65,6 +65,7 @@ vm     qemu-system-x86         command qemu-system-x86_64
 vm     busybox-static          file    /usr/share/doc/busybox-static
 vm     xz-utils                command xz
 vm     zstd                    command zstd
+coverage gcovr                 command gcovr
 picture pngquant               command pngquant
 picture fonts-inter            file    /usr/share/fonts/opentype/inter/Inter-Regular.otf
 bench  g++                     command g++
@@ -97,7 +98,7 @@ PATH=$PATH:/usr/sbin:/sbin
 usage() {
 	cat <<-END
 		Usage: $0 [--list] GROUP...
-		Installs the missing packages of each GROUP: build, run, cluster, dpdk, deb, test, bench, slow, vm, picture, fuzz or lint.
+		Installs the missing packages of each GROUP: build, run, cluster, dpdk, deb, test, bench, slow, vm, coverage, fuzz, picture or lint.
 		  --list  print their names and install nothing
 	END
 }

@@ -23,7 +23,7 @@ $(BUILD)/tests/count_allocations.so: $(BUILD)/obj/tests/system/count_allocations
 	$(call link,-shared)
 
 .PHONY: unit-programs system-programs test test-all test-unit test-system test-suites
-.PHONY: test-set-up
+.PHONY: test-set-up coverage
 unit-programs: $(addprefix $(BUILD)/tests/,$(UNIT_NAMES))
 system-programs: all $(BUILD)/tests/count_allocations.so
 
@@ -40,6 +40,12 @@ test: test-set-up ## Install what is missing, then run the tests; PICK='echo and
 test-all: test-set-up ## Like test, then the slow and lengthy tests, the guest's, the system tests under the sanitizers, and a short fuzz
 	$(Q)$(INSTALL_DEPS) slow vm fuzz
 	$(call run_suites,unit unit-asan system slow lengthy vm system-asan system-tsan fuzz)
+
+coverage: test-set-up ## Run the unit and system tests, and print each folder's line coverage
+	$(Q)$(INSTALL_DEPS) coverage
+	$(Q)mkdir -p $(BUILD)/coverage && find $(BUILD)/coverage -name '*.gcda' -delete
+	$(call run_suites,unit-coverage system-coverage)
+	$(Q)$(PYTHON) tests/line_coverage.py $(BUILD)/coverage
 
 test-unit: ## Run the unit tests
 	$(call run_suites,unit)

@@ -13,7 +13,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-SANITIZERS = {"asan": "address,undefined", "tsan": "thread"}
+# Make's variables for each instrumented build, which has a folder of that name under BUILD.
+INSTRUMENTS = {
+    "asan": {"SANITIZE": "address,undefined"},
+    "tsan": {"SANITIZE": "thread"},
+    "coverage": {"CFLAGS": "-O0 -g --coverage -fprofile-update=atomic", "LDFLAGS": "--coverage",
+                 "LTO": ""},
+}
 QUICK = "not slow and not lengthy"
 
 
@@ -22,21 +28,21 @@ class Suite:
     target: str  # what make must do first
     folder: str
     markers: str = ""
-    sanitizer: str = ""
+    instrument: str = ""
     pick: str = ""  # pytest's -k, unless PICK is set
     spread: str = "load"  # pytest's --dist: "loadscope" keeps a file or class in one process
 
     def variables(self) -> dict[str, str]:
-        if not self.sanitizer:
+        if not self.instrument:
             return {}
-        return {"BUILD": f"{os.environ.get('BUILD', 'build')}/{self.sanitizer}",
-                "SANITIZE": SANITIZERS[self.sanitizer]}
+        return {"BUILD": f"{os.environ.get('BUILD', 'build')}/{self.instrument}",
+                **INSTRUMENTS[self.instrument]}
 
 
 SUITES = {
     "lint": Suite("lint", "lint"),
     "unit": Suite("unit-programs", "unit"),
-    "unit-asan": Suite("unit-programs", "unit", sanitizer="asan"),
+    "unit-asan": Suite("unit-programs", "unit", instrument="asan"),
     "system": Suite("system-programs", "system", QUICK),
     "lengthy": Suite("system-programs", "system", "lengthy"),
     "slow": Suite("system-programs", "system", "slow and not lengthy"),
@@ -45,6 +51,9 @@ SUITES = {
     "system-asan": Suite("system-programs", "system", f"{QUICK} and not unsanitized", "asan"),
     "system-tsan": Suite("system-programs", "system",
                          f"threads and {QUICK} and not unsanitized and not dpdk", "tsan"),
+    "unit-coverage": Suite("unit-programs", "unit", instrument="coverage"),
+    "system-coverage": Suite("system-programs", "system", f"{QUICK} and not unsanitized",
+                             "coverage"),
 }
 # CI has time for only these parts of the longest suites.
 SUITES |= {
