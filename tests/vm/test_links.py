@@ -40,8 +40,9 @@ def vlan_lab(guest: Guest, uplink: str, trunk: str) -> Iterator[Lab]:
                  f"link add link {trunk} name served up type vlan id 7",
                  f"address add {ipv4}/24 dev served", f"address add {ipv6}/64 dev served nodad")
         undo.callback(guest.ip, "link delete served", "link delete tagger", "link delete switch")
-        for address in (f"{client_ipv4}/24", f"{client_ipv6}/64"):
-            guest.outside.ip(f"address add {address} dev {VMXNET3}")
+        # While an address is tentative, a flow would take the tap's other one, which is on no VLAN.
+        for address, flags in ((f"{client_ipv4}/24", ""), (f"{client_ipv6}/64", "nodad")):
+            guest.outside.ip(f"address add {address} dev {VMXNET3} {flags}")
             undo.callback(guest.outside.ip, f"address delete {address} dev {VMXNET3}")
         undo.callback(guest.outside.ip, f"neighbour flush dev {VMXNET3}")
         ping(guest.outside, ipv4, ipv6)  # new links take a moment, and no echo is sent twice
