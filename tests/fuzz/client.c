@@ -5,6 +5,8 @@
 #include "tests/fuzz/script.h"
 #include "tests/unit/support/dice.h"
 
+#define TURNS_MAX 1000
+
 enum call {
 	CALL_JOIN,
 	CALL_LEAVE,
@@ -59,16 +61,25 @@ static void on_event(void *context UNUSED, const struct yodel_event *event)
 		assert_int_equal(event->tag, ++outcomes);
 }
 
+/* A deadline that stayed in the past would make a program spin. */
+static void take_turns(void)
+{
+	for (unsigned turns = 0; turns == 0 || client_deadline_ns(&client) <= now_ns; turns++) {
+		assert_true(turns < TURNS_MAX);
+		client_advance(&client, now_ns);
+	}
+}
+
 static void send_to_client(struct bytes datagram)
 {
 	client_receive(&client, datagram, now_ns);
-	client_advance(&client, now_ns);
+	take_turns();
 }
 
 static void let_time_pass(uint64_t ns)
 {
 	now_ns += ns;
-	client_advance(&client, now_ns);
+	take_turns();
 }
 
 static void welcome_with(struct bytes terms)
@@ -110,7 +121,7 @@ static void make_call(struct cursor in)
 		client_set_paused(&client, flags);
 	else
 		requests += request(call, room, flags, in.rest) == 0;
-	client_advance(&client, now_ns);
+	take_turns();
 }
 
 void fuzz_client(struct bytes input)

@@ -44,13 +44,15 @@ static void connect_with(struct bytes terms)
 	actor_send(&actor, WIRE_CONNECT, bytes_of(body, MAX(terms.len, WIRE_CONNECT_BYTES)));
 }
 
-/* To another port and worker, where it may answer the last challenge. */
+/* To another port and worker, where it may answer the last challenge and hear somebody speak. */
 static void move(struct cursor arguments)
 {
 	flow.remote.port = 40000 + cursor_u8(&arguments);
 	worker = cursor_u8(&arguments) % rig.hub->shard_count;
 	if (cursor_u8(&arguments))
 		actor_send(&actor, WIRE_PROOF, bytes_of(challenge, sizeof(challenge)));
+	if (arguments.rest.len)
+		server_pass_by(&rig, arguments.rest);
 }
 
 void fuzz_datagram(struct bytes input)

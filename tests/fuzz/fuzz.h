@@ -33,6 +33,8 @@ void server_init(struct rig *rig);
 /* Starts it with two workers, and a member of the room "r" in each stream protocol, for whom
  * whatever the input publishes has to be framed. */
 void server_start(struct rig *rig);
+/* Another client joins "r", says these lines, and goes. */
+void server_pass_by(struct rig *rig, struct bytes lines);
 /* Stops it, and asserts that its heaps are empty once the rooms have expired. */
 void server_stop(struct rig *rig);
 /* One read, of an exact copy. It takes no turn. */

@@ -48,6 +48,18 @@ void server_start(struct rig *rig)
 	rig_settle(rig);
 }
 
+void server_pass_by(struct rig *rig, struct bytes lines)
+{
+	struct rig_stream *stream = rig_connect(rig, 1, RIG_CHAT_TCP, true);
+
+	rig_say(rig, stream, "/join r\n");
+	server_read(rig, stream, lines);
+	rig_settle(rig);
+	if (!stream->is_gone)
+		stream_ended(&stream->stream);
+	rig_settle(rig);
+}
+
 static void expire_rooms(struct rig *rig)
 {
 	rig->now_ns += 2 * rig->settings.room_defaults.history_age_ns;

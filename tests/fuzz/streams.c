@@ -43,6 +43,8 @@ static struct bytes end(struct visit *visit)
 	struct rig_stream *stream = visit->stream;
 	struct bytes replies;
 
+	rig_settle(&visit->rig);
+	server_pass_by(&visit->rig, bytes_of_text("hi\n"));
 	rig_set_window(stream, SIZE_MAX);
 	rig_settle(&visit->rig);
 	if (!stream->is_gone)

@@ -57,9 +57,11 @@ SEEDS = {
         resp("SET r v EX 1;GET r;DEL r s;PUBSUB CHANNELS *;PUBSUB NUMSUB r;PUBSUB NUMPAT;QUIT"),
         resp("SSUBSCRIBE c;PING a;SUNSUBSCRIBE c;SPUBLISH c hi;PUBSUB SHARDNUMSUB c;AUTH a b"),
         "ECHO \"a\\x41\\n\" 'b'\r\nCLIENT SETNAME a\nCLIENT GETNAME\nCLIENT ID\nSELECT 0\n",
+        resp("ECHO a;CLIENT HELP;PUBSUB HELP;GET;SET r v PX 5;PUBSUB SHARDCHANNELS;PUNSUBSCRIBE"),
         "INFO server\nCONFIG GET *\nCOMMAND INFO get\nCOMMAND DOCS set\nCOMMAND COUNT\n"),
     "http": streams(
-        http("GET /healthz") + http("HEAD /", "Accept-Encoding: gzip", 'If-None-Match: "a"'),
+        http("GET /healthz") + http("GET /yodel.js")
+        + http("HEAD /", "Accept-Encoding: gzip", 'If-None-Match: "a"'),
         http("POST /rooms/r?name=a%20b", body="hi") + http("GET /rooms/r/members")
         + http(f"GET /rooms/r/messages?after={POSITION}&limit=2"),
         http("PUT /rooms/r/last?ttl=1s", "Expect: 100-continue", body="v")
@@ -89,7 +91,8 @@ SEEDS = {
         requests(("publish", {"room": "s", "base64": "AP8=", "last": True, "lifetime_ms": 9}),
                  ("get", {"room": "s"}), ("clear", {"room": "s"}), ("ping", {})),
         requests(("join", {"pattern": "*", "own": False, "delivery": "latest"}),
-                 ("join", {"room": "r", "after": POSITION}), ("auth", {"token": "a.b.c"}))),
+                 ("join", {"room": "r", "after": POSITION}), ("auth", {"token": "a.b.c"})),
+        requests(("join", {"room": "r", "presence": True, "after": "0000000000000001-5"}))),
     "proxy": streams(
         "PROXY TCP4 192.0.2.2 192.0.2.1 40000 9000\r\nhi", "PROXY UNKNOWN\r\nhi",
         "PROXY TCP6 2001:db8::2 ::1 1 65535\r\nhi", proxy_v2(0, 0, b""),
