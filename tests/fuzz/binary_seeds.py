@@ -67,8 +67,8 @@ DATAGRAM = [
     step(OWN, b"\x01\x01\0") + step(ACK) + step(OWN, b"\x01\x01\x01") + step(DATA, SAY)
     + step(RAW, b"\xd9\x02\x01" + bytes(61)),
     *(join(flags, b"r", delivery, 0) + step(ACK) + step(OWN, bytes(3) + (b"x" * 900 + b"\n") * 2)
-      + step(OWN, bytes(3) + b"hi\n") * 4 + packet(7, pack(">I", 1) + b"\xfe" * 8)
-      + step(WAIT, b"\x05") for flags, delivery in ((4, 1), (6, 2))),
+      + step(OWN, bytes(3) + b"hi\n") * 4 + packet(6, pack(">I", 1) + b"\xfe" + bytes(3))
+      + step(WAIT, b"\x05") for flags, delivery in ((0, 1), (2, 2))),
 ]
 
 CLIENT = [
