@@ -59,6 +59,7 @@ slow   chromium                command chromium
 slow   nginx-light             command nginx
 slow   nodejs                  command node
 slow   npm                     command npm
+slow   valgrind                command valgrind
 vm     debhelper               command dh
 vm     lintian                 command lintian
 vm     qemu-system-x86         command qemu-system-x86_64
