@@ -315,6 +315,7 @@ static void each_limit_on_a_list_or_a_length_is_exact(void **state UNUSED)
 		{ "[listen]\necho =", " unix:@#", 64, "unix:@64: more than 64 listeners" },
 		{ "", "[room #]\n", 1024, ":1025: more than 1024 room sections" },
 		{ "[http]\norigins =", " https://h#", 64, "up to 64 origins" },
+		{ "[http]\norigins = https://", "x", 299 - 8, "up to 64 origins" },
 		{ "[http]\ntrusted_proxies =", " 2001:db8::#", 1024, "up to 1024 addresses" },
 		{ "[listen]\necho = udp://192.0.2.1:7\n[dpdk]\ndevice = net_memif0\n"
 		  "address = 192.0.2.1/24",
