@@ -74,6 +74,11 @@ SEEDS = {
         http("GET /rooms/r?after=last", "Upgrade: websocket", "Connection: Upgrade",
              "Sec-WebSocket-Version: 13", "Sec-WebSocket-Protocol: a, b",
              f"Sec-WebSocket-Key: {'A' * 22}==").encode() + FRAMES[0]),
+    "scanners": [
+        b"PROXY TCP4 192.0.2.2 192.0.2.1 40000 9000\r\n", proxy_v2(1, 0x21, bytes(range(36))),
+        resp("SET r v").encode(), b"ECHO \"a\\x41\\n\" 'b'\r\n", *FRAMES,
+        requests(("publish", {"room": "r", "text": "hé\n\U0001f600", "last": True})).encode(),
+        requests(("publish", {"room_base64": "cg==", "base64": "AP8=", "own": [1.5]})).encode()],
     "static": [
         b"/a%20b/c.css\n*\nSun, 06 Nov 2044 08:49:37 GMT\nW/\"a\", \"b\"\n\n\nbytes=5-9",
         b"/.well-known/\n\n\n\nSunday, 06-Nov-94 08:49:37 GMT\n\"6553f100-0-3e8\"\nbytes=-5",
