@@ -71,7 +71,9 @@ SEEDS = {
         http("OPTIONS /rooms/r", "Origin: https://a.example")
         + http("POST /rooms/r", "Origin: http://localhost", "Authorization: Bearer a.b.c",
                "X-Forwarded-For: 192.0.2.2, [::1]:2", body="hi"),
-        http("GET /rooms/r?after=last", "Upgrade: websocket", "Connection: Upgrade",
+        http("GET /ws") + http("PATCH /echo") + http("GET http://localhost/rooms/%/last")
+        + http("POST /rooms/r", "Origin: http://b.example", "Transfer-Encoding: gzip, chunked"),
+        http("GET /rooms/r?after=last&binary=1", "Upgrade: websocket", "Connection: Upgrade",
              "Sec-WebSocket-Version: 13", "Sec-WebSocket-Protocol: a, b",
              f"Sec-WebSocket-Key: {'A' * 22}==").encode() + FRAMES[0]),
     "scanners": [
@@ -110,8 +112,9 @@ SEEDS = {
     "config": [
         b"\xef\xbb\xbf[Server]\r\nworkers = 2 ; two\r\ncpus = 0-1,0\r\nspin = 50us\r\n"
         b"fallback = no",
-        b"[listen]\necho = tcp://[::1]:1?proxy=yes udp://0.0.0.0:2\n  unix:/a?mode=0660\n"
-        b"chat = tls://127.0.0.1:3?anonymous=all unix:@a\n",
+        b"[listen]\necho = tcp://[::1]:1?proxy=yes&anonymous=all udp://0.0.0.0:2\n",
+        b"listen.chat=unix:/a?mode=0660 unix:@a", b"listen.http=tls://127.0.0.1:3 dtls://[::]:4",
+        b"[server]\nmode = 'uring' # quoted\ncontrol = \"@a b\"\n", b"server.mode=xpd",
         b"[limits]\nmessage = 1.5M\nbacklog = 8 MiB\n[room a.*]\ndelivery = latest\nhistory = 5\n",
         b"[http]\norigins = https://a.example:8 *\ntrusted_proxies = 10.0.0.0/8\n"
         b"[filter]\ndeny = 192.0.2.0/24, 2001:db8::/32\nallow = ::1\nrate = 5\n",
