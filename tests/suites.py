@@ -18,7 +18,8 @@ INSTRUMENTS = {
     "asan": {"SANITIZE": "address,undefined"},
     "tsan": {"SANITIZE": "thread"},
     "coverage": {"CFLAGS": "-O0 -g --coverage -fprofile-update=atomic", "LDFLAGS": "--coverage",
-                 "LTO": ""},
+                 # A daemon that has become another user cannot write its counts, and says so.
+                 "LTO": "", "GCOV_ERROR_FILE": os.devnull},
 }
 QUICK = "not slow and not lengthy"
 

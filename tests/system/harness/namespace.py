@@ -73,7 +73,9 @@ class Namespace(Host):
     def spawn(self, *command: Argument, **popen: Any) -> subprocess.Popen[Any]:
         """Starts a program, with Popen's keywords. Its input is empty unless they say otherwise."""
         popen.setdefault("stdin", subprocess.DEVNULL)
-        words = ["setpriv", "--pdeathsig", "KILL", *map(str, command)]
+        # A run in the background inherits an ignored SIGINT, which a shell script cannot undo.
+        words = ["env", "--default-signal=INT", "setpriv", "--pdeathsig", "KILL",
+                 *map(str, command)]
         process = self.call(lambda: subprocess.Popen(words, start_new_session=True, **popen))
         self._owned.callback(_end, process)
         return process
