@@ -38,6 +38,7 @@ struct connection {
 
 	/* The rest is for io_uring alone. */
 	bool multishot : 1; /* the pending receive is multishot, and not yet cancelled */
+	bool awaits_hang_up : 1;
 	bool throttled : 1; /* receive one buffer a turn */
 	bool starved : 1; /* it is in the queue for a buffer, and cannot be released until fed */
 	unsigned turn : TURN_BITS;

@@ -18,6 +18,7 @@ enum operation {
 	OPERATION_RECEIVE,
 	OPERATION_SEND,
 	OPERATION_WRITABLE,
+	OPERATION_HANG_UP,
 	OPERATION_OPEN, /* a step in opening a file */
 	OPERATION_FILL, /* a splice from a file to a pipe */
 	OPERATION_DRAIN, /* and from the pipe to a socket */

@@ -1,4 +1,4 @@
-/* Connections on io_uring. Each has at most one receive, one send and one poll pending.
+/* Connections on io_uring. Each has at most one receive, one send and two polls pending.
  *
  * Completions only record what happened and mark the session dirty. Requests are queued when it is
  * flushed, once a turn, which is what holds a throttled connection to one buffer a turn.
@@ -27,6 +27,17 @@ static void cancel(struct connection *connection, enum operation operation)
 	ring_cancel(&owner_of(connection)->ring, tag_of(connection, operation));
 }
 
+/* A multishot receive that is woken once for both bytes and a reset, as when they come while it is
+ * being armed, takes the bytes and never reports the reset. So a poll watches beside it. */
+static void await_hang_up(struct uring *uring, struct connection *connection)
+{
+	struct io_uring_sqe *entry = ring_entry(&uring->ring);
+
+	io_uring_prep_poll_add(entry, connection->fd, POLLERR | POLLHUP);
+	ring_queue(&uring->ring, entry, tag_of(connection, OPERATION_HANG_UP));
+	connection->awaits_hang_up = true;
+}
+
 static void start_receive(struct uring *uring, struct connection *connection, bool multishot)
 {
 	struct io_uring_sqe *entry = ring_entry(&uring->ring);
@@ -39,6 +50,8 @@ static void start_receive(struct uring *uring, struct connection *connection, bo
 	ring_queue(&uring->ring, entry, tag_of(connection, OPERATION_RECEIVE));
 	connection->awaits_readable = true;
 	connection->multishot = multishot;
+	if (multishot && !connection->awaits_hang_up)
+		await_hang_up(uring, connection);
 }
 
 /* A multishot receive takes all that arrives, however many buffers that needs. */
@@ -129,6 +142,8 @@ void uring_stream_release(struct connection *connection)
 		cancel(connection, OPERATION_RECEIVE);
 	if (connection->awaits_writable)
 		cancel(connection, OPERATION_WRITABLE);
+	if (connection->awaits_hang_up)
+		cancel(connection, OPERATION_HANG_UP);
 	ring_close_descriptor(&uring->ring, connection->fd);
 	sockets_release(&uring->sockets, connection);
 }
@@ -237,6 +252,17 @@ static void complete_poll(struct connection *connection, const struct completion
 		uring_file_note_room(owner_of(connection), connection);
 }
 
+/* The receive that follows the cancelled one finds the reset. A FIN, which also ends this poll, is
+ * never missed. */
+static void complete_hang_up(struct connection *connection, int events)
+{
+	connection->awaits_hang_up = false;
+	if (events > 0 && events & (POLLERR | POLLHUP) && connection->multishot) {
+		cancel(connection, OPERATION_RECEIVE);
+		connection->multishot = false;
+	}
+}
+
 void uring_stream_complete(struct uring *uring, const struct completion *completion)
 {
 	struct connection *connection = pool_at(&uring->sockets.connections, completion->tag.index);
@@ -247,6 +273,8 @@ void uring_stream_complete(struct uring *uring, const struct completion *complet
 		complete_receive(uring, connection, completion);
 	else if (completion->tag.operation == OPERATION_SEND)
 		complete_send(connection, completion->result);
+	else if (completion->tag.operation == OPERATION_HANG_UP)
+		complete_hang_up(connection, completion->result);
 	else
 		complete_poll(connection, completion);
 	buffers_recycle(&uring->stream_buffers, completion);

@@ -2,6 +2,7 @@
 
 import resource
 import socket
+import struct
 from contextlib import suppress
 
 import pytest
@@ -68,6 +69,19 @@ def test_a_paused_client_that_resets_is_released(start: Start) -> None:
         send_until_stalled(client, noise(32 << 20))
     await_count(daemon, "sessions_closed")
     assert daemon.stats()["closed_error"] == 1
+
+
+def test_a_reset_that_comes_with_the_last_bytes_ends_the_session(start: Start) -> None:
+    """The bytes draw no reply, whose failure would have shown the reset."""
+    daemon = start()
+    client = LineClient.connect(daemon.lab, room="quiet")
+    assert_rests(daemon)
+    with frozen(daemon):
+        client.send("goodbye")
+        client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        client.close()
+    await_count(daemon, "sessions_closed")
+    assert daemon.stats()["messages_published"] == 1
 
 
 def test_a_client_that_writes_and_leaves_is_heard_out(start: Start) -> None:
