@@ -35,8 +35,16 @@ static int prepare_settings(const struct reload *reload, void **prepared, struct
 	return 0;
 }
 
+static bool have_same_times(const struct settings *a, const struct settings *b)
+{
+	return a->idle_ns == b->idle_ns && a->request_ns == b->request_ns &&
+	       a->auth_ns == b->auth_ns;
+}
+
 static void adopt_settings(struct shard *shard, void *settings)
 {
+	if (!have_same_times(shard->settings, settings))
+		screen_review_sessions(shard);
 	shard->settings = settings;
 	history_return_spare(shard);
 }

@@ -146,7 +146,8 @@ uint64_t screen_retry_ns(const struct shard *shard)
 
 bool screen_cuts_off(struct shard *shard, const struct ip *source)
 {
-	const struct rule *rule = rules_match(shard->screen.policy.rules, source);
+	const struct rule *rule =
+		shard_screens(shard) ? rules_match(shard->screen.policy.rules, source) : NULL;
 	bool is_denied = rule && rule->action == RULE_DENY && !ip_is_wildcard(source);
 
 	shard_count(shard, closed_filter, is_denied);
@@ -166,7 +167,7 @@ static void review_sessions(struct timer *timer)
 
 		list_move_to_end(&shard->sessions, &session->in_shard);
 		access_review(session);
-		if (shard_screens(shard) && session->state != SESSION_ABORTED)
+		if (session->state != SESSION_ABORTED)
 			session->transport->review(session);
 	}
 	if (shard->screen.unreviewed)

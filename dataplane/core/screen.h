@@ -37,8 +37,11 @@ enum verdict {
 void screen_init(struct screen *screen);
 /* Between two turns. In the next turns, the sessions of sources that are now denied are ended. */
 void screen_adopt(struct shard *shard, const struct screen_policy *policy);
-/* Starts that review anew. It also puts each session to access_review(). */
+/* Starts that review anew. It also puts each session to access_review(), and to new time limits. */
 void screen_review_sessions(struct shard *shard);
+
+/* For a transport's review(). Counts a session as cut off if it returns true. */
+bool screen_cuts_off(struct shard *shard, const struct ip *source);
 
 /* The rest is only for a policy that is on. These four count what they refuse. */
 
@@ -56,6 +59,3 @@ enum verdict screen_judge_input(struct shard *shard, const struct ip *client);
 /* For a read that was over the rate: tries again to pay for it, and says when to try next. */
 bool screen_settle_input(struct shard *shard, const struct ip *client);
 uint64_t screen_retry_ns(const struct shard *shard);
-
-/* For a transport's review(). Counts a session as cut off if it returns true. */
-bool screen_cuts_off(struct shard *shard, const struct ip *source);

@@ -29,7 +29,8 @@ struct transport {
 	struct file *(*open_file)(struct session *session, const struct file_request *request);
 	void (*close_file)(struct file *file);
 
-	/* From a timer: ends the session, without a word, if screen_cuts_off() its source. */
+	/* From a timer: ends the session, without a word, if screen_cuts_off() its source. A stream
+	 * also takes up the time limits now in force. */
 	void (*review)(struct session *session);
 };
 

@@ -105,8 +105,12 @@ void stream_dedicate(struct stream *stream, const struct ip *client, bool has_pl
 
 void stream_review(struct session *session)
 {
-	if (screen_cuts_off(session->shard, &stream_of(session)->client.ip))
+	struct stream *stream = stream_of(session);
+
+	if (screen_cuts_off(session->shard, &stream->client.ip))
 		session_abort(session);
+	else if (stream_is_open(stream))
+		stream_clock_watch(stream);
 }
 
 static struct bytes held_input(const struct stream *stream)
