@@ -5,12 +5,17 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_log.h>
 
 #define ARGUMENTS_MAX 64
+
+/* More than DPDK opens as it starts, and fewer than clients leave (docs/sockets.md). */
+#define STARTING_DESCRIPTORS 32
 
 /* Workers are our threads: the one lcore is just the starting thread. */
 #define OWN_ARGUMENTS "yodeld --no-telemetry --lcores=0@%d"
@@ -85,10 +90,24 @@ static void *initialise(UNUSED void *unused)
 	return NULL;
 }
 
+/* A shortage that will pass must not use up the one try. */
+static int check_descriptors(struct error *error)
+{
+	int fds[STARTING_DESCRIPTORS], count = 0, result = 0;
+
+	while (count < STARTING_DESCRIPTORS && (fds[count] = eventfd(0, EFD_CLOEXEC)) >= 0)
+		count++;
+	if (count < STARTING_DESCRIPTORS)
+		result = error_set(error, -errno, "cannot start DPDK: %m; raise 'ulimit -n'");
+	while (count)
+		close(fds[--count]);
+	return result;
+}
+
 /* On a thread of its own, since DPDK pins its caller. */
 static int try_once(bool for_pci, const char *arguments, struct error *error)
 {
-	int result = split_arguments(for_pci, arguments, error);
+	int result = split_arguments(for_pci, arguments, error) ?: check_descriptors(error);
 	pthread_t thread;
 
 	if (result)

@@ -4,7 +4,7 @@
 
 #include "dpdk/module/eal.h"
 
-int eth_port_probe(struct eth_port *port, const char *bus, const char *device)
+static int plug_in(struct eth_port *port, const char *bus, const char *device)
 {
 	size_t name_len = strcspn(device, ",");
 	const char *arguments = device[name_len] ? device + name_len + 1 : "";
@@ -19,6 +19,17 @@ int eth_port_probe(struct eth_port *port, const char *bus, const char *device)
 	result = rte_eth_dev_get_port_by_name(port->name, &port->id);
 	port->is_found = !result;
 	return result ? result : rte_eth_dev_info_get(port->id, &port->info);
+}
+
+int eth_port_probe(struct eth_port *port, const char *bus, const char *device)
+{
+	int result = plug_in(port, bus, device);
+
+	if (!port->bus || port->is_found)
+		return result;
+	/* Unplugging allocates, so an earlier close may have left the device, with no port. */
+	eth_port_close(port);
+	return plug_in(port, bus, device);
 }
 
 static int set_up_rings(const struct eth_port *port, const struct eth_port_plan *plan)
