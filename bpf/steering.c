@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <linux/if_link.h>
 #include <linux/membarrier.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -239,6 +240,18 @@ void steering_stop(struct steering *steering)
 bool steering_is_native(const struct steering *steering)
 {
 	return steering->is_native;
+}
+
+/* Only a definite answer counts, since either call can also fail for lack of resources. */
+bool steering_has_lost_interface(const struct steering *steering)
+{
+	struct bpf_link_info link = { 0 };
+	uint32_t size = sizeof(link);
+	char name[IF_NAMESIZE];
+
+	if (bpf_obj_get_info_by_fd(steering->link_fd, &link, &size))
+		return false;
+	return !link.xdp.ifindex || (!if_indextoname(link.xdp.ifindex, name) && errno == ENXIO);
 }
 
 struct steering_tally steering_tally(struct steering *steering)

@@ -42,4 +42,6 @@ void steering_stop(struct steering *steering);
 
 int steering_program_fd(const struct steering *steering);
 bool steering_is_native(const struct steering *steering);
+/* Whether the interface that it was attached to has been deleted, or has left this network. */
+bool steering_has_lost_interface(const struct steering *steering);
 struct steering_tally steering_tally(struct steering *steering);

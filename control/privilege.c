@@ -61,19 +61,14 @@ uint64_t privilege_needed(const struct bypass_options *options)
 	       (*options->dpdk_device ? needed_by_device(options) : 0);
 }
 
+/* Not by cap_get_proc(), which allocates. */
 uint64_t privilege_held(void)
 {
-	cap_t set = cap_get_proc();
-	uint64_t held = 0;
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct halves[_LINUX_CAPABILITY_U32S_3] = { 0 };
 
-	for (cap_value_t number = 0; set && number < cap_max_bits(); number++) {
-		cap_flag_value_t value;
-
-		if (cap_get_flag(set, number, CAP_PERMITTED, &value) == 0 && value == CAP_SET)
-			held |= CAPABILITY(number);
-	}
-	cap_free(set);
-	return held;
+	capget(&header, halves);
+	return (uint64_t)halves[1].permitted << 32 | halves[0].permitted;
 }
 
 /* Nothing is left inheritable, which empties the ambient set too. */

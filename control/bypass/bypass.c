@@ -315,6 +315,26 @@ int bypass_switch(struct bypass *bypass, enum bypass_path path, bool is_forced,
 	return change_lane(bypass, path, is_forced, outcome, error);
 }
 
+bool bypass_leave_vanished(struct bypass *bypass)
+{
+	if (!bypass->attached_ifindex || !steering_has_lost_interface(bypass->program))
+		return false;
+	if (bypass->lane.steering)
+		lane_close(&bypass->lane);
+	detach_program(bypass);
+	return true;
+}
+
+int bypass_return(struct bypass *bypass, enum bypass_path path, struct error *error)
+{
+	struct bypass_outcome outcome;
+	int result = attach_program(bypass, error);
+
+	if (result || path == bypass->lane.path)
+		return result;
+	return bypass_switch(bypass, path, false, &outcome, error);
+}
+
 int bypass_propose(struct bypass *bypass, struct listener_set listeners, struct error *error)
 {
 	return lane_propose(&bypass->lane, &bypass->setup, listeners, error);

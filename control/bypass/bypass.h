@@ -97,6 +97,12 @@ void bypass_close(struct bypass *bypass);
 int bypass_switch(struct bypass *bypass, enum bypass_path path, bool is_forced,
 		  struct bypass_outcome *outcome, struct error *error);
 
+/* If the interface has been deleted, or moved to another network, this closes what was open on it
+ * and returns true. */
+bool bypass_leave_vanished(struct bypass *bypass);
+/* Attaches the program to whatever has the interface's name by now, and switches to `path`. */
+int bypass_return(struct bypass *bypass, enum bypass_path path, struct error *error);
+
 /* Prepares the path that serves for other listeners, and changes nothing. After a success, the next
  * call must be bypass_conclude(), which puts them in force or forgets them. */
 int bypass_propose(struct bypass *bypass, struct listener_set listeners, struct error *error);

@@ -39,10 +39,14 @@ static int read_device(const char *name, struct station_device *device, struct e
 		result = ask(name, SIOCGIFMTU, &mtu);
 	if (!result)
 		result = ask(name, SIOCGIFHWADDR, &hardware);
+	if (result == -ENODEV)
+		return error_set(
+			error, result,
+			"%s: no such interface; set bypass.interface to one that 'ip link' lists",
+			name);
 	if (result)
-		return error_set(error, result,
-				 "%s: %s; set bypass.interface to one that 'ip link' lists", name,
-				 result == -ENODEV ? "no such interface" : strerror(-result));
+		return error_set(error, result, "%s: cannot inspect it: %s", name,
+				 strerror(-result));
 	if (hardware.ifr_hwaddr.sa_family != ARPHRD_ETHER)
 		return error_set(
 			error, -ENOTSUP,

@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "base/counters.h"
+#include "base/json_guard.h"
 #include "base/units.h"
 
 struct connection *connection_new(int fd)
@@ -47,11 +49,23 @@ static char *encode(json_t *response, size_t *len)
 void connection_refuse(int fd, enum rpc_code code, const char *message)
 {
 	size_t len;
-	char *line = encode(rpc_refusal(code, message), &len);
+	char *line;
 
-	if (line)
+	json_guard_begin();
+	line = encode(rpc_refusal(code, message), &len);
+	if (json_guard_end() && line)
 		send(fd, line, len, MSG_NOSIGNAL);
 	free(line);
+}
+
+void connection_refuse_for_memory(int fd, const struct rpc_service *service)
+{
+	static const char line[] =
+		"{\"jsonrpc\":\"2.0\",\"id\":null,\"error\":{\"code\":-32603,\"message\":"
+		"\"yodeld is out of memory; the command may have taken effect all the same\"}}\n";
+
+	counter_add(service->counters, COUNTER_control_out_of_memory, 1);
+	send(fd, line, sizeof(line) - 1, MSG_NOSIGNAL);
 }
 
 static bool is_blank(struct bytes line)
@@ -64,15 +78,21 @@ static bool is_blank(struct bytes line)
 static void answer(struct connection *connection, const struct rpc_service *service)
 {
 	struct bytes request = bytes_of(connection->request, connection->request_len);
-	json_t *response = is_blank(request) ? NULL : rpc_answer(service, request);
+	json_t *response;
 
+	json_guard_begin();
+	response = is_blank(request) ? NULL : rpc_answer(service, request);
 	connection->request_len = 0;
 	connection->active_ns = clock_now_ns();
-	if (!response)
-		return;
 	connection->sent = 0;
-	connection->response = encode(response, &connection->response_len);
-	connection->is_ending |= !connection->response;
+	if (response)
+		connection->response = encode(response, &connection->response_len);
+	if (json_guard_end())
+		return;
+	free(connection->response);
+	connection->response = NULL;
+	connection->is_ending = true;
+	connection_refuse_for_memory(connection->fd, service);
 }
 
 static void refuse_long_request(struct connection *connection)

@@ -30,3 +30,5 @@ bool connection_serve(struct connection *connection, const struct rpc_service *s
 
 /* Tells a client why it is about to be closed, if its socket has room. */
 void connection_refuse(int fd, enum rpc_code code, const char *message);
+/* The same, with no allocation, and counted. */
+void connection_refuse_for_memory(int fd, const struct rpc_service *service);

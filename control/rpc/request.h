@@ -27,9 +27,12 @@ struct rpc_call {
 /* Returns 0, or an enum rpc_code with call->error set. */
 typedef int rpc_handler(void *context, struct rpc_call *call);
 
+struct counters;
+
 struct rpc_service {
 	rpc_handler *const *handlers; /* one for each command */
 	void *context;
+	struct counters *counters;
 };
 
 /* Each of these gives a new reference. */

@@ -97,7 +97,7 @@ static void drop_quietest(struct rpc_server *server)
 	drop_client(server, quietest);
 }
 
-static bool admit(struct rpc_server *server, int fd)
+static bool admit(struct rpc_server *server, const struct rpc_service *service, int fd)
 {
 	struct connection *connection;
 	struct error error;
@@ -108,15 +108,17 @@ static bool admit(struct rpc_server *server, int fd)
 		return false;
 	}
 	connection = connection_new(fd);
-	if (!connection)
+	if (!connection) {
+		connection_refuse_for_memory(fd, service);
 		return false;
+	}
 	if (server->client_count == RPC_CLIENTS_MAX)
 		drop_quietest(server);
 	server->clients[server->client_count++] = connection;
 	return true;
 }
 
-static void accept_client(struct rpc_server *server)
+static void accept_client(struct rpc_server *server, const struct rpc_service *service)
 {
 	int fd = accept4(server->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
@@ -124,7 +126,7 @@ static void accept_client(struct rpc_server *server)
 		drop_quietest(server);
 	else if (fd < 0)
 		server->accept_failed = errno != EAGAIN;
-	else if (!admit(server, fd))
+	else if (!admit(server, service, fd))
 		close(fd);
 }
 
@@ -184,6 +186,6 @@ void rpc_server_run(struct rpc_server *server, const struct rpc_service *service
 		if (server->is_retired)
 			return;
 		if (fds[POLL_LISTENER].revents)
-			accept_client(server);
+			accept_client(server, service);
 	}
 }

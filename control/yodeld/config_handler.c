@@ -126,7 +126,9 @@ static int put_key(const struct daemon *daemon, const struct key *key, json_t *r
 	if (!out)
 		return -1;
 	write_value(daemon, key, out);
-	status = fclose(out);
+	status = ferror(out);
+	/* Closing allocates too, and tells of a failure only by leaving no text. */
+	status |= fclose(out) || !text;
 	if (!json_object_get(result, key->section))
 		json_object_set_new(result, key->section, json_object());
 	if (!status)

@@ -16,6 +16,7 @@
 #include "control/yodeld/monitor.h"
 #include "control/yodeld/reload.h"
 #include "control/yodeld/trial.h"
+#include "core/shard.h"
 #include "tls/dtls.h"
 
 #define FIREWALL_WARNING \
@@ -58,6 +59,8 @@ struct daemon {
 	enum mode engine; /* MODE_URING or MODE_EPOLL */
 	struct fallback_reason fallback; /* empty if nothing gave way */
 	size_t engine_fallback_len; /* the start of it, which no switch can mend */
+	enum mode
+		interrupted; /* the mode to return to once bypass.interface allows, or MODE_AUTO */
 };
 
 /* `daemon` is zeroed but for `reloads` and `lineage`, and the config must outlive it. A failure
@@ -69,6 +72,12 @@ void daemon_stop(struct daemon *daemon);
 static inline const struct config *daemon_live_config(const struct daemon *daemon)
 {
 	return daemon->reloads.config ? daemon->reloads.config : daemon->config;
+}
+
+/* Where CONTROL_COUNTERS are counted. */
+static inline struct counters *daemon_counters(const struct daemon *daemon)
+{
+	return &daemon->hub->shards[0]->counters;
 }
 
 /* For an upgrade: leaves the bypass and ends the workers, but keeps the listeners and the rooms. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/json_guard.h"
 #include "control/config/value.h"
 #include "control/filter_text.h"
 #include "core/access.h"
@@ -196,8 +197,12 @@ static void load_drain(struct daemon *daemon, const json_t *is_draining)
 
 int live_state_load(struct daemon *daemon, FILE *from, struct error *error)
 {
-	json_auto_t *state = json_loadf(from, 0, NULL);
+	json_auto_t *state = NULL;
 
+	json_guard_begin();
+	state = json_loadf(from, 0, NULL);
+	if (!json_guard_end())
+		return error_set(error, -ENOMEM, "out of memory for the live state");
 	load_drain(daemon, json_object_get(state, "draining"));
 	return load_mode(daemon, state, error) ?:
 		       load_rules(daemon, json_object_get(state, "rules"), error) ?:

@@ -17,6 +17,7 @@
 #include "control/upgrade/waiter.h"
 #include "control/yodeld/announce.h"
 #include "control/yodeld/handlers.h"
+#include "control/yodeld/modes.h"
 #include "control/yodeld/succession.h"
 #include "control/yodeld/user.h"
 
@@ -137,6 +138,7 @@ static bool attend(struct daemon *daemon, int signal_fd)
 	if (trial_has_run_out(&daemon->trial))
 		daemon_revert(daemon);
 	bypass_attend(daemon->bypass);
+	modes_follow_interface(daemon);
 	monitor_refresh(daemon);
 	watchdog_attend(&daemon->watchdog, daemon->workers);
 	return true;
@@ -157,7 +159,7 @@ static int conclude(const struct lineage *lineage, int signal_fd, struct error *
 
 static int run_until_stopped(struct daemon *daemon, int signal_fd, struct error *error)
 {
-	const struct rpc_service service = { daemon_handlers, daemon };
+	const struct rpc_service service = { daemon_handlers, daemon, daemon_counters(daemon) };
 	int events = epoll_create1(EPOLL_CLOEXEC), status = 0;
 
 	if (events < 0 || watch(events, signal_fd) ||

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "control/bypass/options.h"
 #include "control/config/secrets.h"
 #include "control/yodeld/user.h"
 #include "uring/engines.h"
@@ -147,6 +148,60 @@ static int switch_path(struct daemon *daemon, enum mode mode, bool is_forced,
 	return bypass_switch(daemon->bypass, mode_path(mode), is_forced, outcome, error);
 }
 
+/* The sockets serve in place of `mode`, until modes_follow_interface() can return to it. */
+static void begin_outage(struct daemon *daemon, enum mode mode, const char *cause)
+{
+	size_t len = daemon->engine_fallback_len;
+
+	counter_add(daemon_counters(daemon), COUNTER_bypass_outages, 1);
+	daemon->interrupted = mode;
+	if (mode == daemon_mode(daemon))
+		return;
+	log_warning("FALLING BACK to %s until %s mode can return, because %s",
+		    mode_names[daemon->engine], mode_names[mode], cause);
+	snprintf(daemon->fallback.text + len, sizeof(daemon->fallback.text) - len,
+		 "%s%s mode is interrupted: %s", len ? ". " : "", mode_names[mode], cause);
+}
+
+static void settle_in_mode(struct daemon *daemon)
+{
+	filter_refresh(daemon->filter, daemon->workers);
+	daemon->fallback.text[daemon->engine_fallback_len] = '\0';
+	monitor_refresh(daemon);
+}
+
+void modes_follow_interface(struct daemon *daemon)
+{
+	const char *name = daemon->config->bypass.interface;
+	enum mode mode = daemon->interrupted ? daemon->interrupted : daemon_mode(daemon);
+	struct error error;
+
+	if (bypass_leave_vanished(daemon->bypass)) {
+		error_format(&error, "%s has vanished", name);
+		log_warning("%s, and the XDP program with it", error.text);
+		begin_outage(daemon, mode, error.text);
+	}
+	if (!daemon->interrupted)
+		return;
+	if (bypass_return(daemon->bypass, mode_path(mode), &error)) {
+		log_debug("%s", error.text);
+		return;
+	}
+	daemon->interrupted = MODE_AUTO;
+	settle_in_mode(daemon);
+	log_info("%s is served again, in %s mode", name, mode_names[mode]);
+}
+
+/* A device is not retried unasked: each try may take a NIC from the kernel. */
+static void note_failed_switch(struct daemon *daemon, enum mode before)
+{
+	counter_add(daemon_counters(daemon), COUNTER_switches_failed, 1);
+	if (daemon_mode(daemon) == daemon->engine && before != daemon->engine &&
+	    !bypass_uses_device(&daemon->config->bypass, mode_path(before)))
+		begin_outage(daemon, before, "it did not reopen after a failed switch");
+	monitor_refresh(daemon);
+}
+
 int daemon_switch(struct daemon *daemon, enum mode mode, bool is_forced,
 		  struct bypass_outcome *outcome, struct error *error)
 {
@@ -158,7 +213,7 @@ int daemon_switch(struct daemon *daemon, enum mode mode, bool is_forced,
 	if (after != MODE_DPDK)
 		trial_end(&daemon->trial);
 	if (status) {
-		monitor_refresh(daemon);
+		note_failed_switch(daemon, before);
 		error_format(error, "cannot switch to %s, so %s serves: %s", mode_names[mode],
 			     mode_names[after], secrets_hidden(error->text).text);
 		log_warning("%s", error->text);
@@ -166,9 +221,11 @@ int daemon_switch(struct daemon *daemon, enum mode mode, bool is_forced,
 			error_format(error, "%s. Also, %s", error->text, outcome->warning.text);
 		return status;
 	}
-	filter_refresh(daemon->filter, daemon->workers);
-	daemon->fallback.text[daemon->engine_fallback_len] = '\0';
-	monitor_refresh(daemon);
+	/* A mode that needs no interface leaves the XDP program still to be attached again. */
+	if (daemon->interrupted)
+		daemon->interrupted = after;
+	settle_in_mode(daemon);
+	counter_add(daemon_counters(daemon), COUNTER_switches, after != before);
 	if (after != before)
 		log_info("switched from %s to %s mode", mode_names[before], mode_names[after]);
 	if (outcome->took_default_route)

@@ -137,33 +137,39 @@ static json_t *conclude(const struct reload *reload)
 }
 
 /* Leaves in `config` the one that is no longer needed, or NULL. */
-static json_t *adopt(struct daemon *daemon, struct config **config, struct error *error)
+static int adopt(struct daemon *daemon, struct config **config, json_t **answer,
+		 struct error *error)
 {
 	struct config *replaced = daemon->reloads.config;
 	struct reload reload = { daemon, replaced ? replaced : daemon->config, *config, NULL };
+	int status;
 
 	reload.applied = list_live_changes(&reload);
-	if (apply(&reload, error)) {
+	status = apply(&reload, error);
+	if (status) {
 		json_decref(reload.applied);
-		return NULL;
+		return status;
 	}
 	daemon->reloads.config = *config;
 	*config = replaced;
-	return conclude(&reload);
+	*answer = conclude(&reload);
+	return 0;
 }
 
 json_t *reload_daemon(struct daemon *daemon, struct error *error)
 {
 	struct config *config = NULL;
 	json_t *answer = NULL;
+	int status;
 
 	manager_reloading();
-	if (read_again(daemon->reloads.source, &config, error) == 0)
-		answer = adopt(daemon, &config, error);
+	status = read_again(daemon->reloads.source, &config, error)
+			 ?: adopt(daemon, &config, &answer, error);
 	if (config)
 		config_free(config);
-	if (!answer)
+	if (status)
 		explain_failure(&daemon->reloads, error);
+	counter_add(daemon_counters(daemon), status ? COUNTER_reloads_failed : COUNTER_reloads, 1);
 	manager_ready();
 	return answer;
 }

@@ -73,10 +73,12 @@ static json_t *describe_capabilities(uint64_t held)
 	json_t *names = json_array();
 
 	for (cap_value_t number = 0; number < cap_max_bits(); number++) {
-		char *name = held >> number & 1 ? cap_to_name(number) : NULL;
+		char *name;
 
-		if (name)
-			json_array_append_new(names, json_string(name));
+		if (!(held >> number & 1))
+			continue;
+		name = cap_to_name(number);
+		json_array_append_new(names, name ? json_string(name) : json_sprintf("%d", number));
 		cap_free(name);
 	}
 	return names;

@@ -9,6 +9,7 @@
 
 #include "base/counters/bypass.h"
 #include "base/counters/cluster.h"
+#include "base/counters/control.h"
 #include "base/counters/core.h"
 #include "base/counters/datagram_chat.h"
 #include "base/counters/dtls.h"
@@ -33,6 +34,7 @@
 	FILTER_COUNTERS(X) \
 	DATAGRAM_CHAT_COUNTERS(X) \
 	DTLS_COUNTERS(X) \
+	CONTROL_COUNTERS(X) \
 	LOG_COUNTERS(X) \
 	RESP_COUNTERS(X) \
 	HTTP_COUNTERS(X) \

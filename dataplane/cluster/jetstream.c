@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/json_guard.h"
 #include "cluster/connection.h"
 
 /* NATS drops a client that has 64M unread, and an answer is a third larger than its message. */
@@ -62,11 +63,20 @@ static int status_of(json_int_t code, json_int_t http_code)
 	}
 }
 
+/* NULL if it is not JSON, or memory ran out. */
+static json_t *parse_reply(natsMsg *reply)
+{
+	json_auto_t *body = NULL;
+
+	json_guard_begin();
+	body = json_loadb(natsMsg_GetData(reply), (size_t)natsMsg_GetDataLength(reply), 0, NULL);
+	return json_guard_end() ? json_incref(body) : NULL;
+}
+
 /* Takes the reply. */
 static int read_reply(natsMsg *reply, json_t **answer, struct error *error)
 {
-	json_t *body =
-		json_loadb(natsMsg_GetData(reply), (size_t)natsMsg_GetDataLength(reply), 0, NULL);
+	json_t *body = parse_reply(reply);
 	const json_t *failure = json_object_get(body, "error");
 	int status;
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/ascii.h"
+#include "base/json_guard.h"
 #include "core/shard.h"
 
 /* Jansson reads the claims before any signature is checked, and OpenSSL 3.0 takes far longer to
@@ -92,11 +93,16 @@ static enum refusal verify(struct shard *shard, struct bytes token, struct pass 
 
 	if (!signature_bytes || !ascii_copy(text, sizeof(text), token))
 		return REFUSAL_TOKEN_MALFORMED;
+	json_guard_begin();
 	refusal = shard->verifier.turn_cost < VERIFIER_TURN_COST_MAX
 			  ? try_keys(shard, text, signature_bytes, pass)
 			  : REFUSAL_BUSY;
 	explicit_bzero(text, token.len);
-	return refusal;
+	if (json_guard_end())
+		return refusal;
+	if (!refusal)
+		heap_free(&shard->heap, *pass);
+	return REFUSAL_NO_MEMORY;
 }
 
 enum refusal verifier_check(struct shard *shard, struct bytes token, const struct pass **pass)

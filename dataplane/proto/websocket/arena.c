@@ -6,6 +6,7 @@
 
 #include "base/ascii.h"
 #include "base/json.h"
+#include "base/json_guard.h"
 
 /* A message is unescaped, and copied into its value. The last is the caller's. Pages that are not
  * used are not touched. */
@@ -20,7 +21,7 @@ static _Thread_local struct ws_arena *parsing;
 
 static void *allocate(size_t size)
 {
-	return parsing ? ws_arena_take(parsing, size) : malloc(size);
+	return parsing ? ws_arena_take(parsing, size) : json_guard_allocate(size);
 }
 
 static void release(void *memory)
