@@ -19,13 +19,17 @@ $(BUILD)/tests/$(1): $(call objects,tests/unit/$(1)) \
 endef
 $(foreach name,$(UNIT_NAMES),$(eval $(call unit_program,$(name))))
 
-$(BUILD)/tests/count_allocations.so: $(BUILD)/obj/tests/system/count_allocations.o
+$(BUILD)/tests/meter_allocations.so: $(BUILD)/obj/tests/system/meter_allocations.o
 	$(call link,-shared)
+
+$(BUILD)/tests/yodeld-metered: $(BUILD)/obj/tests/system/meter_heap.o \
+	$(call objects,control/yodeld) $(ARCHIVE)
+	$(call link,-Xlinker --wrap=heap_alloc $(LIBS))
 
 .PHONY: unit-programs system-programs test test-all test-unit test-system test-suites
 .PHONY: test-set-up coverage
 unit-programs: $(addprefix $(BUILD)/tests/,$(UNIT_NAMES))
-system-programs: all $(BUILD)/tests/count_allocations.so
+system-programs: all $(BUILD)/tests/meter_allocations.so $(BUILD)/tests/yodeld-metered
 
 # $(call run_suites,NAMES). The + hands make's job slots to the builds that the script starts.
 run_suites = +$(Q)BUILD=$(BUILD) $(PYTHON) tests/suites.py $(1)
@@ -55,3 +59,12 @@ test-system: ## Run the system tests, the slow and lengthy ones aside
 
 test-suites: ## Run the SUITES named, from those in tests/suites.py
 	$(call run_suites,$(SUITES))
+
+SOAK_SECONDS ?= 1200
+
+.PHONY: soak
+soak: ## As root: 20 minutes of every protocol with churn, loss, reloads and switches; SOAK_SECONDS=60 is shorter
+	$(Q)[ "$$(id -u)" = 0 ] || { echo 'The soak loads an XDP program: run `sudo make soak`.'; exit 1; }
+	$(Q)$(INSTALL_DEPS) build run dpdk test
+	$(Q)$(MAKE) all
+	$(Q)BUILD=$(BUILD) PYTHONPATH=tests/system exec $(PYTHON) -m soak $(SOAK_SECONDS)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import MODES, Daemon, Lab, loopback_lab, veth_lab
+from harness.allocations import Allocations
 from harness.browser import Browser
 from harness.build import BUILD
 from harness.cluster import Cluster
@@ -41,6 +42,11 @@ def start_daemon(loopback: Lab) -> Iterator[Callable[..., Daemon]]:
     """Starts daemons on `loopback` from Daemon's other arguments, and stops them afterwards."""
     with ExitStack() as daemons:
         yield lambda *args, **kwargs: daemons.enter_context(Daemon(loopback, *args, **kwargs))
+
+
+@pytest.fixture
+def allocations(tmp_path: Path) -> Allocations:
+    return Allocations(tmp_path)
 
 
 @pytest.fixture

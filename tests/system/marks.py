@@ -5,6 +5,10 @@ from typing import Any
 import pytest
 
 from harness import BYPASS_MODES
+from harness.allocations import FOR_GOOD
+
+once_or_for_good = pytest.mark.parametrize("failures", [
+    pytest.param(1, id="once"), pytest.param(FOR_GOOD, id="for-good", marks=pytest.mark.lengthy)])
 
 
 def needs(mode: str, workers: int = 1) -> list[pytest.MarkDecorator]:

@@ -2,14 +2,13 @@
 
 import resource
 import socket
-import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import pytest
 
 from harness import (CHAT_PORT, ECHO_TCP_PORT, ECHO_UDP_PORT, MODES, Daemon, Lab, LineClient,
-                     Unavailable, program, read_exactly)
+                     Unavailable, read_exactly)
+from harness.allocations import Allocations
 from harness.daemon import RESP_PORT
 from harness.datagram_client import DatagramClient
 from harness.resp_client import RespClient
@@ -82,23 +81,16 @@ def exercise_resp(lab: Lab, room: str) -> None:
 
 
 @in_modes(*MODES)
-def test_workers_call_no_malloc_once_they_serve(veth: Lab, mode: str, tmp_path: Path) -> None:
+def test_workers_call_no_malloc_once_they_serve(veth: Lab, mode: str,
+                                                allocations: Allocations) -> None:
     """Connections and rooms come and go meanwhile. Only a cookie may allocate, inside OpenSSL."""
-    count = tmp_path / "count"
-    count.write_bytes(bytes(8))
-    counting = ["env", f"LD_PRELOAD={program('tests/count_allocations.so')}",
-                f"ALLOCATION_COUNT_FILE={count}"]
-
-    def allocations() -> int:
-        return int.from_bytes(count.read_bytes(), sys.byteorder)
-
-    with Daemon(veth, mode, 2, wrapper=counting) as daemon, daemon.proving_mode():
+    with Daemon(veth, mode, 2, wrapper=allocations.wrapper) as daemon, daemon.proving_mode():
         with DatagramClient.connect(veth, "bob") as bob:
-            at_start = allocations()
+            at_start = allocations.worker_malloc.count
             assert at_start > 0, "the workers' set-up should have been counted"
             for number in range(1, 300):
                 exercise_echo(veth, number)
                 exercise_chat(veth, bob, f"room-{number}")
                 exercise_resp(veth, f"value-{number}")
-            assert allocations() == at_start
+            assert allocations.worker_malloc.count == at_start
         assert daemon.stats()["batches_crossed"] > 0

@@ -5,13 +5,13 @@ import random
 import re
 import resource
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
 
-from harness import Daemon, Lab, LineClient, loopback_lab, program, read_to_end, wait_until
+from harness import Daemon, Lab, LineClient, loopback_lab, read_to_end, wait_until
+from harness.allocations import Allocations
 from harness.daemon import HTTP_PORT
 from harness.http_client import Events, HttpClient
 from harness.nginx import NGINX_PORT, nginx
@@ -149,13 +149,11 @@ def test_wrk_with_4000_connections_meets_no_error(start_daemon: Callable[..., Da
 
 
 @pytest.mark.unsanitized
-def test_no_route_calls_malloc(start_daemon: Callable[..., Daemon], tmp_path: Path) -> None:
-    count = tmp_path / "count"
-    count.write_bytes(bytes(8))
-    lab = start_daemon(wrapper=["env", f"LD_PRELOAD={program('tests/count_allocations.so')}",
-                                f"ALLOCATION_COUNT_FILE={count}"]).lab
-    at_start = count.read_bytes()
-    assert int.from_bytes(at_start, sys.byteorder) > 0
+def test_no_route_calls_malloc(start_daemon: Callable[..., Daemon],
+                               allocations: Allocations) -> None:
+    lab = start_daemon(wrapper=allocations.wrapper).lab
+    at_start = allocations.worker_malloc.count
+    assert at_start > 0
     client, events = HttpClient(lab), Events(lab, "/rooms/a")
     for method, path in [("POST", "/echo"), ("POST", "/rooms/a"), ("PUT", "/rooms/a/last"),
                          ("GET", "/rooms/a/last"), ("GET", "/rooms/a/messages"),
@@ -163,4 +161,4 @@ def test_no_route_calls_malloc(start_daemon: Callable[..., Daemon], tmp_path: Pa
         response = client.ask(method, path, b"\xff" * 100_000)
         assert response.status == 200 and response.read()
     assert events.read() == ("message", b"\xff" * 100_000)
-    assert count.read_bytes() == at_start
+    assert allocations.worker_malloc.count == at_start

@@ -1,12 +1,11 @@
 """What WebSockets cost: resident memory for idle members, and allocations while they talk."""
 
-import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import pytest
 
-from harness import Daemon, program
+from harness import Daemon
+from harness.allocations import Allocations
 from harness.websocket_client import JsonClient, WebSocketClient
 from test_footprint import allow_descriptors
 
@@ -28,12 +27,9 @@ def test_ten_thousand_idle_raw_members_cost_400_bytes_each(
 
 
 def test_handshakes_messages_and_json_call_no_malloc(start_daemon: Callable[..., Daemon],
-                                                     tmp_path: Path) -> None:
-    count = tmp_path / "count"
-    count.write_bytes(bytes(8))
-    daemon = start_daemon(wrapper=["env", f"LD_PRELOAD={program('tests/count_allocations.so')}",
-                                   f"ALLOCATION_COUNT_FILE={count}"])
-    at_start = int.from_bytes(count.read_bytes(), sys.byteorder)
+                                                     allocations: Allocations) -> None:
+    daemon = start_daemon(wrapper=allocations.wrapper)
+    at_start = allocations.worker_malloc.count
     assert at_start > 0, "the worker's set-up should have been counted"
     ann = JsonClient.connect(daemon.lab, "/ws")
     bob = WebSocketClient.connect(daemon.lab, "/rooms/lobby")
@@ -47,4 +43,4 @@ def test_handshakes_messages_and_json_call_no_malloc(start_daemon: Callable[...,
         assert ann.read_event()["code"] == "bad_request"
         for kind in ("get", "members", "leave"):
             ann.ask(kind, room="lobby")
-    assert int.from_bytes(count.read_bytes(), sys.byteorder) == at_start
+    assert allocations.worker_malloc.count == at_start

@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import resource
+import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -129,8 +131,24 @@ class Daemon:
         """The JSON of a yodelctl command."""
         return json.loads(self.ctl("--json", *words).stdout)
 
+    def call(self, method: str, *params: object) -> dict[str, Any]:
+        """A whole JSON-RPC response, with no yodelctl. Returns once the daemon has hung up."""
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        with self.lab.server.connect(self.control) as stream, stream.makefile("rb") as answers:
+            with suppress(BrokenPipeError):  # it may have been refused already
+                stream.sendall(json.dumps(request).encode() + b"\n")
+            stream.shutdown(socket.SHUT_WR)
+            answer = answers.readline()
+            with suppress(ConnectionResetError):
+                assert answers.read() == b""
+        assert answer, f"no answer to {method}"
+        return dict(json.loads(answer))
+
     def status(self) -> dict[str, Any]:
         return dict(self.ask("status"))
+
+    def connections(self) -> int:
+        return int(self.status()["connections"])
 
     def stats(self) -> dict[str, int]:
         return dict(self.ask("stats"))
@@ -160,6 +178,12 @@ class Daemon:
         """Counted page by page: the figure in /proc/PID/status lags."""
         rollup = self.lab.server.read_text(f"/proc/{self.pid}/smaps_rollup").split()
         return int(rollup[rollup.index("Rss:") + 1]) * 1024
+
+    def cap_memory(self, more_bytes: int) -> None:
+        """Limits its address space to what it has now, and this much."""
+        pages = int(self.lab.server.read_text(f"/proc/{self.pid}/statm").split()[0])
+        limit = pages * resource.getpagesize() + more_bytes
+        resource.prlimit(self.pid, resource.RLIMIT_AS, (limit, resource.RLIM_INFINITY))
 
     def descriptor_count(self) -> int:
         return len(self.lab.server.list_folder(f"/proc/{self.pid}/fd"))

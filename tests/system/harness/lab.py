@@ -121,14 +121,20 @@ def loopback_lab() -> Iterator[Lab]:
         yield Lab(host, host, "lo", "127.0.0.1", "::1", "127.0.0.1", "::1")
 
 
+def add_veth(lab: Lab, queues: int = 1) -> None:
+    """Joins its two sides. A test that has deleted the pair of a veth_lab() makes it again so."""
+    _wire(_End(lab.server, INTERFACE, (lab.ipv4, lab.ipv6)),
+          _End(lab.client, INTERFACE, (lab.client_ipv4, lab.client_ipv6)), queues)
+
+
 @contextmanager
 def veth_lab(queues: int = 1) -> Iterator[Lab]:
     """client -- server"""
     with Namespace() as server, Namespace() as client:
-        near = _End(server, INTERFACE, SERVER_SUBNET.addresses(SERVER_HOST))
-        far = _End(client, INTERFACE, SERVER_SUBNET.addresses(CLIENT_HOST))
-        _wire(near, far, queues)
-        yield Lab(server, client, INTERFACE, *near.addresses, *far.addresses)
+        lab = Lab(server, client, INTERFACE, *SERVER_SUBNET.addresses(SERVER_HOST),
+                  *SERVER_SUBNET.addresses(CLIENT_HOST))
+        add_veth(lab, queues)
+        yield lab
 
 
 @contextmanager

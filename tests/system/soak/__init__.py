@@ -1,0 +1,1 @@
+"""`make soak`, as docs/endurance.md describes it."""
