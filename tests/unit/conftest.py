@@ -11,6 +11,8 @@ import pytest
 from harness import build
 
 HERE = Path(__file__).parent
+# The simulation under ASan computes for minutes on a busy machine.
+CASE_LIMIT_S = 400
 
 
 def run_program(name: str, **variables: str) -> subprocess.CompletedProcess[str]:
@@ -23,6 +25,7 @@ class Case(pytest.Item):
     def __init__(self, *, program: str, **node: Any) -> None:
         super().__init__(**node)
         self.program = program
+        self.add_marker(pytest.mark.timeout(CASE_LIMIT_S))
 
     def runtest(self) -> None:
         result = run_program(self.program, UNIT_CASE=self.name)
