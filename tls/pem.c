@@ -43,7 +43,7 @@ static int read_text(BIO *file, size_t size, BIO **text, struct error *error)
 }
 
 /* A FIFO or a device could keep the control thread for ever. */
-static int open_pem(const char *path, BIO **text, struct error *error)
+int pem_open_file(const char *path, BIO **text, struct error *error)
 {
 	struct stat status;
 	bool exists = stat(path, &status) == 0;
@@ -52,7 +52,7 @@ static int open_pem(const char *path, BIO **text, struct error *error)
 
 	if (exists && (!S_ISREG(status.st_mode) || (uint64_t)status.st_size > FILE_BYTES_MAX))
 		return error_set(error, -EINVAL,
-				 "%.200s is not a regular file of at most 4M; name a PEM file",
+				 "%.200s is not a regular file of at most 4M; name one that is",
 				 path);
 	file = exists ? BIO_new_file(path, "re") : NULL;
 	if (!file)
@@ -89,7 +89,7 @@ int pem_read_certificates(const char *path, STACK_OF(X509) **certificates, struc
 {
 	STACK_OF(X509) *found;
 	BIO *file;
-	int status = open_pem(path, &file, error);
+	int status = pem_open_file(path, &file, error);
 
 	if (status)
 		return status;
@@ -116,7 +116,7 @@ int pem_read_key(const char *path, EVP_PKEY **key, struct error *error)
 {
 	bool is_encrypted = false;
 	BIO *file;
-	int status = open_pem(path, &file, error);
+	int status = pem_open_file(path, &file, error);
 
 	if (status)
 		return status;

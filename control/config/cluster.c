@@ -1,19 +1,18 @@
 #include "control/config/cluster.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "cluster/login.h"
 #include "control/config/lists.h"
 #include "control/config/text.h"
 #include "core/settings.h"
+#include "tls/pem.h"
 
 #define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 #define URL_MAX 2048
-/* So that a file with no end is refused too. */
-#define LINES_SEARCHED 10000
 
 static bool is_made_of(const char *text, const char *bytes, size_t longest)
 {
@@ -131,35 +130,27 @@ static int check_retention(struct cluster_config *config, struct error *error)
 			 units_time_text(options->wait_ns).text);
 }
 
-/* libnats reads the files; this catches the wrong file early, and under --check. */
-static int check_file(const char *path, const char *mark, const char *what, struct error *error)
-{
-	FILE *file = *path ? fopen(path, "re") : NULL;
-	bool has_mark = false;
-	char line[256];
-
-	if (!*path)
-		return 0;
-	if (!file)
-		return error_set(error, -errno, "cannot read %.200s: %m", path);
-	for (size_t i = 0; !has_mark && i < LINES_SEARCHED && fgets(line, sizeof(line), file); i++)
-		has_mark = strstr(line, mark);
-	fclose(file);
-	explicit_bzero(line, sizeof(line));
-	return has_mark ? 0
-			: error_set(error, -EINVAL, "%.200s, read as UTF-8, has no %s", path, what);
-}
-
+/* The link reads the files again; these catch a wrong one early, and under --check. */
 static int check_credentials(struct cluster_config *config, struct error *error)
 {
-	return check_file(config->options.credentials, "NKEY SEED--",
-			  "user's seed; expected a .creds file, as nsc writes", error);
+	const char *path = config->options.credentials;
+
+	return *path ? login_check_credentials(path, error) : 0;
+}
+
+static int check_certificates(const char *path, struct error *error)
+{
+	STACK_OF(X509) *certificates = NULL;
+	int status = *path ? pem_read_certificates(path, &certificates, error) : 0;
+
+	sk_X509_pop_free(certificates, X509_free);
+	return status;
 }
 
 static int check_ca(struct cluster_config *config, struct error *error)
 {
 	config->options.needs_tls |= *config->options.ca || *config->options.cert;
-	return check_file(config->options.ca, "CERTIFICATE--", "PEM certificate", error);
+	return check_certificates(config->options.ca, error);
 }
 
 static int check_cert(struct cluster_config *config, struct error *error)
@@ -167,12 +158,16 @@ static int check_cert(struct cluster_config *config, struct error *error)
 	if (!*config->options.cert != !*config->options.key)
 		return error_set(error, -EINVAL,
 				 "cluster.cert and cluster.key go together; set both");
-	return check_file(config->options.cert, "CERTIFICATE--", "PEM certificate", error);
+	return check_certificates(config->options.cert, error);
 }
 
 static int check_key(struct cluster_config *config, struct error *error)
 {
-	return check_file(config->options.key, "PRIVATE KEY--", "PEM private key", error);
+	EVP_PKEY *key = NULL;
+	int status = *config->options.key ? pem_read_key(config->options.key, &key, error) : 0;
+
+	EVP_PKEY_free(key);
+	return status;
 }
 
 static const struct {

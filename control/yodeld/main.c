@@ -1,6 +1,7 @@
 /* yodeld: reads its command line and configuration, and serves until it is told to stop. */
 #include <errno.h>
 #include <getopt.h>
+#include <openssl/crypto.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -275,5 +276,7 @@ int main(int argc, char **argv)
 {
 	int channel = channel_inherit(WAITER_VARIABLE);
 
+	/* At exit, libnats 3.4 frees a list of OpenSSL's, whose own handler would free it again. */
+	OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
 	return channel >= 0 ? waiter_run(channel) : run(argc, argv);
 }

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cluster/login.h"
 
 /* libnats holds its lock while it dials. A probe holds nothing, and can afford to be sure. */
 #define DIAL_PATIENCE_MS 1000
@@ -81,26 +82,6 @@ static int explain(natsStatus status, struct error *error)
 	return -EAGAIN;
 }
 
-static int load_files(natsOptions *nats, const struct cluster_options *options, struct error *error)
-{
-	const char *keys = "cluster.ca";
-	natsStatus status = NATS_OK;
-
-	if (*options->ca)
-		status = natsOptions_LoadCATrustedCertificates(nats, options->ca);
-	if (!status && *options->cert) {
-		keys = "cluster.cert and cluster.key";
-		status = natsOptions_LoadCertificatesChain(nats, options->cert, options->key);
-	}
-	if (!status && *options->credentials) {
-		keys = "cluster.credentials";
-		status = natsOptions_SetUserCredentialsFromFiles(nats, options->credentials, NULL);
-	}
-	if (!status)
-		return 0;
-	return error_set(error, -EINVAL, "cannot use %s: %s", keys, last_cause(status).text);
-}
-
 static int refuse_options(natsStatus status, struct error *error)
 {
 	return error_set(error, -EINVAL, "libnats cannot be set up: %s",
@@ -123,7 +104,7 @@ static int make_options(const struct cluster_options *options, natsOptions **mad
 	status = status ?: natsOptions_SetSecure(*made, options->needs_tls);
 	/* With no handler, libnats prints to stderr. */
 	status = status ?: natsOptions_SetErrorHandler(*made, ignore_error, NULL);
-	return status ? refuse_options(status, error) : load_files(*made, options, error);
+	return status ? refuse_options(status, error) : login_load(*made, options, error);
 }
 
 static int probe_server(const struct cluster *cluster, unsigned index, struct error *error)

@@ -21,7 +21,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "core": [*BASE, "filter/*"],
     "proto": CORE,
     "worker": PROTO,
-    "cluster": CORE,
+    "cluster": [*CORE, "tls/pem.h"],
     "client": [*BASE, "proto/datagram/wire*.h", "proto/datagram/link*.h",
                "tls/dtls_pipe.h", "tls/dtls_record.h"],
     "bpf": [*BASE, "filter/*", "core/listener.h", "core/settings.h"],

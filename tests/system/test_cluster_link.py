@@ -60,8 +60,9 @@ def assert_shares(node: Daemon) -> None:
     ("stream=a.b", "cluster.stream: expected 1 to 32 letters"),
     ("name=a b", "cluster.name: expected"),
     ("retention=2s", "2s is below cluster.wait, 15s"),
-    ("credentials=/dev/zero", "expected a .creds file"),
-    ("ca=/absent", "cannot read /absent"),
+    ("credentials=/dev/zero", "/dev/zero is not a regular file"),
+    ("credentials=/etc/passwd", "expected a .creds file"),
+    ("ca=/absent", "/absent: No such file"),
     ("key=/absent", "go together"),
 ])
 def test_a_bad_key_is_named_and_no_secret_is(loopback: Lab, setting: str, complaint: str) -> None:
@@ -237,19 +238,43 @@ def test_the_links_threads_are_not_pinned_and_take_no_signal(nats: NatsServer,
         assert int(thread["SigBlk"], 16) >> signal.SIGTERM - 1 & 1
 
 
+def paste(path: Path, end: str) -> None:
+    """Saves it again, as an editor might after a copy from a web page."""
+    path.write_text("\ufeff" + end.join(f"  {line} " for line in path.read_text().splitlines()))
+
+
 def test_a_creds_file_lets_it_in(loopback: Lab, start_daemon: Start, tmp_path: Path) -> None:
     account, user = Nkey(ACCOUNT, "ours"), Nkey(USER, "node")
-    options = {"cluster.nats": URL, "cluster.credentials": str(tmp_path / "node.creds")}
-    with NatsServer(loopback.server, config=server_config(account)):
-        write_credentials(tmp_path / "node.creds", Nkey(ACCOUNT, "strangers"), user)
+    path = tmp_path / "node.creds"
+    options = {"cluster.nats": URL, "cluster.credentials": str(path)}
+    with NatsServer(loopback.server, config=server_config(account)) as nats:
+        write_credentials(path, Nkey(ACCOUNT, "strangers"), user)
         assert "rejects this node's credentials" in failure(loopback, options)
-        write_credentials(tmp_path / "node.creds", account, user)
-        assert_shares(start_daemon(options=options))
+        write_credentials(path, account, user)
+        whole = path.read_text()
+        for text, encoding, cause in ((whole, "utf-16", "UTF-16"),
+                                      (whole[:whole.index(user.seed) + 9], "utf-8", "lacks a")):
+            path.write_text(text, encoding)
+            assert cause in Daemon(loopback, options=options).run_to_failure().stderr
+        path.write_text(whole.replace(user.seed, user.seed[:-2]))
+        assert "the seed is damaged" in failure(loopback, options)
+        path.write_text(whole.replace(".", ".\n"))
+        paste(path, "\r\n")
+        node = start_daemon(options=options)
+        assert_shares(node)
+
+        path.unlink()
+        nats.stop()
+        nats.start()
+        wait_until(lambda: "No such file" in trouble(node), "it to miss the file")
+        path.write_text(whole)
+        wait_for_link(node)
 
 
 def test_tls_is_checked_both_ways(loopback: Lab, start_daemon: Start, tmp_path: Path) -> None:
     authority = Authority(tmp_path)
-    server, client = authority.issue(hosts=["localhost"]), authority.issue("node")
+    server = authority.issue(hosts=["localhost"])
+    client = Authority(tmp_path, "intermediate", authority).issue("node")
     options = {"cluster.nats": "tls://localhost:4222", "cluster.ca": str(authority.root),
                "cluster.cert": str(client.cert), "cluster.key": str(client.key)}
     with NatsServer(loopback.server):
@@ -261,8 +286,15 @@ def test_tls_is_checked_both_ways(loopback: Lab, start_daemon: Start, tmp_path: 
                       {"cluster.nats": "tls://127.0.0.1:4222"},
                       {"cluster.cert": "", "cluster.key": ""}):
             assert "TLS with NATS failed" in failure(loopback, options | wrong), wrong
-        assert "cannot use cluster.cert and cluster.key" in failure(
+        assert "cluster.cert and cluster.key: OpenSSL says: key values mismatch" in failure(
             loopback, options | {"cluster.key": str(server.key)})
+        locked = tmp_path / "locked.key"
+        loopback.server.run("openssl", "pkey", "-in", client.key, "-aes128", "-passout",
+                            f"pass:{SECRET}", "-out", locked)
+        refused = Daemon(loopback, options=options | {"cluster.key": str(locked)}).run_to_failure()
+        assert "is encrypted" in refused.stderr
+        for path, end in ((authority.root, "\r"), (client.cert, "\r\n"), (client.key, "\n")):
+            paste(path, end)
         assert_shares(start_daemon(options=options))
         assert all(client["tls_version"] for client in nats.monitor("/connz")["connections"])
 
