@@ -1,6 +1,7 @@
 #include "control/rpc/request.h"
 
 #include "base/escape.h"
+#include "base/json_guard.h"
 #include "control/rpc/vetting.h"
 
 #define RPC_VERSION "2.0"
@@ -166,15 +167,31 @@ static json_t *answer_request(const struct rpc_service *service, const json_t *r
 	return id ? error_response(id, code, call.error.text) : NULL;
 }
 
+struct parsing {
+	struct bytes text;
+	json_t *value;
+	json_error_t cause;
+};
+
+static void parse(void *context)
+{
+	struct parsing *self = context;
+
+	self->value = json_loadb((const char *)self->text.data, self->text.len,
+				 JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &self->cause);
+}
+
 json_t *rpc_answer(const struct rpc_service *service, struct bytes text)
 {
-	json_error_t cause;
-	json_auto_t *request = json_loadb((const char *)text.data, text.len,
-					  JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &cause);
+	struct parsing parsing = { .text = text };
+	json_auto_t *request = NULL;
 	struct error error;
 
+	json_guard_parse(parse, &parsing);
+	request = parsing.value;
 	if (request)
 		return answer_request(service, request);
-	error_format(&error, "not JSON: %s; send one object a line, such as " EXAMPLE, cause.text);
+	error_format(&error, "not JSON: %s; send one object a line, such as " EXAMPLE,
+		     parsing.cause.text);
 	return rpc_refusal(RPC_PARSE_ERROR, error.text);
 }

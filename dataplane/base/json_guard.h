@@ -14,5 +14,10 @@ void json_guard_begin(void);
 /* False if an allocation failed. Whatever Jansson made meanwhile may then be incomplete. */
 bool json_guard_end(void);
 
+/* Within a guard, for parsing a stranger's text. Jansson aborts if its buffer cannot grow in the
+ * middle of a number, so a failed allocation leaves `parse` at once. What that had allocated is
+ * lost. */
+void json_guard_parse(void (*parse)(void *context), void *context);
+
 /* What Jansson calls in place of malloc(). */
 void *json_guard_allocate(size_t size);

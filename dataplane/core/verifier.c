@@ -32,15 +32,32 @@ static size_t signature_bytes_of(struct bytes token)
 		       : 0;
 }
 
+struct decoding {
+	const struct token_key *key;
+	const char *token;
+	jwt_t *jwt;
+};
+
+static void decode(void *context)
+{
+	struct decoding *self = context;
+	jwt_t *jwt = NULL;
+
+	if (jwt_decode(&jwt, self->token, self->key->data, (int)self->key->len) == 0)
+		self->jwt = jwt;
+}
+
 /* NULL unless this key signed it. libjwt verifies by whatever algorithm the token names, even with
  * a public key for a secret, so its word counts only if that was the key's own. */
 static jwt_t *decode_with(const struct token_key *key, const char *token)
 {
-	jwt_t *jwt = NULL;
-	int failure = jwt_decode(&jwt, token, key->data, (int)key->len);
+	struct decoding decoding = { .key = key, .token = token };
+	jwt_t *jwt;
 
+	json_guard_parse(decode, &decoding);
+	jwt = decoding.jwt;
 	ERR_clear_error(); /* or this thread's next TLS call would take them for its own */
-	if (failure)
+	if (!jwt)
 		return NULL;
 	if (jwt_get_alg(jwt) == key->algorithm)
 		return jwt;
@@ -48,13 +65,27 @@ static jwt_t *decode_with(const struct token_key *key, const char *token)
 	return NULL;
 }
 
+struct claims {
+	char *text;
+	json_t *object;
+};
+
+static void parse_claims(void *context)
+{
+	struct claims *self = context;
+
+	self->object = self->text ? json_loads(self->text, 0, NULL) : NULL;
+}
+
 /* Takes `jwt`. Its own getters cannot tell a missing claim from one of the wrong type. */
 static enum refusal read_claims(struct heap *heap, jwt_t *jwt, struct pass **pass)
 {
-	char *text = jwt_get_grants_json(jwt, NULL);
-	json_auto_t *claims = text ? json_loads(text, 0, NULL) : NULL;
+	struct claims parsed = { .text = jwt_get_grants_json(jwt, NULL) };
+	json_auto_t *claims = NULL;
 
-	free(text);
+	json_guard_parse(parse_claims, &parsed);
+	claims = parsed.object;
+	free(parsed.text);
 	jwt_free(jwt);
 	return claims ? pass_from_claims(heap, claims, pass) : REFUSAL_NO_MEMORY;
 }

@@ -6,13 +6,14 @@ from functools import partial
 from operator import itemgetter
 from pathlib import Path
 
+import jwt
 import pytest
 
 from harness import Daemon, Lab, LineClient, program, wait_until
 from harness.allocations import Allocations
 from harness.certificates import Authority
 from harness.resp_client import RespClient
-from harness.tokens import key_file, token_for_all
+from harness.tokens import SECRET, key_file
 from harness.traffic import echo_flows, echo_round
 from marks import in_modes, once_or_for_good
 from sockets_support import Start, assert_echoes, assert_rests
@@ -47,6 +48,13 @@ def test_a_control_answer_is_whole_or_an_error(start_daemon: Start, allocations:
             assert "memory" in answer["error"]["message"]
     assert "result" in answer and daemon.stats()["control_out_of_memory"] > 0
     member.close()
+
+
+def test_a_long_number_in_a_request_is_refused_either_way(start_daemon: Start,
+                                                          allocations: Allocations) -> None:
+    daemon = start_daemon(wrapper=allocations.wrapper)
+    answers = allocations.control.sweep(partial(daemon.call, "status", 10 ** 17), failures=1)
+    assert {answer["error"]["code"] for answer in answers} == {-32602, -32603}
 
 
 def sweep_reloads(daemon: Daemon, allocations: Allocations, file: Path, failures: int,
@@ -187,9 +195,14 @@ def test_a_token_is_taken_whole_or_refused(start_daemon: Start, allocations: All
                           wrapper=allocations.wrapper)
     names = (f"a-name-that-outgrows-the-buffer-of-the-parser-{number}" for number in range(9999))
 
+    def token_for(name: str) -> str:
+        """Its first claim is a number that outgrows that buffer too."""
+        claims = {"iat": 1234567890.1234567, "sub": name, "join": ["*"]}
+        return str(jwt.encode(claims, SECRET, "HS256"))
+
     def log_in() -> tuple[str, str]:
         with LineClient.connect(daemon.lab) as client:
-            return (name := next(names)), client.ask(f"/auth {token_for_all(name, lasts_s=600)}")
+            return (name := next(names)), client.ask(f"/auth {token_for(name)}")
 
     log_in()
     for name, answer in allocations.worker_malloc.sweep(log_in, failures):
