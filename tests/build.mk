@@ -18,6 +18,7 @@ $(BUILD)/tests/$(1): $(call objects,tests/unit/$(1)) \
 	$$(call link,$$(UNIT_LIBS) $$(LIBS))
 endef
 $(foreach name,$(UNIT_NAMES),$(eval $(call unit_program,$(name))))
+$(BUILD)/tests/test_control_edges: $(BUILD)/obj/control/yodeld/ban_handler.o
 
 $(BUILD)/tests/meter_allocations.so: $(BUILD)/obj/tests/system/meter_allocations.o
 	$(call link,-shared)

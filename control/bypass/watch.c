@@ -81,8 +81,8 @@ static int read_routes(struct watch *self, struct routes *routes)
 	int result = routes_read(routes, &self->requests, &self->links);
 
 	if (begins(&self->has_too_many_routes, result == -E2BIG))
-		log_warning("%s: the kernel has more than %u routes, so replies leave by sockets; "
-			    "for speed, give this host a default route instead",
+		log_warning("%s: the kernel has more than %u routes or rules, so replies leave by "
+			    "sockets; for speed, give this host a default route instead",
 			    self->name, ROUTES_MAX);
 	return result == -E2BIG ? 0 : result;
 }

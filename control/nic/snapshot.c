@@ -195,8 +195,8 @@ int snapshot_take(struct netlink *netlink, const struct stack *stack, struct sna
 	if (result == -E2BIG)
 		return error_set(
 			error, result,
-			"%s has more than %d addresses, routes and fixed neighbours, which "
-			"is too many to move; use another NIC",
+			"%s has more than %d links, addresses, routes and fixed neighbours, "
+			"which is too many to move; use another NIC",
 			name, SNAPSHOT_MESSAGES_MAX);
 	return error_set(error, result, "%s: cannot read its addresses and routes: %s", name,
 			 strerror(-result));

@@ -134,5 +134,10 @@ int stack_read(struct netlink *netlink, unsigned ifindex, struct stack **stack, 
 	free(search.stack);
 	if (!result)
 		return error_set(error, -ENODEV, "the interface has gone");
+	if (result == -E2BIG)
+		return error_set(error, result,
+				 "more than %d links stand on the interface, which is too many to "
+				 "move; use another NIC",
+				 STACK_LINKS_MAX - 1);
 	return error_set(error, result, "cannot list the links and routes: %s", netlink->reason);
 }

@@ -11,6 +11,8 @@ static struct world {
 	struct heap heap;
 	uint32_t counts[RECORDS + 1]; /* of each record's messages; 0 if it is another room's */
 	uint64_t unreadable;
+	uint64_t bytes; /* that a search may fetch */
+	size_t record_bytes;
 	struct errand_past past;
 	struct search search;
 	unsigned rounds, requests;
@@ -22,6 +24,7 @@ static void fill_log(struct dice *dice, unsigned percent, uint32_t most_messages
 		world.counts[i] =
 			dice_chance(dice, percent) ? 1 + dice_roll(dice, most_messages) : 0;
 	world.unreadable = 0;
+	world.bytes = GIB;
 }
 
 /* Record N was stored at second N. */
@@ -42,6 +45,7 @@ static void answer(struct step *range)
 		return;
 	}
 	batch = batch_new(&world.heap, bytes_of_text("room"), bytes_of_text("ada"), 0);
+	world.record_bytes = heap_size_of(batch);
 	batch->count = world.counts[record];
 	batch->first.sequence = record_position(0, record).sequence - batch->count + 1;
 	batch->time_ns = record * NS_PER_S;
@@ -56,7 +60,7 @@ static void search_for(uint64_t after, uint64_t messages, uint64_t age_s)
 	world.rounds = world.requests = 0;
 	world.past = (struct errand_past){ .after = record_position(0, after).sequence,
 					   .messages = messages,
-					   .bytes = GIB,
+					   .bytes = world.bytes,
 					   .age_ns = age_s * NS_PER_S };
 	list_init(&world.past.batches);
 	assert_true(search_start(&world.search, &world.past, RECORDS, &world.heap));
@@ -144,12 +148,28 @@ static void it_stops_at_what_is_too_old_unreadable_or_gone(void **state UNUSED)
 	assert_true(world.past.is_all);
 }
 
+static void it_stops_at_the_record_that_passes_its_bytes(void **state UNUSED)
+{
+	struct dice dice = dice_seeded(3);
+
+	fill_log(&dice, 100, 1);
+	search_for(0, 0, RECORDS);
+	take_answer();
+	for (unsigned short_by = 0; short_by <= 1; short_by++) {
+		world.bytes = 10 * world.record_bytes - short_by;
+		search_for(0, RECORDS, RECORDS);
+		assert_int_equal(take_answer(), 11 - short_by);
+		assert_true(world.past.is_all);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(it_finds_the_newest_with_no_hole_and_no_more_than_it_needs),
 		cmocka_unit_test(a_long_history_takes_few_round_trips_and_a_short_one_few_requests),
 		cmocka_unit_test(it_stops_at_what_is_too_old_unreadable_or_gone),
+		cmocka_unit_test(it_stops_at_the_record_that_passes_its_bytes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -76,6 +76,21 @@ static void the_time_for_a_closing_connection_to_read(void **state)
 	assert_true(stream->is_gone);
 }
 
+static void the_time_for_a_closed_connection_to_hang_up(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *stream;
+
+	rig_start(rig, 1);
+	stream = client(rig, RIG_CHAT_TCP, "");
+	stream->lingers = true;
+	rig_say(rig, stream, "/quit\n");
+	rig_advance(rig, 5 * NS_PER_S - TICK_NS);
+	assert_false(stream->is_gone);
+	rig_advance(rig, 2 * TICK_NS);
+	assert_true(stream->is_gone);
+}
+
 static void a_members_name(void **state)
 {
 	struct rig *rig = *state;
@@ -371,6 +386,7 @@ int main(void)
 		rig_test(silence_in_no_room),
 		rig_test(the_time_for_a_request),
 		rig_test(the_time_for_a_closing_connection_to_read),
+		rig_test(the_time_for_a_closed_connection_to_hang_up),
 		rig_test(a_members_name),
 		rig_test(a_redis_pattern_and_key),
 		rig_test(an_inline_redis_command),

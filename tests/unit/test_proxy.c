@@ -182,6 +182,17 @@ static void a_header_that_is_missing_dribbled_or_cut_short_is_counted(void **sta
 	assert_string_equal(rig_say(rig, prompt, "still here"), "still here");
 }
 
+static void a_header_has_all_of_its_time(void **state)
+{
+	struct rig *rig = start_behind_proxy(state);
+	const struct rig_stream *silent = rig_connect(rig, 0, RIG_CHAT_TCP, true);
+
+	rig_advance(rig, rig->settings.request_ns - NS_PER_MS);
+	assert_false(silent->is_gone);
+	rig_advance(rig, 2 * NS_PER_MS);
+	assert_true(silent->is_gone);
+}
+
 static void a_damaged_header_never_claims_more_than_there_is(void **state UNUSED)
 {
 	struct dice dice = dice_seeded(4);
@@ -212,6 +223,7 @@ int main(void)
 		rig_test(the_longest_header_is_skipped_a_byte_at_a_time),
 		rig_test(the_greeting_waits_and_local_is_judged_on_the_header),
 		rig_test(a_header_that_is_missing_dribbled_or_cut_short_is_counted),
+		rig_test(a_header_has_all_of_its_time),
 		cmocka_unit_test(a_damaged_header_never_claims_more_than_there_is),
 	};
 

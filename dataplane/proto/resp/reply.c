@@ -167,7 +167,7 @@ void reply_list(struct session *session, reply_lister *list, const void *context
 		out = writer_over(larger, capacity);
 		count = list(session, context, &out);
 	}
-	if (writer_fits(&out))
+	if (out.len <= session->shard->settings->backlog_bytes)
 		send_list(session, count, writer_bytes(&out));
 	else
 		reply_error(session, "ERR the reply would be larger than limits.backlog");

@@ -212,6 +212,8 @@ static void flush_stream(struct session *session)
 			stream->window -= count;
 		stream_sent(&stream->stream, count);
 	}
+	if (stream->lingers && session->state == SESSION_CLOSING)
+		return;
 	if (session->state != SESSION_OPEN && !stream_has_output(&stream->stream)) {
 		stream_destroy(&stream->stream);
 		stream->is_gone = true;

@@ -27,6 +27,7 @@ struct rig_stream {
 	struct stream stream;
 	struct shard *shard;
 	size_t window; /* how much more the client will take: SIZE_MAX at first, 0 if stalled */
+	bool lingers; /* the client does not hang up on a stream that has closed */
 	bool is_gone; /* the server has destroyed it */
 	char *received; /* with a zero after it */
 	size_t received_len, taken_len;

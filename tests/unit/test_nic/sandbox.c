@@ -65,5 +65,5 @@ struct snapshot snapshot_of(const char *interface)
 
 int main(void)
 {
-	return run_move_cases() + run_vetting_cases() + run_record_cases();
+	return run_move_cases() + run_vetting_cases() + run_record_cases() + run_edge_cases();
 }

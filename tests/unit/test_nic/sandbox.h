@@ -22,3 +22,4 @@ struct snapshot snapshot_of(const char *interface);
 int run_move_cases(void);
 int run_vetting_cases(void);
 int run_record_cases(void);
+int run_edge_cases(void);

@@ -50,3 +50,5 @@ const char *node_say(struct node *node, struct rig_stream *client, const char *f
 struct rig_stream *node_chatter(struct node *node, const char *name, const char *room);
 /* A Redis client, which is not. */
 struct rig_stream *node_redis(struct node *node);
+
+int run_edge_cases(void);

@@ -357,5 +357,5 @@ int main(void)
 		cmocka_unit_test(notices_add_up_to_the_truth_after_any_loss),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) + run_edge_cases();
 }

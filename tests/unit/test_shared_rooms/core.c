@@ -172,6 +172,42 @@ static void a_resume_fetches_only_what_the_node_lacks(void **state)
 	assert_int_equal(fake_link.fetches, 2);
 }
 
+static void a_fetch_is_for_32_mib_or_all_of_historys_memory(void **state)
+{
+	struct rig *rig = *state;
+
+	store_three();
+	member(rig);
+	for (uint64_t memory = 32 * MIB - 1; memory <= 32 * MIB + 1; memory++) {
+		rig->settings.history_bytes = memory;
+		assert_false(try_join(rig, probe_connect(rig, 0), after(1000)));
+		inbox_move_to(&fake_link.uplink.desks[DESK_ARCHIVIST],
+			      &fake_link.desks[DESK_ARCHIVIST]);
+		assert_int_equal(errand_of(fake_link.desks[DESK_ARCHIVIST].first)->past.bytes,
+				 MIN(memory, 32 * MIB));
+		fake_link_answer(DESK_ARCHIVIST, REFUSAL_CLUSTER_DOWN);
+	}
+}
+
+static void publishes_wait_for_the_log_until_the_queue_is_full(void **state)
+{
+	struct rig *rig = *state;
+	const struct shard *shard = rig_shard(rig, 0);
+
+	probe_draft(rig, probe_connect(rig, 0), "s", "first");
+	rig_settle(rig);
+	fake_link.uplink.queue_bytes = shard->dossiers.queued_bytes + 1;
+	probe_draft(rig, probe_connect(rig, 0), "s", "a byte is left");
+	rig_settle(rig);
+	assert_int_equal(rig_count(rig, refused_cluster), 0);
+	fake_link.uplink.queue_bytes = shard->dossiers.queued_bytes;
+	probe_draft(rig, probe_connect(rig, 0), "s", "none is left");
+	rig_settle(rig);
+	assert_int_equal(rig_count(rig, refused_cluster), 1);
+	fake_link_serve();
+	assert_int_equal(fake_link.stored, 2);
+}
+
 static void a_message_during_a_fetch_makes_no_hole_or_repeat(void **state)
 {
 	struct rig_stream *probe = probe_connect(*state, 0);
@@ -261,6 +297,8 @@ int run_core_tests(void)
 		fake_link_test(sessions_that_end_with_errands_out_leave_nothing),
 		fake_link_test(a_feed_ends_with_its_last_member),
 		fake_link_test(a_resume_fetches_only_what_the_node_lacks),
+		fake_link_test(a_fetch_is_for_32_mib_or_all_of_historys_memory),
+		fake_link_test(publishes_wait_for_the_log_until_the_queue_is_full),
 		fake_link_test(a_message_during_a_fetch_makes_no_hole_or_repeat),
 		fake_link_test(many_resumes_share_one_fetch_and_its_failure),
 		fake_link_test(a_position_ahead_of_the_node_is_waited_for),

@@ -92,6 +92,19 @@ static void a_trickle_does_not_extend_the_time_for_a_handshake(void **state)
 	callers_stop(*state);
 }
 
+static void a_handshake_has_all_of_its_time(void **state)
+{
+	struct rig *rig = *state;
+
+	callers_start(rig);
+	caller_transmit(caller_dial(rig, TLS1_3_VERSION), 1);
+	rig_advance(rig, rig->settings.request_ns - NS_PER_MS);
+	assert_int_equal(rig_count(rig, tls_handshakes_unfinished), 0);
+	rig_advance(rig, 2 * NS_PER_MS);
+	assert_int_equal(rig_count(rig, tls_handshakes_unfinished), 1);
+	callers_stop(rig);
+}
+
 static void an_idle_link_holds_nothing_and_half_a_record_is_charged(void **state)
 {
 	static const uint8_t data[16 * KIB];
@@ -148,6 +161,23 @@ static void a_key_is_replaced_before_it_wears_out(void **state)
 	callers_stop(*state);
 }
 
+/* Each send counts for 32 bytes more than it has. */
+static void the_kernel_may_seal_256_gib_under_a_key_of_tls_1_3(void **state)
+{
+	callers_start(*state);
+	for (int version = TLS1_2_VERSION; version <= TLS1_3_VERSION; version++) {
+		struct caller *caller = caller_connect(*state, version);
+
+		tls_kernel_sent(&caller->link, 256 * GIB - 32);
+		assert_int_equal(caller->stream.session.state, SESSION_OPEN);
+		tls_kernel_sent(&caller->link, 1);
+		assert_int_equal(caller->stream.session.state == SESSION_OPEN,
+				 version == TLS1_2_VERSION);
+	}
+	assert_int_equal(rig_count(*state, ktls_rekey_closes), 1);
+	callers_stop(*state);
+}
+
 /* OpenSSL refuses this one by the version in its header, and never asks for its body. */
 static void a_refused_record_leaves_nothing_for_another_link(void **state)
 {
@@ -168,9 +198,11 @@ int main(void)
 		rig_test(an_echo_is_whole_however_the_wire_is_cut),
 		rig_test(each_turn_begins_its_budget_of_handshakes_in_order),
 		rig_test(a_trickle_does_not_extend_the_time_for_a_handshake),
+		rig_test(a_handshake_has_all_of_its_time),
 		rig_test(an_idle_link_holds_nothing_and_half_a_record_is_charged),
 		rig_test(a_flood_of_key_updates_ends_the_connection),
 		rig_test(a_key_is_replaced_before_it_wears_out),
+		rig_test(the_kernel_may_seal_256_gib_under_a_key_of_tls_1_3),
 		rig_test(a_refused_record_leaves_nothing_for_another_link),
 	};
 

@@ -285,6 +285,21 @@ static void pings_come_well_inside_a_minute_and_must_be_answered(void **state)
 			    "ping \nclose 1001 a ping went unanswered (http.heartbeat)\n");
 }
 
+static void the_ping_and_the_close_each_come_on_the_heartbeat(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_stream *client;
+
+	rig_start(rig, 1);
+	client = echo_client(rig);
+	for (unsigned beat = 0; beat < 2; beat++) {
+		rig_advance(rig, rig->settings.heartbeat_ns - (1 + beat) * NS_PER_MS);
+		assert_string_equal(client_hear(client), "");
+		rig_advance(rig, (2 + beat) * NS_PER_MS);
+		assert_contains(client_hear(client), beat ? "close 1001" : "ping");
+	}
+}
+
 static void an_echo_client_that_does_not_read_is_paused_and_loses_nothing(void **state)
 {
 	struct writer out = writer_over(wire, sizeof(wire));
@@ -317,6 +332,7 @@ int run_frame_tests(void)
 		rig_test(fragments_count_against_the_memory_limit),
 		rig_test(a_dribbled_frame_is_timed_out),
 		rig_test(pings_come_well_inside_a_minute_and_must_be_answered),
+		rig_test(the_ping_and_the_close_each_come_on_the_heartbeat),
 		rig_test(an_echo_client_that_does_not_read_is_paused_and_loses_nothing),
 	};
 
