@@ -37,6 +37,7 @@ test   python3-cryptography    module  cryptography
 test   python3-seccomp         module  seccomp
 test   python3-websockets      module  websockets
 test   iproute2                command ip
+test   busybox-static          command busybox
 test   nftables                command nft
 test   ethtool                 command ethtool
 test   openssl                 command openssl

@@ -13,7 +13,6 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 
 import pytest
 
@@ -28,7 +27,8 @@ TAP = "tap0"
 
 
 class Memif:
-    def __init__(self, veth: Lab, folder: Path) -> None:
+    def __init__(self, veth: Lab, folders: pytest.TempPathFactory) -> None:
+        folder = folders.mktemp("memif")  # short, since DPDK 24.11 takes 128 bytes of arguments
         self._device = f"net_memif0,socket={folder}/memif,socket-abstract=no"
         ipv4, ipv6 = CLIENT_SUBNET.addresses(SERVER_HOST)
         client_ipv4, client_ipv6 = CLIENT_SUBNET.addresses(CLIENT_HOST)
@@ -80,7 +80,7 @@ def is_answered(flow: socket.socket) -> bool:
 
 @pytest.fixture
 def memif(veth: Lab, tmp_path_factory: pytest.TempPathFactory) -> Memif:
-    return Memif(veth, tmp_path_factory.mktemp("memif"))  # short enough for a socket's path
+    return Memif(veth, tmp_path_factory)
 
 
 @pytest.mark.threads
@@ -148,12 +148,11 @@ def test_an_idle_worker_does_not_spin(veth: Lab, memif: Memif) -> None:
 
 
 def test_the_link_is_logged_and_is_the_exception_interfaces_carrier(veth: Lab,
-                                                                    tmp_path: Path) -> None:
+                                                                    memif: Memif) -> None:
     def await_link(state: str, carrier: str) -> None:
         wait_until(lambda: f"its link is {state}" in daemon.log(), f"the link to be {state}")
         assert veth.server.read_text("/sys/class/net/yodel0/carrier").strip() == carrier
 
-    memif = Memif(veth, tmp_path)
     with Daemon(veth, "dpdk", options={**memif.options, "dpdk.exception": "tap"}) as daemon:
         await_link("down", "0")
         with memif.peer():

@@ -282,8 +282,9 @@ def test_a_bypass_and_its_filter_follow(veth: Lab, mode: str) -> None:
 
 @pytest.mark.root
 @pytest.mark.dpdk
-def test_a_device_that_only_dpdk_has_follows(veth: Lab, tmp_path: Path) -> None:
-    memif = Memif(veth, tmp_path)
+def test_a_device_that_only_dpdk_has_follows(veth: Lab,
+                                             tmp_path_factory: pytest.TempPathFactory) -> None:
+    memif = Memif(veth, tmp_path_factory)
     echo, host = memif.options["listen.echo"], memif.lab.ipv4
     with serve(veth, "dpdk", memif.options, echo, "") as served, memif.peer():
         served.reload(echo=f"{echo} udp://{host}:7000", chat="")

@@ -3,8 +3,10 @@
 import itertools
 import os
 import random
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import cache
 from typing import Any
 
 import pytest
@@ -43,6 +45,18 @@ def lab() -> Iterator[Lab]:
         wait_until(lambda: lab.client.run("redis-cli", "ping", check=False).stdout == "PONG\n",
                    "redis-server to start")
         yield lab
+
+
+@cache
+def redis_is_7_0() -> bool:
+    return b" v=7.0." in subprocess.check_output(["redis-server", "--version"])
+
+
+def changed_after_7_0(words: list[Word], may_join: bool) -> bool:
+    """Later versions know SETINFO, check all of HELLO's options before they act on one, and tell
+    a publisher of its own message after the reply."""
+    return ("SETINFO" in words or (words[0] == "HELLO" and len(words) > 2)
+            or (may_join and words[0] in ("PUBLISH", "SPUBLISH")))
 
 
 def draw_words(dice: random.Random, may_join: bool) -> list[Word]:
@@ -98,6 +112,8 @@ def as_typed(dice: random.Random, word: Word) -> bytes:
 
 def draw_command(dice: random.Random, may_join: bool) -> bytes:
     words = draw_words(dice, may_join)
+    while not redis_is_7_0() and changed_after_7_0(words, may_join):
+        words = draw_words(dice, may_join)
     if words[0] in ("PUBLISH", "SPUBLISH") and len(words) == 3 and dice.random() < 0.5:
         return b"".join(encode(*words[:2], number) for number in range(dice.randint(2, 5)))
     if dice.random() < 0.2:
@@ -125,7 +141,7 @@ def run_of(reply: Reply) -> object:
 def canonical_reply(value: Any, raw: bytes) -> object:
     if b"$7\r\nmodules\r\n" in raw:
         hello = value if isinstance(value, dict) else dict(zip(value[::2], value[1::2]))
-        return raw[:1], {**hello, b"server": "", b"version": "", b"id": 0}
+        return raw[:1], {**hello, b"server": "", b"version": "", b"id": 0, b"modules": []}
     if isinstance(value, list) and value and all(
             isinstance(name, bytes) and name.startswith(b"c") for name in value):
         return raw[:1], sorted(value)
