@@ -29,6 +29,7 @@ cluster nats-server            command nats-server
 dpdk   libdpdk-dev             library libdpdk
 dpdk   dpdk-dev                command dpdk-testpmd
 test   libcmocka-dev           library cmocka
+test   libclang-rt-dev         file    /usr/share/doc/libclang-rt-dev
 test   python3-pytest          module  pytest
 test   python3-pytest-timeout  module  pytest_timeout
 test   python3-pytest-xdist    module  xdist
@@ -81,10 +82,8 @@ bench  iproute2                command ip
 bench  nftables                command nft
 bench  ethtool                 command ethtool
 bench  gnuplot-nox             command gnuplot
-fuzz   libclang-rt-dev         file    /usr/share/doc/libclang-rt-dev
 lint   clang-format            command clang-format
 lint   clang-tidy              command clang-tidy
-lint   libclang-rt-dev         file    /usr/share/doc/libclang-rt-dev
 lint   shellcheck              command shellcheck
 lint   python3-flake8          module  flake8
 lint   python3-mypy            module  mypy
@@ -100,7 +99,7 @@ PATH=$PATH:/usr/sbin:/sbin
 usage() {
 	cat <<-END
 		Usage: $0 [--list] GROUP...
-		Installs the missing packages of each GROUP: build, run, cluster, dpdk, deb, test, bench, slow, vm, coverage, fuzz, picture or lint.
+		Installs the missing packages of each GROUP: build, run, cluster, dpdk, deb, test, bench, slow, vm, coverage, picture or lint.
 		  --list  print their names and install nothing
 	END
 }

@@ -43,7 +43,7 @@ test: test-set-up ## Install what is missing, then run the tests; PICK='echo and
 	$(call run_suites,unit unit-asan system)
 
 test-all: test-set-up ## Like test, then the slow and lengthy tests, the guest's, the system tests under the sanitizers, and a short fuzz
-	$(Q)$(INSTALL_DEPS) slow vm fuzz
+	$(Q)$(INSTALL_DEPS) slow vm
 	$(call run_suites,unit unit-asan system slow lengthy vm system-asan system-tsan fuzz)
 
 coverage: test-set-up ## Run the unit and system tests, and print each folder's line coverage

@@ -59,8 +59,8 @@ struct daemon {
 	enum mode engine; /* MODE_URING or MODE_EPOLL */
 	struct fallback_reason fallback; /* empty if nothing gave way */
 	size_t engine_fallback_len; /* the start of it, which no switch can mend */
-	enum mode
-		interrupted; /* the mode to return to once bypass.interface allows, or MODE_AUTO */
+	/* The mode to return to once bypass.interface allows, or MODE_AUTO. */
+	enum mode interrupted;
 };
 
 /* `daemon` is zeroed but for `reloads` and `lineage`, and the config must outlive it. A failure

@@ -18,6 +18,6 @@ fuzz-program:
 	$(Q)$(MAKE) $(FUZZ_BUILD) $(BUILD)/fuzz/fuzzer
 
 fuzz: ## Fuzz each parser for ten minutes; ARGS='--seconds 60 resp http' picks the time and the targets
-	$(Q)$(INSTALL_DEPS) build test fuzz
+	$(Q)$(INSTALL_DEPS) build test
 	$(Q)$(MAKE) fuzz-program
 	$(Q)BUILD=$(BUILD) $(PYTHON) tests/fuzz/fuzzing.py $(ARGS)
