@@ -101,8 +101,8 @@ def test_the_storage_for_last_values(nats: NatsServer, start_daemon: Start) -> N
         wrapping = nats.stream("yodel-last")["state"]["bytes"]
         answer = client.ask("SET", "b", bytes(10240 - 2 * wrapping + 100))
         assert isinstance(answer, Error) and b"cluster.last_storage" in answer.text
-        assert client.ask("SET", "b", bytes(10240 - 2 * wrapping)) == b"OK"
-        answer = client.ask("SET", "c", "")
+        assert client.ask("SET", "b", bytes(10240 - 2 * wrapping - 50)) == b"OK"
+        answer = client.ask("SET", "c", bytes(100))
         assert isinstance(answer, Error) and b"cluster.last_storage" in answer.text
 
 

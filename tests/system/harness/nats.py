@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import shutil
 import signal
 import socket
 import sys
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple, Self
 from .closing import Closing
 from .host import Argument
 from .namespace import Namespace
-from .waiting import wait_until
+from .waiting import PATIENCE_S, wait_until
 
 NATS_SERVER = "/usr/sbin/nats-server"
 NATS_PORT = 4222
@@ -196,6 +197,22 @@ def _have_formed(servers: Sequence[NatsServer]) -> bool:
                for view in views)
 
 
+def _form_cluster(servers: Sequence[NatsServer]) -> None:
+    """New servers now and then choose a leader that never counts one of them as current."""
+    def await_forming(timeout_s: float) -> None:
+        wait_until(lambda: _have_formed(servers), "the NATS servers to form a cluster", timeout_s)
+
+    try:
+        await_forming(PATIENCE_S / 2)
+    except TimeoutError:
+        for server in servers:
+            server.kill()
+            shutil.rmtree(server.store)
+        for server in servers:
+            server.start()
+        await_forming(PATIENCE_S)
+
+
 @contextmanager
 def running_together(servers: Sequence[NatsServer]) -> Iterator[None]:
     """Starts them: as one cluster, if there are several."""
@@ -206,7 +223,7 @@ def running_together(servers: Sequence[NatsServer]) -> Iterator[None]:
                                   f"routes: {json.dumps(routes)} }}")
             running.enter_context(server)
         if len(servers) > 1:
-            wait_until(lambda: _have_formed(servers), "the NATS servers to choose a leader")
+            _form_cluster(servers)
         yield
 
 
