@@ -53,8 +53,8 @@ def redis_is_7_0() -> bool:
 
 
 def changed_after_7_0(words: list[Word], may_join: bool) -> bool:
-    """Later versions know SETINFO, check all of HELLO's options before they act on one, and tell
-    a publisher of its own message after the reply. 8.0.2 does not answer a wrong user's AUTH."""
+    """Later versions know SETINFO, check all of HELLO's options before they act on one, drop
+    AUTH's refusal if other replies wait, and tell a publisher of its message after the reply."""
     return ("SETINFO" in words or (words[0] in ("HELLO", "AUTH") and len(words) > 2)
             or (may_join and words[0] in ("PUBLISH", "SPUBLISH")))
 
