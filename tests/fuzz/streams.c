@@ -37,7 +37,20 @@ static void begin(struct visit *visit, const struct venue *venue)
 		assert_contains(rig_say(rig, visit->stream, venue->opening), "HTTP/1.1 101 ");
 }
 
-/* Gives a copy of all that the server said. */
+/* HTTP asks for a body only if it has not come yet. Gives the length of what remains. */
+static size_t drop_interim_responses(void *replies, size_t len)
+{
+	const struct bytes interim = bytes_of_text("HTTP/1.1 100 Continue\r\n\r\n");
+	uint8_t *found;
+
+	while (len && (found = memmem(replies, len, interim.data, interim.len))) {
+		len -= interim.len;
+		memmove(found, found + interim.len, len - (size_t)(found - (uint8_t *)replies));
+	}
+	return len;
+}
+
+/* Gives a copy of what the server said. */
 static struct bytes end(struct visit *visit)
 {
 	struct rig_stream *stream = visit->stream;
@@ -50,6 +63,7 @@ static struct bytes end(struct visit *visit)
 	if (!stream->is_gone)
 		stream_ended(&stream->stream);
 	rig_settle(&visit->rig);
+	stream->received_len = drop_interim_responses(stream->received, stream->received_len);
 	replies = exact_copy(bytes_of(stream->received, stream->received_len));
 	server_stop(&visit->rig);
 	return replies;

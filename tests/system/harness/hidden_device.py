@@ -18,6 +18,10 @@ def hide_from_kernel(lab: Lab, queues: int = 1) -> Options:
     lab.server.ip(f"address flush dev {lab.interface}", f"link set {lab.interface} arp off")
     # A wire has whole frames with finished checksums.
     lab.client.run("ethtool", "--offload", lab.interface, "tx", "off")
+    # A busy kernel can be slow to bring the exception interface up. The client would drop its first
+    # datagram after three unanswered questions for the server's MAC.
+    for family in ("ipv4", "ipv6"):
+        lab.client.sysctl(f"net.{family}.neigh.{lab.interface}.mcast_solicit", 30)
     # The kernel sees each frame too, after DPDK's socket. This stops it there.
     lab.server.run("nft", "--file", "-", input=f"""table netdev hidden {{
         chain inward {{
