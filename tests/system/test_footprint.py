@@ -47,11 +47,11 @@ def test_ten_thousand_idle_members_cost_400_bytes_each(
     members, at_once = 10_000, 100
     allow_descriptors(members + 1000)
     daemon = start_daemon(mode)
-    with_none = daemon.resident_bytes()
+    with_none, data = daemon.resident_bytes(), daemon.data_bytes()
     # A small room announces each join to all. In a burst, those notices touch memory by chance.
     for count in [1] * at_once + [at_once] * (members // at_once - 1):
         add_members(daemon.lab, count)
-    each = (daemon.resident_bytes() - with_none) / members
+    each = (daemon.data_bytes() - data) / members
     print(f"{with_none} bytes with no member, and {each:.0f} for each")
     assert daemon.status()["connections"] == members
     assert with_none <= 32_000_000 and each <= 400

@@ -17,10 +17,10 @@ def test_ten_thousand_idle_raw_members_cost_400_bytes_each(
     members = 10_000
     allow_descriptors(members + 1000)
     daemon = start_daemon(options={"http.heartbeat": "1h"})  # these clients answer no ping
-    with_none = daemon.resident_bytes()
+    with_none, data = daemon.resident_bytes(), daemon.data_bytes()
     for _ in range(members):
         WebSocketClient.connect(daemon.lab, "/rooms/lobby")
-    each = (daemon.resident_bytes() - with_none) / members
+    each = (daemon.data_bytes() - data) / members
     print(f"{with_none} bytes with no member, and {each:.0f} for each")
     assert daemon.status()["connections"] == members
     assert with_none <= 32_000_000 and each <= 400

@@ -174,10 +174,17 @@ class Daemon:
     def pid(self) -> int:
         return self.process.pid
 
-    def resident_bytes(self) -> int:
-        """Counted page by page: the figure in /proc/PID/status lags."""
+    def _mapped_bytes(self, field: str) -> int:
+        """Counted page by page: the figures in /proc/PID/status lag."""
         rollup = self.lab.server.read_text(f"/proc/{self.pid}/smaps_rollup").split()
-        return int(rollup[rollup.index("Rss:") + 1]) * 1024
+        return int(rollup[rollup.index(field) + 1]) * 1024
+
+    def resident_bytes(self) -> int:
+        return self._mapped_bytes("Rss:")
+
+    def data_bytes(self) -> int:
+        """Resident, less the pages of code: a fault maps more or fewer of those, by chance."""
+        return self._mapped_bytes("Anonymous:")
 
     def cap_memory(self, more_bytes: int) -> None:
         """Limits its address space to what it has now, and this much."""
