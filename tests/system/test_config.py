@@ -75,8 +75,10 @@ def test_the_list_of_keys_and_the_sample_are_valid_files(tmp_path: Path) -> None
     uncommented.write_text(re.sub(r"^;(?=\S)", "", sample.read_text(), flags=re.MULTILINE))
     for file in (listed, sample, uncommented):
         result = yodeld("-c", file)
-        # The sample's server.user cannot read pytest's folder, and --check rightly says so.
-        complaints = [line for line in result.stderr.splitlines() if "as server.user" not in line]
+        # The sample's server.user cannot read pytest's folder, and in a user namespace it does
+        # not exist. --check rightly warns of either.
+        complaints = [line for line in result.stderr.splitlines()
+                      if not re.search(r"(as|cannot become) server\.user", line)]
         assert (result.returncode, complaints) == (0, []), file
 
 

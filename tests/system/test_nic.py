@@ -1,14 +1,13 @@
 """What the switch on a PCI device says where there is none. tests/vm moves real ones."""
 
-import pytest
-
 from harness import Daemon, Lab
 from harness.build import program
 from harness.traffic import echo_flows, echo_round
+from marks import needs
 
 NO_DEVICE = "ffff:ff:1f.7"
 
-pytestmark = pytest.mark.dpdk
+pytestmark = needs("dpdk")
 
 
 def pose_as_nic(lab: Lab, driver: str) -> None:

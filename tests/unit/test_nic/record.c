@@ -153,12 +153,30 @@ static void a_live_daemon_keeps_its_nic(UNUSED void **state)
 	assert_int_equal(read_record(), 0);
 }
 
+static void assert_folder_is_refused(void)
+{
+	assert_int_equal(release(), RELEASE_FAILED);
+	assert_contains(error.text, "not a folder that only root can write to");
+}
+
 static void a_folder_that_others_can_write_to_is_not_trusted(UNUSED void **state)
 {
 	write_record();
-	shell("chown 65534 " RECORD_FOLDER);
-	assert_int_equal(release(), RELEASE_FAILED);
-	assert_contains(error.text, "not a folder that only root can write to");
+	shell("chmod g+w " RECORD_FOLDER);
+	assert_folder_is_refused();
+	shell("chmod g-w,o+w " RECORD_FOLDER);
+	assert_folder_is_refused();
+}
+
+static void another_users_folder_is_not_trusted(UNUSED void **state)
+{
+	write_record();
+	if (chown(RECORD_FOLDER, 65534, 0)) {
+		assert_int_equal(errno, EINVAL); /* a user namespace with no second user */
+		print_message("needs root\n");
+		skip();
+	}
+	assert_folder_is_refused();
 }
 
 static void the_helper_does_nothing_out_of_turn(UNUSED void **state)
@@ -187,6 +205,7 @@ int run_record_cases(void)
 		cmocka_unit_test(damage_is_reported),
 		cmocka_unit_test(a_live_daemon_keeps_its_nic),
 		cmocka_unit_test(a_folder_that_others_can_write_to_is_not_trusted),
+		cmocka_unit_test(another_users_folder_is_not_trusted),
 		cmocka_unit_test(the_helper_does_nothing_out_of_turn),
 	};
 
