@@ -18,8 +18,7 @@ INSTRUMENTS = {
     "asan": {"SANITIZE": "address,undefined"},
     "tsan": {"SANITIZE": "thread"},
     "coverage": {"CFLAGS": "-O0 -g --coverage -fprofile-update=atomic", "LDFLAGS": "--coverage",
-                 # A daemon that has become another user cannot write its counts, and says so.
-                 "LTO": "", "GCOV_ERROR_FILE": os.devnull},
+                 "LTO": ""},
 }
 QUICK = "not slow and not lengthy"
 
@@ -53,8 +52,10 @@ SUITES = {
     "system-tsan": Suite("system-programs", "system",
                          f"threads and {QUICK} and not unsanitized and not dpdk", "tsan"),
     "unit-coverage": Suite("unit-programs", "unit", instrument="coverage"),
-    "system-coverage": Suite("system-programs", "system", f"{QUICK} and not unsanitized",
-                             "coverage"),
+    # These two want a silent stderr, where gcov says that another user cannot write its counts.
+    "system-coverage": Suite(
+        "system-programs", "system", f"{QUICK} and not unsanitized", "coverage",
+        pick="not test_the_list_of_keys and not test_a_key_that_the_user_cannot_read"),
 }
 # CI has time for only these parts of the longest suites.
 SUITES |= {
