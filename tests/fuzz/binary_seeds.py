@@ -148,6 +148,14 @@ SNAPSHOT = b"yodel-rooms\n\0\x01" + b"".join(bytes([kind]) + sized(body, 4) for 
     (1, sized(b"r") + position(2)), (2, b"\xff" * 8 + saved_batch(1)), (3, saved_batch(1)),
     (3, saved_batch(2)), (0, b"")])
 
+
+def dtls_record(kind: int, epoch: int, body: bytes) -> bytes:
+    return pack(">BHH6x", kind, 0xfefd, epoch) + sized(body)
+
+
+DTLS = [dtls_record(22, 0, b"\x01" + bytes(11) + b"\xfe\xfd" + bytes(32)),
+        dtls_record(23, 1, bytes(24)) * 2, dtls_record(21, 0, b"\x02\x0a")]
+
 SEEDS = {
     "datagram": DATAGRAM,
     "client": CLIENT,
@@ -157,4 +165,5 @@ SEEDS = {
                b'{"error":{"err_code":10077,"description":"maximum bytes exceeded"}}'],
     "presence": PRESENCE,
     "snapshot": [SNAPSHOT],
+    "dtls": DTLS,
 }

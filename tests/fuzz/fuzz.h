@@ -10,7 +10,8 @@ typedef void fuzz_target(struct bytes input);
 
 fuzz_target fuzz_line, fuzz_resp, fuzz_http, fuzz_admin, fuzz_websocket, fuzz_websocket_json,
 	fuzz_proxy, fuzz_datagram, fuzz_client, fuzz_frame, fuzz_control, fuzz_config, fuzz_values,
-	fuzz_record, fuzz_presence, fuzz_snapshot, fuzz_static, fuzz_token, fuzz_scanners;
+	fuzz_record, fuzz_presence, fuzz_snapshot, fuzz_static, fuzz_token, fuzz_scanners,
+	fuzz_dtls;
 
 /* A copy that ends where its allocation does, so that ASan sees a read past it. */
 struct bytes exact_copy(struct bytes bytes);

@@ -17,7 +17,7 @@ static const struct {
 	{ "values", fuzz_values },	 { "record", fuzz_record },
 	{ "presence", fuzz_presence },	 { "snapshot", fuzz_snapshot },
 	{ "static", fuzz_static },	 { "token", fuzz_token },
-	{ "scanners", fuzz_scanners },
+	{ "scanners", fuzz_scanners },	 { "dtls", fuzz_dtls },
 };
 
 static fuzz_target *chosen;

@@ -10,7 +10,7 @@ import pytest
 from fuzzing import BUILD, FUZZER, SEEDS, fuzz
 
 # These start no server for each input.
-QUICK = ("client", "frame", "control", "values", "record", "static", "scanners")
+QUICK = ("client", "frame", "control", "values", "record", "static", "scanners", "dtls")
 # Operands that the fuzzer would learn from comparisons include addresses, which differ each time.
 REPEATABLE = ("-seed=1", "-use_cmp=0", "-use_memmem=0")
 
