@@ -312,6 +312,21 @@ static void a_stopping_server_answers_before_it_closes(void **state)
 	assert_string_equal(client_heard(client), "DATA(PUBLISHED:1) CLOSE:5");
 }
 
+static void a_packet_that_crosses_a_close_does_not_hurry_it(void **state)
+{
+	struct rig *rig = *state;
+	struct client *client = client_connected(rig);
+
+	client->defers_turns = true;
+	publish_text(client, "room", "last words");
+	shard_close_sessions(rig_shard(rig, 0));
+	assert_string_equal(client_ack(client), "");
+	assert_int_equal(rig_count(rig, drop_datagram_closed), 1);
+	rig_settle(rig);
+	assert_string_equal(client_heard(client), "DATA(PUBLISHED:1) CLOSE:5");
+	assert_string_equal(client_ack(client), "CLOSE:5");
+}
+
 static void a_flood_of_who_is_spread_over_turns(void **state)
 {
 	struct rig *rig = *state;
@@ -362,6 +377,7 @@ int main(void)
 		rig_test(who_names_no_more_than_its_limit),
 		rig_test(a_flood_of_who_is_spread_over_turns),
 		rig_test(a_stopping_server_answers_before_it_closes),
+		rig_test(a_packet_that_crosses_a_close_does_not_hurry_it),
 		rig_test(a_stopping_server_opens_no_session),
 	};
 

@@ -93,7 +93,9 @@ static void receive_for_peer(struct peer *peer, const struct asker *asker,
 {
 	if (peer->state == PEER_LINGERING || peer->session.state != SESSION_OPEN) {
 		shard_count(asker->shard, drop_datagram_closed, 1);
-		reply_close(asker, answers_close(peer->close_reason));
+		/* Any sooner, it would overtake the last answers, which go at the turn's end. */
+		if (peer->state == PEER_LINGERING)
+			reply_close(asker, answers_close(peer->close_reason));
 	} else if (!flow_is_same_path(&peer->flow, asker->flow)) {
 		if (packet->type == WIRE_PROOF)
 			handshake_move(peer, asker, packet->body);
